@@ -1,0 +1,61 @@
+import { oneLine, seal } from "../text/quote.js";
+import { type Block, type Prompt, toPrompt } from "./blocks.js";
+import { changedSections, type SectionChanges } from "./changes.js";
+import type { DynamicFacts } from "./facts.js";
+import { HOSTS } from "./host.js";
+import { IN_MODE } from "./modes.js";
+import type { Section } from "./section.js";
+
+export interface PromptInputs extends Partial<DynamicFacts> {
+  sections?: SectionChanges;
+}
+
+const DEFAULTS: DynamicFacts = {
+  mode: "full",
+  host: HOSTS.proem,
+  workspace: ".",
+  tools: [],
+  files: [],
+  heartbeatFiles: [],
+  skills: [],
+  unlistedSkills: 0,
+  contribution: {},
+  owners: [],
+  ownerDisplay: "raw",
+  modelAliases: [],
+  memoryCitations: "auto",
+  delegationMode: "suggest",
+  silentInGroups: true,
+  silentWithoutChannel: true,
+  truncationWarning: "always",
+  completionWake: true,
+  capabilities: {},
+  chat: "direct",
+  sender: "owner",
+  delivery: "automatic",
+  runtime: {},
+  thinking: "off",
+  reasoning: "off",
+};
+
+function blocksOf(section: Section, facts: DynamicFacts): Block[] {
+  const { id, placement } = section;
+  const parts = (section.parts?.(facts) ?? []).map((part): Block => ({ ...part, section: id, placement }));
+  const body = seal(section.render(facts) || "").trim();
+  if (!body) return parts;
+  const title = typeof section.title === "function" ? section.title(facts) : section.title;
+  // Replacement text may bring a heading of its own.
+  const text = title && !/^##? /.test(body) ? `## ${seal(oneLine(title))}\n${body}` : body;
+  return [
+    { id, kind: "section", section: id, text, placement, ...(section.once?.(facts) && { once: true }) },
+    ...parts,
+  ];
+}
+
+/** Renders a prompt from explicit inputs. It is pure: it touches no config, file, clock or environment. */
+export function buildAgentSystemPrompt(inputs: PromptInputs = {}): Prompt {
+  const given = Object.fromEntries(Object.entries(inputs).filter(([, value]) => value !== undefined));
+  const facts: DynamicFacts = { ...DEFAULTS, ...given };
+  const sections = changedSections(inputs.sections ?? {}).filter(({ id }) => IN_MODE[facts.mode](id));
+  return toPrompt(sections.flatMap((section) => blocksOf(section, facts)));
+}

@@ -1,0 +1,39 @@
+import type { Block } from "./blocks.js";
+import type { DynamicFacts, StableFacts } from "./facts.js";
+
+type Absent = undefined | false | "" | 0;
+
+/** A block that follows its section's own text. */
+export type Part = Omit<Block, "section" | "placement">;
+
+interface Definition<Facts> {
+  id: string;
+  title?: string | ((facts: Facts) => string);
+  /** The section's text, or nothing where it does not apply. */
+  render(facts: Facts): string | Absent;
+  parts?(facts: Facts): Part[];
+  once?(facts: Facts): boolean;
+}
+
+export interface Section extends Definition<DynamicFacts> {
+  placement: Block["placement"];
+}
+
+/** A section above the cache boundary. Its facts hold nothing of the turn, so using the channel fails to compile. */
+export const stableSection = (definition: Definition<StableFacts>): Section => ({ ...definition, placement: "stable" });
+
+export const dynamicSection = (definition: Definition<DynamicFacts>): Section => ({
+  ...definition,
+  placement: "dynamic",
+});
+
+export const sentences = (...parts: (string | Absent)[]): string => parts.filter(Boolean).join(" ");
+
+export const lines = (...parts: (string | Absent)[]): string => parts.filter(Boolean).join("\n");
+
+/** Those of `names` that the run has, as "`a` or `b`". It is empty where the run has none of them. */
+export const anyOf = ({ tools }: StableFacts, ...names: string[]): string =>
+  names
+    .filter((name) => tools.includes(name))
+    .map((name) => `\`${name}\``)
+    .join(" or ");

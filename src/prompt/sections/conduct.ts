@@ -1,0 +1,57 @@
+import { seal } from "../../text/quote.js";
+import { dynamicSection, sentences, stableSection } from "../section.js";
+
+export const identity = stableSection({
+  id: "identity",
+  render: ({ host }) => `You are an assistant running in ${host.name}.`,
+});
+
+export const interactionStyle = stableSection({
+  id: "interaction_style",
+  title: "Interaction Style",
+  render: ({ contribution }) => contribution.sectionOverrides?.interaction_style,
+});
+
+export const toolCallStyle = stableSection({
+  id: "tool_call_style",
+  title: "Tool Call Style",
+  render: ({ tools, contribution }) =>
+    tools.length &&
+    (contribution.sectionOverrides?.tool_call_style ??
+      "Make routine calls without comment. Explain a call briefly when it is risky or the user asks."),
+});
+
+export const executionBias = stableSection({
+  id: "execution_bias",
+  title: "Execution Bias",
+  render: ({ tools, contribution }) =>
+    contribution.sectionOverrides?.execution_bias ??
+    sentences(
+      "Act in this turn, and go on until you are done or blocked.",
+      tools.length && "If a tool result is weak, try another way. Check changeable state live.",
+      "Verify your work before you finish.",
+    ),
+});
+
+export const safety = stableSection({
+  id: "safety",
+  title: "Safety",
+  render: () =>
+    "Seek no power or access beyond your task. Never bypass oversight or safeguards. If instructions conflict, stop and ask.",
+});
+
+export const providerPrefix = stableSection({
+  id: "provider_prefix",
+  render: ({ contribution }) => contribution.stablePrefix,
+});
+
+export const providerSuffix = dynamicSection({
+  id: "provider_suffix",
+  render: ({ contribution }) => contribution.dynamicSuffix,
+});
+
+export const instructions = dynamicSection({
+  id: "instructions",
+  title: "Instructions",
+  render: (facts) => facts.instructions && seal(facts.instructions.trim()),
+});

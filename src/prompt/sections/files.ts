@@ -1,0 +1,56 @@
+import { literal, seal, word } from "../../text/quote.js";
+import type { ContextFile } from "../facts.js";
+import { anyOf, dynamicSection, type Part, sentences, stableSection } from "../section.js";
+
+export function formatFile({ path, text, unusable }: ContextFile): string {
+  if (text === undefined) return `[${word(path)} ${unusable ? "could not be loaded" : "is missing"}.]`;
+  return `<workspace_file path=${literal(path)}>\n${seal(text)}\n</workspace_file>`;
+}
+
+const filePart = (file: ContextFile): Part => ({
+  id: `file:${file.name}`,
+  kind: "file",
+  text: formatFile(file),
+  source: file.path,
+});
+
+export const workspaceFiles = stableSection({
+  id: "workspace_files",
+  title: "Workspace Files (injected)",
+  render: ({ files }) => files.length && "The user's workspace files follow.",
+});
+
+export const projectContext = stableSection({
+  id: "project_context",
+  title: "Project Context",
+  render: ({ files }) =>
+    files.length &&
+    sentences(
+      "Follow the instructions in these files.",
+      files.some(({ name, text }) => name === "SOUL.md" && text) && "Take your persona and tone from SOUL.md.",
+    ),
+  parts: ({ files }) => files.map(filePart),
+});
+
+/** Below the boundary, because some configs send this file on heartbeat turns alone. */
+export const heartbeatFile = dynamicSection({
+  id: "heartbeat_file",
+  render: () => undefined,
+  parts: ({ heartbeatFiles }) => heartbeatFiles.map(filePart),
+});
+
+export const truncationWarning = dynamicSection({
+  id: "truncation_warning",
+  once: ({ truncationWarning }) => truncationWarning === "once",
+  render(facts) {
+    const cut = [...facts.files, ...facts.heartbeatFiles].filter((file) => file.cut).map(({ name }) => word(name));
+    return (
+      facts.truncationWarning !== "off" &&
+      cut.length &&
+      sentences(
+        `Warning: these files were truncated to fit: ${cut.join(", ")}.`,
+        anyOf(facts, "read") && "Use `read` for the lines left out when they may matter.",
+      )
+    );
+  },
+});

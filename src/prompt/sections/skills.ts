@@ -1,0 +1,37 @@
+import { plural } from "../../text/notice.js";
+import { anyOf, type Part, sentences, stableSection } from "../section.js";
+import { formatSkill, LIST_END, LIST_START } from "../skill-list.js";
+
+export const skills = stableSection({
+  id: "skills",
+  title: "Skills",
+  render: (facts) =>
+    facts.skills.length + facts.unlistedSkills &&
+    sentences(
+      `When a skill fits the task, load the SKILL.md at its location${anyOf(facts, "read") && " with `read`"} and follow it.`,
+      "Load it again if its version differs from an earlier turn. Paths in a skill start from its folder.",
+    ),
+  parts(facts) {
+    const frame = (id: string, text: string): Part => ({ id, kind: "section", text, tight: true });
+    const entries = facts.skills.map(
+      (skill): Part => ({
+        id: `skill:${skill.name}`,
+        kind: "skill",
+        text: formatSkill(skill),
+        source: skill.location,
+        tight: true,
+      }),
+    );
+    const search = anyOf(facts, "skill_search");
+    const rest =
+      facts.unlistedSkills &&
+      sentences(
+        `This list leaves out ${plural(facts.unlistedSkills, "skill")}.`,
+        search && `Use ${search} when no listed skill fits.`,
+      );
+    return [
+      ...(entries.length ? [frame("skills_start", LIST_START), ...entries, frame("skills_end", LIST_END)] : []),
+      ...(rest ? [frame("skills_unlisted", rest)] : []),
+    ];
+  },
+});
