@@ -1,0 +1,58 @@
+import { ProemError } from "../text/notice.js";
+import { durationMs, merge } from "../text/values.js";
+import type { AgentSettings, Config } from "./schema/index.js";
+
+type Entry = AgentSettings & { id: string };
+
+const HEARTBEAT_PROMPT = "Check HEARTBEAT.md and do what is due. If nothing needs attention, reply HEARTBEAT_OK.";
+
+function entriesOf({ agents }: Config): Entry[] {
+  const byId = new Map<string, Entry>();
+  const named = Object.entries(agents?.entries ?? {}).map(([id, entry]) => ({ ...entry, id }));
+  for (const entry of [...(agents?.list ?? []), ...named]) {
+    const id = (entry.id ?? "").toLowerCase();
+    byId.set(id, { ...merge(byId.get(id), entry), id });
+  }
+  return byId.size ? [...byId.values()] : [{ id: "main" }];
+}
+
+export const agentIds = (config: Config): string[] => entriesOf(config).map(({ id }) => id);
+
+export function defaultAgentId(config: Config): string {
+  const entries = entriesOf(config);
+  return (entries.find((entry) => entry.default) ?? entries[0])?.id ?? "main";
+}
+
+/** One agent's own block, without the defaults. */
+export function agentEntry(config: Config, agentId = defaultAgentId(config)): Entry {
+  const entry = entriesOf(config).find(({ id }) => id === agentId.toLowerCase());
+  if (entry) return entry;
+  throw new ProemError(
+    "unknown-agent",
+    `There is no agent "${agentId}". Choose one of: ${agentIds(config).join(", ")}.`,
+  );
+}
+
+/** The defaults with one agent's overrides. Its lists replace the defaults', except that section changes add up. */
+export function agentSettings(config: Config, agentId?: string): Entry {
+  const defaults = config.agents?.defaults ?? {};
+  const entry = agentEntry(config, agentId);
+  return { ...merge(defaults, entry), id: entry.id, sections: merge(defaults.sections, entry.sections, "join") };
+}
+
+/** An agent's heartbeat interval, which is 0 where it runs none. */
+export function heartbeatEveryMs(config: Config, agentId: string): number {
+  const own = entriesOf(config).filter((entry) => entry.heartbeat);
+  const runs = own.length ? own.some(({ id }) => id === agentId) : agentId === defaultAgentId(config);
+  return runs ? durationMs(agentSettings(config, agentId).heartbeat?.every ?? "30m") : 0;
+}
+
+export const heartbeatPrompt = (settings: AgentSettings): string =>
+  settings.heartbeat?.prompt?.trim() || HEARTBEAT_PROMPT;
+
+/** The tool settings in force for an agent, with the old `bash` block read as `exec`. */
+export function toolSettings(config: Config, settings: AgentSettings): NonNullable<Config["tools"]> {
+  const modern = ({ bash, ...tools }: NonNullable<Config["tools"]> = {}): NonNullable<Config["tools"]> =>
+    bash ? merge({ exec: bash }, tools) : tools;
+  return merge(modern(config.tools), modern(settings.tools));
+}

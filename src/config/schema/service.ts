@@ -1,0 +1,36 @@
+import * as z from "zod/mini";
+import { key, names, positive, secret, text } from "./keys.js";
+
+const harness = z.object({
+  command: key(text, "The program. Default: found on PATH."),
+  args: key(names, "Further arguments for it."),
+  model: key(text, "The model to ask it for. Default: its own choice."),
+});
+
+export const harnesses = z.object({
+  codex: key(harness, "Codex."),
+  claude: key(harness, "Claude Code."),
+  gemini: key(harness, "Gemini CLI."),
+});
+
+export const storage = z.object({
+  postgresUrl: key(secret, "Keeps sessions and jobs in this PostgreSQL database, not in files."),
+});
+
+export const serve = z.object({
+  host: key(text, "The address to listen on. Default: 127.0.0.1."),
+  port: key(positive, "The port. Default: 8787."),
+  maxBodyBytes: key(positive, "The largest request body. Default: 4194304."),
+  maxConcurrentTurns: key(positive, "Turns at once. Default: 256."),
+  webhook: key(
+    z.object({
+      url: key(text, "Where to post them."),
+      token: key(secret, "A bearer token for that address."),
+    }),
+    "Receives replies to heartbeats and jobs, and `message` calls.",
+  ),
+});
+
+export const update = z.object({
+  command: key(text, "The command that `update.run` runs. Default: fast-forward Proem's Git checkout."),
+});

@@ -1,0 +1,39 @@
+import { expandPath } from "../disk/paths.js";
+import { readText } from "../disk/read.js";
+import { ProemError } from "../text/notice.js";
+import { valueAt } from "../text/values.js";
+import type { LoadedConfig } from "./load.js";
+import type { Secret } from "./schema/index.js";
+
+/** The value of a secret. `key` names it in an error, which never holds the value. */
+export function resolveSecret(secret: Secret | undefined, key: string, loaded: LoadedConfig): string | undefined {
+  const fail = (problem: string): ProemError => new ProemError("bad-secret", `${key} ${problem}`);
+  if (typeof secret !== "object") {
+    const unset = secret?.match(/^\$\{(\w+)\}$/)?.[1];
+    if (unset) throw fail(`needs the variable ${unset}. Set it.`);
+    return secret || undefined;
+  }
+  const { source, provider = "default", id = "" } = secret;
+  if (source === "env") {
+    if (!loaded.env[id]) throw fail(`needs the variable ${id}. Set it.`);
+    return loaded.env[id];
+  }
+  if (source !== "file") throw fail(`has the source "${source}", which Proem does not run. Use "env" or "file".`);
+  const { path, mode } = loaded.config.secrets?.providers?.[provider] ?? {};
+  if (!path) throw fail(`needs a file. Set secrets.providers.${provider}.path.`);
+  const { text } = readText(expandPath(path, loaded.home, loaded.configDir), 1024 * 1024);
+  if (mode === "singleValue") return text.trim();
+  const pointer = id
+    .split("/")
+    .slice(1)
+    .map((part) => part.replaceAll("~1", "/").replaceAll("~0", "~"));
+  let value: unknown;
+  try {
+    value = valueAt(JSON.parse(text), pointer);
+  } catch {
+    // The parser's own message would quote the file.
+    throw fail(`is in ${path}, which is not valid JSON.`);
+  }
+  if (typeof value !== "string") throw fail(`is not at ${id} in ${path}. Check its id.`);
+  return value;
+}

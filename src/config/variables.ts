@@ -1,0 +1,40 @@
+import type { Env } from "../disk/paths.js";
+import { readText } from "../disk/read.js";
+import { isRecord } from "../text/values.js";
+
+/** A folder that the user merely stands in must not redirect requests, and their keys, or choose what code runs. */
+const UNSAFE_FROM_FOLDER =
+  /^(PROEM_|OPENCLAW_|NODE_|LD_|DYLD_|CODEX_|CLAUDE_|GIT_|PATH$|HOME$)|(_URL|_HOST|_ENDPOINT|PROXY)$/i;
+
+export function readDotEnv(file: string, trusted: boolean): Env {
+  const values = process.getBuiltinModule("node:util").parseEnv(readText(file, 1024 * 1024).text);
+  return Object.fromEntries(Object.entries(values).filter(([name]) => trusted || !UNSAFE_FROM_FOLDER.test(name)));
+}
+
+export function configVariables(config: unknown): Env {
+  const env = isRecord(config) && isRecord(config.env) ? config.env : {};
+  const entries = Object.entries({ ...env, ...(isRecord(env.vars) && env.vars) });
+  return Object.fromEntries(entries.filter((entry): entry is [string, string] => typeof entry[1] === "string"));
+}
+
+const COMMENT_KEY = /^(_comment|_note|\$comment|\/\/)/i;
+
+/** Fills in `${NAME}`, and drops nulls and the comment keys that people use in plain JSON. */
+export function substitute(
+  value: unknown,
+  env: Env,
+  unset: (name: string, path: PropertyKey[]) => void,
+  path: PropertyKey[] = [],
+): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => substitute(item, env, unset, [...path, index]));
+  if (isRecord(value)) {
+    const kept = Object.entries(value).filter(([key, item]) => item != null && !COMMENT_KEY.test(key));
+    return Object.fromEntries(kept.map(([key, item]) => [key, substitute(item, env, unset, [...path, key])]));
+  }
+  if (typeof value !== "string") return value;
+  return value.replace(/\$(\$?)\{([A-Z_][A-Z0-9_]*)\}/g, (whole, escaped: string, name: string) => {
+    if (escaped) return whole.slice(1);
+    if (!env[name]) unset(name, path);
+    return env[name] || whole;
+  });
+}

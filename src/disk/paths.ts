@@ -1,0 +1,40 @@
+import { existsSync } from "node:fs";
+import { delimiter, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { statOf } from "./stamps.js";
+
+export type Env = Record<string, string | undefined>;
+
+export const expandPath = (path: string, home: string, base = "."): string =>
+  resolve(
+    base,
+    path.replace(/^~(?=$|[\\/])/, () => home),
+  );
+
+export function isInside(path: string, folder: string): boolean {
+  const way = relative(folder, path);
+  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+/** The nearest folder, from `start` upwards, that holds `name`. */
+export function findUp(start: string, name: string): string | undefined {
+  for (let folder = start; ; folder = dirname(folder)) {
+    if (existsSync(join(folder, name))) return folder;
+    if (dirname(folder) === folder) return undefined;
+  }
+}
+
+export function findProgram(name: string, env: Env): string | undefined {
+  const endings = process.platform === "win32" ? ["", ...(env.PATHEXT ?? ".EXE").split(";")] : [""];
+  return (isAbsolute(name) ? [""] : (env.PATH ?? env.Path ?? "").split(delimiter).filter(Boolean))
+    .flatMap((folder) => endings.map((ending) => join(folder, name + ending)))
+    .find((path) => {
+      const stats = statOf(path);
+      return stats?.isFile() && (process.platform === "win32" || stats.mode & 0o111);
+    });
+}
+
+const here = dirname(fileURLToPath(import.meta.url));
+
+/** Proem's own folder: a checkout or the installed package. */
+export const PACKAGE_ROOT = findUp(here, "package.json") ?? here;

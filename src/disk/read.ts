@@ -1,0 +1,88 @@
+import { closeSync, constants, fstatSync, openSync, readdirSync, readSync, realpathSync, type Stats } from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { codeOf, messageOf, ProemError } from "../text/notice.js";
+
+export interface TextFile {
+  /** With `\n` line ends and no byte-order mark. */
+  text: string;
+  stats: Stats;
+  /** The file was over the limit, so the text joins its beginning to its end. */
+  partial: boolean;
+}
+
+export const decodeText = (bytes: Uint8Array): string => legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
+
+const CAUSES: Record<string, string> = {
+  ENOENT: "does not exist, or is a link to a file that does not",
+  EACCES: "may not be opened by this user",
+  ELOOP: "is a link that leads back to itself",
+};
+
+/**
+ * Reads a regular text file. Past `maxBytes` it refuses, or with `edges` takes half of that from each end.
+ * It throws `unreadable`, `not-a-file`, `too-large` or `not-text`, with a message that starts with the path.
+ */
+export function readText(path: string, maxBytes: number, oversize: "refuse" | "edges" = "refuse"): TextFile {
+  let fd: number | undefined;
+  try {
+    // Without O_NONBLOCK, opening a FIFO would wait for a writer.
+    fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const stats = fstatSync(fd);
+    if (!stats.isFile()) {
+      throw new ProemError(
+        "not-a-file",
+        `${path} is ${stats.isDirectory() ? "a folder" : "a pipe or device"}, not a file.`,
+      );
+    }
+    const partial = stats.size > maxBytes;
+    if (partial && oversize === "refuse") {
+      throw new ProemError("too-large", `${path} has ${stats.size} bytes, over the limit of ${maxBytes}.`);
+    }
+    const bytes = Buffer.allocUnsafe(partial ? maxBytes : stats.size);
+    let length = readSync(fd, bytes, 0, partial ? maxBytes / 2 : bytes.length, 0);
+    if (partial) length += readSync(fd, bytes, length, length, stats.size - length);
+    const text = decodeText(bytes.subarray(0, length));
+    if (text.includes("\0")) throw new ProemError("not-text", `${path} holds bytes that are not text.`);
+    return { text, stats, partial };
+  } catch (error) {
+    if (error instanceof ProemError) throw error;
+    throw new ProemError(
+      "unreadable",
+      `${path} ${CAUSES[codeOf(error) ?? ""] ?? `cannot be opened: ${messageOf(error)}`}.`,
+    );
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+/** Refuses a Markdown name that is a link to something else, such as a key. */
+export function assertMarkdownTarget(path: string): void {
+  const real = realPathOf(path);
+  if (!/\.(md|markdown|mdx|mdc)$/i.test(real)) {
+    throw new ProemError("not-markdown", `${path} is a link to ${real}, which is not a Markdown file.`);
+  }
+}
+
+export function realPathOf(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
+}
+
+/** The sorted names in a folder, or none where there is no such folder. */
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).sort();
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return [];
+    throw new ProemError("unreadable", `${folder} ${CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}.`);
+  }
+}
+
+/** Every spelling of a name among a folder's entries, the standard one first. */
+export const spellings = (names: readonly string[], standard: string): string[] =>
+  names
+    .filter((name) => name.length === standard.length && name.toLowerCase() === standard.toLowerCase())
+    .sort((a, b) => Number(b === standard) - Number(a === standard));

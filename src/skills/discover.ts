@@ -1,0 +1,129 @@
+import { type Dirent, readdirSync } from "node:fs";
+import { basename, join, sep } from "node:path";
+import type { Setup } from "../config/setup.js";
+import { faultNotice, spellingNotice } from "../disk/faults.js";
+import { expandPath } from "../disk/paths.js";
+import { identityOf, isCurrent, type Stamp, stamp, stampNow, statOf } from "../disk/stamps.js";
+import { messageOf, type Notice, ProemError } from "../text/notice.js";
+import { compare } from "../text/values.js";
+import { loadSkill, type Skill } from "./skill.js";
+
+const MAX_DEPTH = 12;
+const MAX_SKILLS = 50_000;
+const MAX_FOLDERS = 100_000;
+
+export interface SkillRoot {
+  folder: string;
+  source: "workspace" | "personal" | "managed" | "bundled" | "plugin" | "extra";
+}
+
+export interface SkillScan {
+  /** Highest precedence first. */
+  roots: (SkillRoot & { skills: Skill[] })[];
+  notices: Notice[];
+  stamps: Stamp[];
+}
+
+/** Highest precedence first. `skillsFolders` are the workspace's own, under whatever spelling. */
+export function skillRoots(setup: Setup, skillsFolders: string[], pluginFolders: string[]): SkillRoot[] {
+  const { workspace, home, stateDir, openclawDir, agentId, config, configDir, env } = setup;
+  const { extraDirs = [], bundledDir = env.OPENCLAW_BUNDLED_SKILLS_DIR } = config.skills?.load ?? {};
+  const from = (source: SkillRoot["source"], folders: string[]): SkillRoot[] =>
+    folders.map((folder) => ({ source, folder: expandPath(folder, home, configDir) }));
+  return [
+    ...from("workspace", [...skillsFolders, join(workspace, ".agents", "skills")]),
+    ...from("personal", [join(home, ".agents", "skills")]),
+    ...from("managed", [join(stateDir, "skills"), join(openclawDir, "skills")]),
+    ...from("managed", [join(openclawDir, "agents", agentId, "agent", "workshop-skills")]),
+    ...from("bundled", bundledDir ? [bundledDir] : []),
+    ...from("plugin", pluginFolders),
+    ...from("extra", extraDirs),
+  ];
+}
+
+const isSkillFile = ({ name }: Dirent): boolean => name.length === 8 && name.toLowerCase() === "skill.md";
+
+/** Finds every skill file under the roots. Files that are unchanged since `previous` are not opened again. */
+export function scanSkills(roots: SkillRoot[], maxBytes: number, previous?: SkillScan): SkillScan {
+  const known = new Map(previous?.roots.flatMap(({ skills }) => skills.map((skill) => [skill.path, skill])));
+  const stamps: Stamp[] = [];
+  const notices: Notice[] = [];
+  const walked = new Set<string>();
+  let count = 0;
+
+  function take(folder: string, folderName: string, entries: Dirent[]): Skill | undefined {
+    const [file, ...ignored] = entries.filter(isSkillFile).sort((a, b) => compare(a.name, b.name));
+    if (!file) return undefined;
+    if (++count > MAX_SKILLS)
+      throw new ProemError("limit", `${folder} is past the limit of ${MAX_SKILLS} skills. Remove some.`);
+    const path = folder + sep + file.name;
+    const installed = entries.some(({ name }) => name === ".openclaw");
+    const last = known.get(path);
+    const reusable = last && !last.fault && isCurrent(last.stamp);
+    const skill = reusable ? last : loadSkill({ path, folderName, isLink: file.isSymbolicLink(), installed }, maxBytes);
+    stamps.push(skill.stamp);
+    // A change to the folder matters only if it could bring a better spelling, or take a second one away.
+    if (file.name !== "SKILL.md" || ignored.length || skill.fault) stamps.push(stampNow(folder));
+    for (const other of ignored) notices.push(spellingNotice(folder + sep + other.name, path));
+    return skill;
+  }
+
+  function walk(folder: string, name: string, depth: number, skills: Skill[]): void {
+    let entries: Dirent[];
+    try {
+      entries = readdirSync(folder, { withFileTypes: true });
+    } catch (error) {
+      const stats = statOf(folder);
+      stamps.push(stamp(folder, stats));
+      // A link to a plain file, such as a README, was never meant as a skill.
+      if (stats && !stats.isDirectory()) return;
+      const cause = stats ? `cannot be opened: ${messageOf(error)}` : "is a link that leads nowhere";
+      notices.push(faultNotice(folder, new ProemError("unreadable", `${folder} ${cause}.`)));
+      return;
+    }
+    // A stray SKILL.md in a root must not hide the skills below it.
+    const skill = depth > 0 ? take(folder, name, entries) : undefined;
+    if (skill) return void skills.push(skill);
+
+    const stats = statOf(folder);
+    stamps.push(stamp(folder, stats));
+    if (!stats || walked.has(identityOf(stats))) return;
+    if (walked.add(identityOf(stats)).size > MAX_FOLDERS) {
+      throw new ProemError(
+        "limit",
+        `${folder} is past the limit of ${MAX_FOLDERS} skill folders. Name a smaller root.`,
+      );
+    }
+    if (depth === 0) skills.push(...[take(folder, name, entries) ?? []].flat());
+    for (const entry of entries.sort((a, b) => compare(a.name, b.name))) {
+      const isFolder = entry.isDirectory() || entry.isSymbolicLink();
+      if (!isFolder || entry.name[0] === "." || entry.name === "node_modules" || isSkillFile(entry)) continue;
+      const path = folder + sep + entry.name;
+      if (depth < MAX_DEPTH) walk(path, entry.name, depth + 1, skills);
+      else {
+        const message = `${path} was not searched for skills: it is past the depth limit of ${MAX_DEPTH} folders.`;
+        notices.push({ level: "warning", code: "limit", message, path, fix: "Move it nearer the root." });
+      }
+    }
+  }
+
+  const scanned = roots.map((root) => {
+    const { folder, source } = root;
+    const skills: Skill[] = [];
+    const stats = statOf(folder);
+    if (stats) walk(folder, basename(folder), 0, skills);
+    else stamps.push(stamp(folder, stats));
+    if (!stats && ["extra", "plugin", "bundled"].includes(source)) {
+      const message = `The ${source} skill folder ${folder} does not exist.`;
+      notices.push({
+        level: "warning",
+        code: "skill-root",
+        message,
+        path: folder,
+        fix: "Correct its path, or remove it.",
+      });
+    }
+    return { ...root, skills };
+  });
+  return { roots: scanned, notices, stamps };
+}

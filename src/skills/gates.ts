@@ -1,0 +1,74 @@
+import type { Config } from "../config/schema/index.js";
+import type { Env } from "../disk/paths.js";
+import { isRecord, valueAt } from "../text/values.js";
+import { type Frontmatter, parseJson } from "./frontmatter.js";
+
+const NAMESPACES = ["openclaw", "clawdbot", "clawdis", "moltbot"];
+const PLATFORMS: Record<string, string> = {
+  macos: "darwin",
+  mac: "darwin",
+  osx: "darwin",
+  windows: "win32",
+  win: "win32",
+};
+const ON_BY_DEFAULT = new Set(["browser.enabled", "browser.evaluateEnabled"]);
+
+export type Metadata = Record<string, unknown>;
+
+/** Why a skill or hook is not used. With a `fix`, it is a fault; without one, it is off on purpose. */
+export interface Refusal {
+  reason: string;
+  fix?: string;
+}
+
+const asData = (value: unknown): unknown => (typeof value === "string" ? parseJson(value) : value);
+
+/** The OpenClaw part of the metadata, or undefined where there is some that cannot be parsed. */
+export function metadataOf(frontmatter: Frontmatter): Metadata | undefined {
+  if (!frontmatter.has("metadata")) return {};
+  const all = asData(frontmatter.value("metadata"));
+  if (!isRecord(all)) return undefined;
+  return NAMESPACES.map((name) => asData(all[name])).find(isRecord) ?? {};
+}
+
+export const listOf = (value: unknown): string[] =>
+  (typeof value === "string" ? value.split(",") : Array.isArray(value) ? value : [])
+    .flatMap((item) => (typeof item === "string" ? item.trim() : []))
+    .filter(Boolean);
+
+export const isTrue = (value: unknown): boolean =>
+  value === true || (typeof value === "string" && /^(true|yes|on)$/i.test(value));
+
+export interface Machine {
+  config: Config;
+  env: Env;
+  hasProgram(name: string): boolean;
+}
+
+export function checkGates(
+  metadata: Metadata,
+  entry: { env?: Record<string, string>; apiKey?: unknown } | undefined,
+  machine: Machine,
+): Refusal | undefined {
+  const systems = listOf(metadata.os).map((name) => PLATFORMS[name.toLowerCase()] ?? name.toLowerCase());
+  if (systems.length && !systems.includes(process.platform)) return { reason: `it is for ${systems.join(" or ")}` };
+  if (!metadata.requires || isTrue(metadata.always)) return undefined;
+
+  const required = (kind: string): string[] => listOf(valueAt(metadata.requires, [kind]));
+  const programs = required("bins").filter((name) => !machine.hasProgram(name));
+  const choices = required("anyBins");
+  const lacking = programs.join(" and ") || (choices.some(machine.hasProgram) ? "" : choices.join(" or "));
+  if (lacking) return { reason: `it needs ${lacking} on PATH`, fix: `Install ${lacking}` };
+
+  const isSet = (name: string): unknown =>
+    machine.env[name] || entry?.env?.[name] || (name === metadata.primaryEnv && entry?.apiKey);
+  const variables = required("env")
+    .filter((name) => !isSet(name))
+    .join(" and ");
+  if (variables) return { reason: `it needs the variable ${variables}`, fix: `Set ${variables}` };
+
+  const off = required("config").filter(
+    (path) => !(valueAt(machine.config, path.split(".")) ?? ON_BY_DEFAULT.has(path)),
+  );
+  return off.length ? { reason: `it needs ${off.join(" and ")} in the config` } : undefined;
+}

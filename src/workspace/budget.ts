@@ -1,0 +1,86 @@
+import type { ContextFile } from "../prompt/facts.js";
+import { formatFile } from "../prompt/sections/files.js";
+import { clip } from "../text/clip.js";
+import { type Cut, cutMarkdown } from "../text/cut.js";
+import { listSome, type Notice } from "../text/notice.js";
+import { literal } from "../text/quote.js";
+import type { WorkspaceFile } from "./scan.js";
+
+/** Both ends of the largest loaded file hold at least this many characters. */
+const MAX_FILE_CHARS = 1_000_000;
+/** What HEARTBEAT.md keeps in reserve while only heartbeat turns send it. */
+const RESERVE_CHARS = 2000;
+
+export interface FileBudget {
+  perFile: number;
+  total: number;
+  /** The total was lowered to fit the model's window. */
+  byWindow?: boolean;
+}
+
+export interface FittedFile extends ContextFile {
+  notice?: Notice;
+}
+
+/** Small files get all that they want; the others share the rest equally. */
+function fairShares(wants: readonly number[], total: number): number[] {
+  const shares = wants.map(() => 0);
+  const order = wants.map((want, index) => ({ want, index })).sort((a, b) => a.want - b.want);
+  let left = total;
+  for (const [position, { want, index }] of order.entries()) {
+    const share = Math.min(want, Math.floor(left / (order.length - position)));
+    shares[index] = share;
+    left -= share;
+  }
+  return shares;
+}
+
+const lastCuts = new WeakMap<WorkspaceFile, { limit: number; cut: Cut }>();
+
+function fit(file: WorkspaceFile, limit: number, budget: FileBudget): FittedFile {
+  const { name, path, text } = file;
+  if (text === undefined) return { name, path, unusable: Boolean(file.fault) };
+  const last = lastCuts.get(file);
+  const cut = last?.limit === limit ? last.cut : cutMarkdown(text, limit, file.partial);
+  lastCuts.set(file, { limit, cut });
+  if (!cut.omitted) return { name, path, text };
+
+  const { lines, headings } = cut.omitted;
+  const setting = limit < Math.min(budget.perFile, MAX_FILE_CHARS) ? "bootstrapTotalMaxChars" : "bootstrapMaxChars";
+  const byWindow = budget.byWindow && setting === "bootstrapTotalMaxChars";
+  const size = file.partial ? `${file.bytes} bytes` : `${text.length} characters`;
+  const named = listSome(
+    headings
+      .slice(0, 41)
+      .map((title) => literal(clip(title, 80)))
+      .concat(headings.slice(41)),
+    40,
+  );
+  const notice: Notice = {
+    level: "warning",
+    code: "file-cut",
+    message: `${path} was cut from ${size} to ${cut.text.length} by ${byWindow ? "the context window" : setting}. Left out: ${lines}${named && `, with the headings ${named}`}.`,
+    path,
+    fix: `Shorten it, or ${byWindow ? "use a larger window" : `raise agents.defaults.${setting}`}.`,
+    names: headings.slice(0, 1000),
+  };
+  return { name, path, text: cut.text, cut: true, notice };
+}
+
+/**
+ * Fits files into their budget. An `occasional` file is sent on some turns only; it is still counted on all of them,
+ * so that the other files are cut alike on every turn.
+ */
+export function fitFiles(files: readonly WorkspaceFile[], budget: FileBudget, occasional?: string): FittedFile[] {
+  const most = (file: WorkspaceFile): number => Math.min(file.text?.length ?? 0, budget.perFile, MAX_FILE_CHARS);
+  const markers = files.reduce((sum, file) => sum + (file.text === undefined ? formatFile(file).length : 0), 0);
+  const total = Math.max(budget.total - markers, Math.floor(budget.total / 2));
+  const shares = fairShares(
+    files.map((file) => (file.name === occasional ? Math.min(most(file), RESERVE_CHARS) : most(file))),
+    total,
+  );
+  const spare = shares.reduce((left, share) => left - share, total);
+  return files.map((file, index) =>
+    fit(file, Math.min(most(file), (shares[index] ?? 0) + (file.name === occasional ? spare : 0)), budget),
+  );
+}

@@ -1,0 +1,9 @@
+/** Whether HEARTBEAT.md holds anything besides headings, comments, rules and empty list items. */
+export const hasHeartbeatTask = (text = ""): boolean =>
+  text
+    .replace(/^---\n(?:\w[\w-]*:.*\n(?:\s+.*\n)*)+---$/my, "")
+    .replace(/(?:<|&lt;)!--[\s\S]*?(?:-->|$)/g, "")
+    .split("\n")
+    .some(
+      (line) => !/^(?:#+(?:\s.*)?|(?:[-*+]|\d+\.)\s*(?:\[[ xX]?\])?|[-*_=]{3,}|(?:```|~~~)\w*|)$/.test(line.trim()),
+    );
