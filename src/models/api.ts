@@ -1,0 +1,58 @@
+import type { LanguageModelV3, LanguageModelV3Message, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import type { ThinkingLevel } from "../prompt/facts.js";
+import type { ModelSettings } from "../session/record.js";
+
+export interface Connection {
+  baseURL: string;
+  apiKey: string;
+  /** Send the key as a bearer token, whatever the API's custom. */
+  bearer?: boolean;
+  headers?: Record<string, string>;
+  fetch?: typeof fetch;
+}
+
+/** What differs between one model API and another. */
+export interface Api {
+  connect(model: ModelSettings, connection: Connection): Promise<LanguageModelV3>;
+  /** Whether the model is known to take a system message in mid-conversation. */
+  takesSystemNotes?(model: ModelSettings): boolean;
+  /** How long an unused cache lives, where that is known. */
+  cacheTtlMs?(model: ModelSettings): number | undefined;
+  /** The system text and the history as one prompt, with cache marks where the API has them. */
+  arrange?(
+    model: ModelSettings,
+    system: { stable: string; dynamic: string },
+    history: LanguageModelV3Message[],
+  ): LanguageModelV3Message[];
+  /** `cacheKey` is the same for every request that shares a head. */
+  cacheOptions?(model: ModelSettings, cacheKey: string): SharedV3ProviderOptions;
+  thinkingOptions(model: ModelSettings, level: ThinkingLevel): SharedV3ProviderOptions;
+  /** It replays tool arguments as the very string that the model wrote, which a local server's cache needs. */
+  rawArguments?: boolean;
+}
+
+export const MINUTE_MS = 60_000;
+
+/** Thinking levels for APIs that take a number of tokens. */
+export const THINKING_BUDGETS: Record<ThinkingLevel, number> = {
+  off: 0,
+  minimal: 1024,
+  low: 2048,
+  medium: 8192,
+  adaptive: 8192,
+  high: 16_384,
+  xhigh: 24_576,
+  max: 24_576,
+};
+
+/** Thinking levels for APIs that take low, medium or high. */
+export const THREE_EFFORTS: Record<ThinkingLevel, string | undefined> = {
+  off: undefined,
+  minimal: "low",
+  low: "low",
+  medium: "medium",
+  adaptive: "medium",
+  high: "high",
+  xhigh: "high",
+  max: "high",
+};

@@ -1,0 +1,150 @@
+import type { AgentSettings } from "../config/schema/index.js";
+import { resolveSecret } from "../config/secrets.js";
+import type { Setup } from "../config/setup.js";
+import type { ModelSettings } from "../session/record.js";
+import { ProemError } from "../text/notice.js";
+import type { Connection } from "./api.js";
+import { APIS } from "./apis.js";
+
+interface Provider {
+  api: string;
+  baseUrl: string;
+  /** The first that is set holds the key. A provider with none needs no key. */
+  keyVariables?: string[];
+  urlVariable?: string;
+  window?: number;
+}
+
+/** Providers that work with no config. `models.providers` overrides any of this. */
+const PROVIDERS: Record<string, Provider> = {
+  anthropic: {
+    api: "anthropic-messages",
+    baseUrl: "https://api.anthropic.com",
+    keyVariables: ["ANTHROPIC_API_KEY"],
+    urlVariable: "ANTHROPIC_BASE_URL",
+    window: 200_000,
+  },
+  openai: {
+    api: "openai-responses",
+    baseUrl: "https://api.openai.com/v1",
+    keyVariables: ["OPENAI_API_KEY"],
+    urlVariable: "OPENAI_BASE_URL",
+  },
+  google: {
+    api: "google-generative-ai",
+    baseUrl: "https://generativelanguage.googleapis.com",
+    keyVariables: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GOOGLE_API_KEY"],
+    urlVariable: "GOOGLE_GEMINI_BASE_URL",
+    window: 1_000_000,
+  },
+  openrouter: { api: "openrouter", baseUrl: "https://openrouter.ai/api/v1", keyVariables: ["OPENROUTER_API_KEY"] },
+  // Ollama drops old messages unannounced past its window, so its smallest default is the only safe guess.
+  ollama: { api: "ollama", baseUrl: "http://127.0.0.1:11434", window: 4096 },
+  llamacpp: { api: "openai-completions", baseUrl: "http://127.0.0.1:8080/v1" },
+  vllm: { api: "openai-completions", baseUrl: "http://127.0.0.1:8000/v1" },
+};
+
+export const KEY_VARIABLES = Object.values(PROVIDERS).flatMap(({ keyVariables = [] }) => keyVariables);
+
+export interface Model {
+  /** `provider/id`. */
+  ref: string;
+  settings: ModelSettings;
+  window?: number;
+  /** Whether updates go in system messages, not in the user's turn. */
+  systemNotes: boolean;
+  cacheTtlMs?: number;
+}
+
+/** The primary model first, then its fallbacks. */
+export const modelRefs = (model: AgentSettings["model"]): string[] =>
+  typeof model === "object" ? [model.primary ?? [], model.fallbacks ?? []].flat() : model ? [model] : [];
+
+function guessProvider(id: string): string | undefined {
+  return /^claude/.test(id)
+    ? "anthropic"
+    : /^(gpt|o\d)/.test(id)
+      ? "openai"
+      : /^gemini/.test(id)
+        ? "google"
+        : undefined;
+}
+
+/** Everything known about a model. It needs no key, so a preview can use it. */
+export function resolveModel({ config, settings }: Setup, name: string, apiOverride?: string): Model {
+  const aliased = Object.entries(settings.models ?? {}).find(
+    ([, { alias }]) => alias?.toLowerCase() === name.toLowerCase(),
+  );
+  const [first = "", ...rest] = (aliased?.[0] ?? name).split("/");
+  const id = rest.join("/") || first;
+  const provider = rest.length ? first : (guessProvider(id) ?? "unknown");
+  const ref = `${provider}/${id}`;
+
+  const [known, own] = [PROVIDERS[provider], config.models?.providers?.[provider]];
+  const entry = own?.models?.find((model) => model.id === id);
+  const params = { ...settings.params, ...settings.models?.[ref]?.params };
+  let api = apiOverride ?? entry?.api ?? own?.api ?? known?.api ?? "openai-completions";
+  // Config has one name for Chat Completions, but these two take cache settings that other servers reject.
+  if (api === "openai-completions" && provider === "openai") api = "openai-chat";
+  if (api === "openai-completions" && (provider === "openrouter" || own?.baseUrl?.includes("//openrouter.ai/")))
+    api = "openrouter";
+
+  const window = entry?.contextWindow ?? known?.window;
+  const longest = params.maxTokens ?? entry?.maxTokens ?? (api === "anthropic-messages" ? 16_000 : undefined);
+  const model: ModelSettings = {
+    provider,
+    id,
+    api,
+    cacheRetention: params.cacheRetention ?? "short",
+    // Some servers refuse a request whose longest reply would not fit beside its prompt.
+    maxTokens: longest && window ? Math.min(longest, Math.ceil(window / 4)) : longest,
+    temperature: params.temperature,
+    reasoning: entry?.reasoning,
+  };
+  return {
+    ref,
+    settings: model,
+    window,
+    systemNotes:
+      api !== "google-generative-ai" &&
+      (entry?.compat?.supportsMidConvoSystemMessages ?? APIS[api]?.takesSystemNotes?.(model) ?? false),
+    cacheTtlMs: entry?.cacheTtlSeconds ? entry.cacheTtlSeconds * 1000 : APIS[api]?.cacheTtlMs?.(model),
+  };
+}
+
+/** The address and key for a model, or an error that says how to supply them. */
+export function connectionFor(setup: Setup, { provider, id }: ModelSettings): Connection {
+  const [known, own] = [PROVIDERS[provider], setup.config.models?.providers?.[provider]];
+  const key = `models.providers.${provider}`;
+  const baseURL = own?.baseUrl ?? (setup.env[known?.urlVariable ?? ""] || known?.baseUrl);
+  if (!baseURL) {
+    const choices = Object.keys(PROVIDERS).join(", ");
+    throw new ProemError(
+      "unknown-provider",
+      `No provider is set up for ${provider}/${id}. Set ${key}.baseUrl, or use one of: ${choices}.`,
+    );
+  }
+  if (!URL.canParse(baseURL)) throw new ProemError("bad-config", `${key}.baseUrl is not a web address. Correct it.`);
+  const apiKey =
+    resolveSecret(own?.apiKey, `${key}.apiKey`, setup) ??
+    known?.keyVariables?.map((name) => setup.env[name]).find(Boolean);
+  if (!apiKey && known?.keyVariables && !own?.baseUrl) {
+    throw new ProemError(
+      "no-key",
+      `${provider}/${id} needs a key. Set ${known.keyVariables[0]}, or ${key}.apiKey in the config.`,
+    );
+  }
+  const headers = Object.entries(own?.headers ?? {}).map(([name, value]) => [
+    name,
+    resolveSecret(value, `${key}.headers.${name}`, setup) ?? "",
+  ]);
+  return { baseURL, apiKey: apiKey?.trim() ?? "", bearer: own?.authHeader, headers: Object.fromEntries(headers) };
+}
+
+/** A session's choice of model, or null for "default". It refuses one that could not be called, which would strand the session. */
+export function chosenModel(setup: Setup, name: string): string | null {
+  if (name.toLowerCase() === "default") return null;
+  const { ref, settings } = resolveModel(setup, name);
+  connectionFor(setup, settings);
+  return ref;
+}

@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { LanguageModelV3Message, LanguageModelV3StreamPart, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import { sha256 } from "../disk/hash.js";
+import type { RequestRecord, Usage } from "../session/record.js";
+import { merge } from "../text/values.js";
+import type { Connection } from "./api.js";
+import { apiNamed } from "./apis.js";
+import { toModelError } from "./faults.js";
+import { callOptions, type ModelRequest } from "./request.js";
+
+const MAX_RETRIES = 4;
+/** A provider that asks for a longer wait is treated as unavailable. */
+const MAX_WAIT_MS = 120_000;
+
+export type AssistantContent = Extract<LanguageModelV3Message, { role: "assistant" }>["content"];
+
+export type ModelEvent =
+  | { type: "text" | "reasoning"; text: string }
+  /** The request is being sent again, so any text that streamed from it is void. */
+  | { type: "retry"; reason: string; waitMs: number };
+
+export interface ModelReply {
+  content: AssistantContent;
+  /** The reply stopped at the limit on its length. */
+  cutShort: boolean;
+  record: RequestRecord;
+}
+
+type Streamed = { type: "text" | "reasoning"; text: string; providerOptions?: SharedV3ProviderOptions };
+
+async function collect(
+  stream: ReadableStream<LanguageModelV3StreamPart>,
+  emit: (event: ModelEvent) => void,
+): Promise<{ content: AssistantContent; usage: Usage; cutShort: boolean }> {
+  const content: AssistantContent = [];
+  const open = new Map<string, Streamed>();
+  for await (const part of stream) {
+    if (part.type === "error") throw part.error;
+    if (part.type === "tool-call") {
+      const { toolCallId, toolName, input, providerMetadata } = part;
+      content.push({ type: "tool-call", toolCallId, toolName, input, providerOptions: providerMetadata });
+    } else if (part.type === "finish") {
+      const { unified, raw } = part.finishReason;
+      if (raw === undefined && (unified === "other" || unified === "error")) break;
+      if (raw === "model_context_window_exceeded") throw new Error(raw);
+      const { inputTokens: input, outputTokens: output } = part.usage;
+      return {
+        // An empty part can still carry a signature.
+        content: content.filter((one) => one.type !== "text" || one.text || one.providerOptions?.google),
+        usage: {
+          input: input.total ?? 0,
+          cacheRead: input.cacheRead ?? 0,
+          cacheWrite: input.cacheWrite ?? 0,
+          output: output.total ?? 0,
+        },
+        cutShort: unified === "length",
+      };
+    } else if (/^(text|reasoning)-/.test(part.type) && "id" in part) {
+      const type = part.type.startsWith("text") ? "text" : "reasoning";
+      let streamed = open.get(type + part.id);
+      if (!streamed || part.type.endsWith("start")) {
+        streamed = { type, text: "" };
+        open.set(type + part.id, streamed);
+        content.push(streamed);
+      }
+      if ("providerMetadata" in part) streamed.providerOptions = merge(streamed.providerOptions, part.providerMetadata);
+      if ("delta" in part && part.delta) {
+        streamed.text += part.delta;
+        emit({ type, text: part.delta });
+      }
+    }
+  }
+  throw new Error("the stream broke off before the reply was complete");
+}
+
+/** Streams one reply. After a passing fault it sends the same bytes again. */
+export async function send(
+  request: ModelRequest,
+  connection: Connection,
+  emit: (event: ModelEvent) => void,
+  signal?: AbortSignal,
+): Promise<ModelReply> {
+  const { model, thinking } = request;
+  let body = "";
+  const recording: typeof fetch = (url, init) => {
+    body = String(init?.body);
+    return (connection.fetch ?? fetch)(url, init);
+  };
+  const client = await apiNamed(model.api).connect(model, { ...connection, fetch: recording });
+  const options = { ...callOptions(request), abortSignal: signal };
+  for (let attempt = 0; ; attempt++) {
+    try {
+      const { usage, ...reply } = await collect((await client.doStream(options)).stream, emit);
+      return { ...reply, record: { model, thinking, sha256: sha256(body), usage } };
+    } catch (error) {
+      signal?.throwIfAborted();
+      const failure = toModelError(error, `${model.provider}/${model.id}`, connection);
+      const waitMs = failure.retryAfterMs ?? 500 * 2 ** attempt;
+      if (!body || failure.code !== "model-unavailable" || attempt === MAX_RETRIES || waitMs > MAX_WAIT_MS)
+        throw failure;
+      emit({ type: "retry", reason: failure.message, waitMs });
+      await sleep(waitMs, undefined, { signal });
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import type { Block } from "../prompt/blocks.js";
+import type { Entry, Head, Item, RequestRecord, Usage, Values } from "./record.js";
+
+/** What a session's entries add up to. It is never changed in place. */
+export interface SessionState {
+  head?: Head;
+  /** The head with its updates: what the model has been told. */
+  told: ReadonlyMap<string, Block>;
+  items: readonly Item[];
+  values: Values;
+  turns: number;
+  /** When the cache was last used. */
+  usedAt: number;
+  /** The latest request on this history, and how many items it and its reply covered. */
+  last?: RequestRecord & { items: number };
+  usage: Usage;
+}
+
+export const NO_USAGE: Usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
+
+export const EMPTY: SessionState = { told: new Map(), items: [], values: {}, turns: 0, usedAt: 0, usage: NO_USAGE };
+
+export const addUsage = (a: Usage, b: Usage): Usage => ({
+  input: a.input + b.input,
+  cacheRead: a.cacheRead + b.cacheRead,
+  cacheWrite: a.cacheWrite + b.cacheWrite,
+  output: a.output + b.output,
+});
+
+/** Signed reasoning and provider ids are bound to the prefix that they were made under. */
+function unbound(item: Item): Item[] {
+  if (item.kind === "update") return [];
+  if (item.kind !== "message" || item.message.role !== "assistant") return [item];
+  const content = item.message.content
+    .filter((part) => part.type !== "reasoning" && (part.type !== "text" || part.text))
+    .map(({ providerOptions: _, ...part }) => part);
+  return content.length ? [{ kind: "message", message: { role: "assistant", content } }] : [];
+}
+
+export function apply(state: SessionState, entry: Entry): SessionState {
+  const next = { ...state };
+  if (entry.turn) Object.assign(next, { turns: state.turns + 1, usedAt: entry.at });
+  if (entry.keep !== undefined) Object.assign(next, { items: state.items.slice(0, entry.keep), last: undefined });
+  if (entry.rebase) {
+    next.head = entry.rebase.head;
+    next.told = new Map(next.head.blocks.map((block) => [block.id, block]));
+    next.items = next.items.flatMap(unbound);
+    next.last = undefined;
+  }
+  if (entry.changes?.length) {
+    const told = new Map(next.told);
+    for (const { id, block } of entry.changes) {
+      if (block) told.set(id, block);
+      else told.delete(id);
+    }
+    next.told = told;
+  }
+  if (entry.items || entry.reply) next.items = next.items.concat(entry.items ?? [], entry.reply ?? []);
+  if (entry.request) {
+    next.usage = addUsage(state.usage, entry.request.usage);
+    next.usedAt = entry.at;
+    if (!entry.request.extra) next.last = { ...entry.request, items: next.items.length };
+  }
+  if (entry.clear) Object.assign(next, { items: [], last: undefined });
+  if (entry.values) {
+    const values = Object.entries({ ...state.values, ...entry.values });
+    next.values = Object.fromEntries(values.filter(([, value]) => value != null));
+  }
+  return next;
+}
+
+/** The session as it stood when an entry's request was sent. */
+export function stateAtRequest(before: SessionState, { request, ...entry }: Entry): SessionState {
+  const state = apply(before, { ...entry, reply: undefined, clear: undefined });
+  return { ...state, items: [...(request?.alone ? [] : state.items), ...(request?.extra ?? [])] };
+}
