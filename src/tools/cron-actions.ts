@@ -1,0 +1,116 @@
+import { lines } from "../prompt/section.js";
+import { wallClock } from "../session/calendar.js";
+import {
+  type Agenda,
+  type Job,
+  NO_SCHEDULER,
+  nextRun,
+  readAgenda,
+  type Schedule,
+  schedulerIsRunning,
+  updateAgenda,
+} from "../session/jobs.js";
+import { clip } from "../text/clip.js";
+import { messageOf, plural } from "../text/notice.js";
+import { literal } from "../text/quote.js";
+import type { CronInput, JobInput } from "./cron.js";
+import type { ToolContext } from "./tool.js";
+
+const MAX_JOBS = 500;
+const MIN_INTERVAL_MS = 1000;
+
+function scheduleFrom({ kind, at, everyMs, expr, tz }: NonNullable<JobInput["schedule"]> = {}): Schedule {
+  if ((kind ?? "at") === "at" && at) {
+    if (!/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/.test(at))
+      throw new Error('schedule.at must be an ISO time, such as "2030-05-01T09:00:00".');
+    return { kind: "at", at: at.replace(" ", "T").replace(/T(\d\d:\d\d)(?!:)/, "T$1:00") };
+  }
+  if ((kind ?? "every") === "every" && everyMs && everyMs >= MIN_INTERVAL_MS) return { kind: "every", everyMs };
+  if ((kind ?? "cron") === "cron" && expr) return { kind: "cron", expr, tz };
+  throw new Error(`job.schedule needs at, everyMs (at least ${MIN_INTERVAL_MS}) or expr, to match its kind.`);
+}
+
+async function jobFrom(input: JobInput, before: Job | undefined, { session, setup }: ToolContext): Promise<Job> {
+  const schedule = input.schedule || !before ? scheduleFrom(input.schedule) : before.schedule;
+  const text = input.payload?.text ?? input.payload?.message ?? before?.payload.text;
+  if (!text) throw new Error("job.payload needs text.");
+  const zone = setup.settings.userTimezone;
+  const enabled = input.enabled ?? before?.enabled ?? true;
+  let nextAt = before?.nextAt;
+  if (input.schedule || (enabled && !before?.enabled)) {
+    nextAt = await nextRun(schedule, Date.now(), zone).catch((error) => {
+      throw new Error(`job.schedule is not valid: ${messageOf(error)}`);
+    });
+    if (!nextAt) throw new Error(`That schedule never comes due. It is now ${wallClock(Date.now(), zone)}.`);
+  }
+  return {
+    id: before?.id ?? crypto.randomUUID().slice(0, 8),
+    name: input.name ?? before?.name ?? clip(text, 40),
+    schedule,
+    payload: {
+      kind: input.payload?.kind ?? before?.payload.kind ?? (input.payload?.message ? "agentTurn" : "systemEvent"),
+      text,
+    },
+    wakeMode: input.wakeMode ?? before?.wakeMode ?? "now",
+    delivery: input.delivery ?? before?.delivery,
+    enabled,
+    deleteAfterRun:
+      input.deleteAfterRun ??
+      (before?.schedule.kind === schedule.kind ? before.deleteAfterRun : schedule.kind === "at"),
+    // New text runs with the rights of whoever wrote it.
+    origin: input.payload || !before ? { session: session.key, facts: session.facts } : before.origin,
+    nextAt,
+    runs: before?.runs ?? [],
+  };
+}
+
+export async function runCronAction(input: CronInput, context: ToolContext): Promise<string> {
+  const { sessions, setup, session, reader, background } = context;
+  const { action } = input;
+  if (action === "wake") {
+    if (!input.text) throw new Error("wake needs text.");
+    background.track(background.wake(session.key, input.text, input.mode !== "next-heartbeat"));
+    return "The event is queued for this session.";
+  }
+
+  const time = (at: number): string => wallClock(at, setup.settings.userTimezone);
+  const summary = (job: Job): string =>
+    `${job.id} ${literal(job.name)}: ${job.enabled && job.nextAt ? `next at ${time(job.nextAt)}` : "not scheduled"}`;
+  const visible = ({ jobs }: Agenda): Job[] =>
+    jobs.filter(({ origin }) => reader === "owner" || origin.session === session.key);
+  const chosen = (agenda: Agenda): Job => {
+    const job = visible(agenda).find(({ id }) => id === (input.jobId ?? input.id));
+    if (job) return job;
+    throw new Error(`Give the jobId of a job. ${visible(agenda).map(summary).join("; ") || "There are none."}`);
+  };
+  const warning = (agenda: Agenda): string | false => !schedulerIsRunning(agenda) && `${NO_SCHEDULER} Tell the user.`;
+
+  if (action === "status" || action === "list" || action === "get" || action === "runs") {
+    const agenda = await readAgenda(sessions.store, setup.agentId);
+    if (action === "status")
+      return lines(`${plural(visible(agenda).length, "job")}.`, warning(agenda) || "The scheduler is running.");
+    if (action === "list")
+      return lines(visible(agenda).map(summary).join("\n") || "There are no jobs.", warning(agenda));
+    const { origin: _, runs, ...job } = chosen(agenda);
+    if (action === "get") return JSON.stringify({ ...job, nextAt: job.nextAt && time(job.nextAt) });
+    return (
+      runs.map((run) => `${time(run.at)} ${run.status} ${run.detail ?? ""}`.trim()).join("\n") || "It has not run yet."
+    );
+  }
+
+  return updateAgenda(sessions.store, setup.agentId, async (agenda) => {
+    const before = action === "add" ? undefined : chosen(agenda);
+    const others = agenda.jobs.filter((job) => job !== before);
+    if (others.length >= MAX_JOBS) throw new Error(`There are already ${MAX_JOBS} jobs. Remove one first.`);
+    if (action === "remove") {
+      agenda.jobs = others;
+      return "Removed.";
+    }
+    const job =
+      action === "run" && before
+        ? { ...before, enabled: true, nextAt: Date.now() }
+        : await jobFrom(input.patch ?? input.job ?? {}, before, context);
+    agenda.jobs = [...others, job];
+    return lines(summary(job), warning(agenda));
+  });
+}

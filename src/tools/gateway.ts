@@ -1,0 +1,42 @@
+import { param, type Tool } from "./tool.js";
+
+interface Input {
+  action: "config.get" | "config.schema.lookup" | "config.patch" | "config.apply" | "restart" | "update.run";
+  path?: string;
+  raw?: string;
+  baseHash?: string;
+}
+
+export const gateway: Tool<Input> = {
+  name: "gateway",
+  description:
+    "Inspect or change the config, reload it (restart), or update. path is a dotted key. raw is JSON5; in a patch, null deletes a key. Only a few keys can be changed.",
+  parameters: param.object(
+    {
+      action: param.oneOf(
+        "config.get",
+        "config.schema.lookup",
+        "config.patch",
+        "config.apply",
+        "restart",
+        "update.run",
+      ),
+      path: param.string(),
+      raw: param.string(),
+      baseHash: param.string("The hash from config.get."),
+    },
+    "action",
+  ),
+  async run({ action, path = "", raw, baseHash }, context) {
+    if (action === "update.run") return (await import("./gateway/update.js")).runUpdate(context);
+    const { lookUp, showConfig } = await import("./gateway/show.js");
+    if (action === "config.schema.lookup") return lookUp(path);
+    const setup = await context.reload();
+    if (action === "config.get") return showConfig(setup, path);
+    if (action === "restart")
+      return "The config, plugins and skills are reloaded. They take effect with the next turn.";
+    if (!raw) throw new Error(`${action} needs raw.`);
+    const { changeConfig } = await import("./gateway/change.js");
+    return context.sessions.store.lock("config", () => changeConfig(setup, action, raw, baseHash), context.signal);
+  },
+};

@@ -1,0 +1,22 @@
+import { clip } from "../text/clip.js";
+import { param, type Tool } from "./tool.js";
+
+export const memorySearch: Tool<{ query: string; maxResults?: number; minScore?: number }> = {
+  name: "memory_search",
+  description: "Search MEMORY.md and the notes in memory/ by keywords. Gives ranked passages with path and lines.",
+  parameters: param.object(
+    { query: param.string(), maxResults: param.number(), minScore: param.number("0 to 1") },
+    "query",
+  ),
+  async run({ query, maxResults = 6, minScore = 0.1 }, { setup, privacy }) {
+    const { memoryIndexFor } = await import("../workspace/memory-index.js");
+    const { hits, notices } = memoryIndexFor(setup.workspace).search(query, Math.min(maxResults, 50), privacy.hides);
+    const found = hits
+      .filter(({ score }) => score >= minScore)
+      .map(({ path, from, to, text }) => `${path}#L${from}-L${to}\n${clip(text, 1500)}`);
+    return [
+      found.join("\n\n") || "No notes match. Try other words.",
+      ...notices.map(({ message }) => `Not searched: ${message}`),
+    ].join("\n\n");
+  },
+};

@@ -1,0 +1,41 @@
+import { type OutgoingMessage, param, type Tool } from "./tool.js";
+
+export const message: Tool<Omit<OutgoingMessage, "agentId" | "session">> = {
+  name: "message",
+  description: "Send a message. Without channel and target it goes to the current chat. media is a path or https URL.",
+  parameters: param.object(
+    {
+      action: param.oneOf("send"),
+      message: param.string(),
+      channel: param.string(),
+      target: param.string(),
+      media: param.string(),
+      replyTo: param.string(),
+      asVoice: param.boolean(),
+    },
+    "action",
+  ),
+  offered: ({ canDeliver }) => canDeliver,
+  async run({ message = "", channel, target, media, replyTo, asVoice }, context) {
+    const { deliver, reader, session, setup } = context;
+    const here = session.facts.channel as string | undefined;
+    if (!deliver) throw new Error("This host has no way to deliver a message.");
+    if (!message && !media) throw new Error("Give message or media.");
+    if (reader !== "owner" && (target || (channel && channel !== here))) {
+      throw new Error("From this chat you can send only to this chat. Leave out channel and target.");
+    }
+    const { permittedMedia } = await import("./files/access.js");
+    const attached = media && permittedMedia(media, context);
+    await deliver({
+      agentId: setup.agentId,
+      session: session.key,
+      message,
+      channel: channel ?? here,
+      target,
+      media: attached,
+      replyTo,
+      asVoice,
+    });
+    return "Sent.";
+  },
+};

@@ -1,0 +1,101 @@
+import { agentEntry } from "../config/agents.js";
+import type { Setup } from "../config/setup.js";
+import { type Audience, audienceRow } from "../workspace/audiences.js";
+
+const GROUPS: Record<string, string[]> = {
+  fs: ["read", "write", "edit", "apply_patch"],
+  runtime: ["exec", "process", "code_execution"],
+  memory: ["memory_search", "memory_get"],
+  web: ["web_search", "web_fetch"],
+  sessions: ["sessions_*", "subagents", "session_status"],
+  automation: ["cron", "gateway", "heartbeat_respond"],
+  messaging: ["message"],
+  ui: ["browser", "canvas"],
+  nodes: ["nodes"],
+  agents: ["update_plan"],
+  media: ["image", "image_generate", "tts"],
+  openclaw: ["memory", "web", "sessions", "automation", "messaging", "ui", "nodes", "agents", "media"].map(
+    (name) => `group:${name}`,
+  ),
+};
+
+const PROFILES = {
+  minimal: ["session_status"],
+  messaging: ["session_status", "message", "sessions_list", "sessions_history", "sessions_send"],
+  coding: [
+    "group:fs",
+    "group:runtime",
+    "group:web",
+    "group:memory",
+    "group:sessions",
+    "group:agents",
+    "group:media",
+    "cron",
+  ],
+  full: ["*"],
+};
+
+const ALIASES: Record<string, string> = { bash: "exec", "apply-patch": "apply_patch", automations: "cron" };
+
+export function matchesTool(patterns: readonly string[], name: string): boolean {
+  const lower = name.toLowerCase();
+  return patterns.some((given) => {
+    const pattern = given.trim().toLowerCase();
+    if (pattern.startsWith("group:")) return matchesTool(GROUPS[pattern.slice("group:".length)] ?? [], name);
+    if (!pattern.includes("*")) return pattern === lower || ALIASES[pattern] === lower;
+    return new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, ".*")}$`).test(lower);
+  });
+}
+
+/** Whoever may load a skill may also search for one, unless that is denied by name. */
+const grants = (patterns: readonly string[], name: string): boolean =>
+  matchesTool(patterns, name) || (name === "skill_search" && matchesTool(patterns, "read"));
+
+interface Policy {
+  profile?: keyof typeof PROFILES;
+  allow?: string[];
+  alsoAllow?: string[];
+  deny?: string[];
+}
+
+function permits({ profile = "full", allow = [], alsoAllow = [], deny = [] }: Policy, name: string): boolean {
+  if (matchesTool(deny, name)) return false;
+  return (
+    grants([...PROFILES[profile], ...alsoAllow], name) && (!allow.length || grants([...allow, ...alsoAllow], name))
+  );
+}
+
+export interface PolicyFacts {
+  /** Every audience whose row in the table limits this run's tools. */
+  audiences: readonly Audience[];
+  subagent: boolean;
+  provider?: string;
+  modelRef?: string;
+}
+
+/** Why a tool is not permitted, or undefined if it is. Every layer of policy must agree. */
+export function refusalFor(
+  { config, settings, agentId }: Setup,
+  facts: PolicyFacts,
+): (name: string) => string | undefined {
+  const [shared = {}, own = {}] = [config.tools, agentEntry(config, agentId).tools];
+  const blocks = [shared, config.agents?.defaults?.tools ?? {}, own];
+  // An agent's profile replaces the shared one, while allow and deny lists all hold.
+  const profile = blocks.findLast((block) => block.profile)?.profile;
+  const alsoAllow = blocks.flatMap((block) => block.alsoAllow ?? []);
+  const policies: Policy[] = [
+    { profile, alsoAllow },
+    ...blocks.flatMap(({ allow, deny, alsoAllow, byProvider = {}, subagents }) => [
+      { allow, deny, alsoAllow },
+      byProvider[facts.provider ?? ""] ?? {},
+      byProvider[facts.modelRef ?? ""] ?? {},
+      (facts.subagent && subagents?.tools) || {},
+    ]),
+  ];
+  const rows = facts.audiences.map((audience) => ({ audience, tools: audienceRow(settings, audience).tools }));
+  return (name) => {
+    if (!policies.every((policy) => permits(policy, name))) return "the tool policy does not allow it";
+    const barred = rows.find(({ tools }) => tools && !grants(tools, name));
+    return barred && `it is not in audiences.${barred.audience}.tools`;
+  };
+}

@@ -1,0 +1,21 @@
+import { join } from "node:path";
+import { toolSettings } from "../config/agents.js";
+import type { Setup } from "../config/setup.js";
+import { sha256 } from "../disk/hash.js";
+import type { SandboxFacts } from "../prompt/facts.js";
+
+/** The scratch folder has one path inside every sandbox, so that all sessions share one prompt. */
+export const SCRATCH = "/workspace";
+
+export function sandboxFor({ config, settings, workspace }: Setup, session: string): SandboxFacts | undefined {
+  const { mode = "off", workspaceAccess = "none", network = false } = settings.sandbox ?? {};
+  if (mode === "off" || (mode === "non-main" && session === "main")) return undefined;
+  const elevated = toolSettings(config, settings).elevated?.enabled === true;
+  return { workdir: workspaceAccess === "rw" ? workspace : SCRATCH, workspaceAccess, network, elevated };
+}
+
+/** The folder on this machine behind a sandbox's scratch folder. */
+export function scratchFolder({ stateDir, settings, agentId }: Setup, session: string): string {
+  const owner = { shared: [], agent: [agentId], session: [agentId, session] }[settings.sandbox?.scope ?? "agent"];
+  return join(stateDir, "sandboxes", sha256(JSON.stringify(owner)).slice(0, 16));
+}

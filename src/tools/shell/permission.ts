@@ -1,0 +1,65 @@
+import { toolSettings } from "../../config/agents.js";
+import type { Setup } from "../../config/setup.js";
+import type { ApprovalRequest, ToolContext } from "../tool.js";
+import { isAllowlisted } from "./allowlist.js";
+
+const MODES = {
+  deny: { security: "deny", ask: "off" },
+  allowlist: { security: "allowlist", ask: "off" },
+  ask: { security: "allowlist", ask: "on-miss" },
+  auto: { security: "allowlist", ask: "on-miss" },
+  full: { security: "full", ask: "off" },
+} as const;
+
+type ExecSettings = NonNullable<ReturnType<typeof toolSettings>["exec"]>;
+
+export function execSettings({ config, settings }: Setup): ExecSettings {
+  const exec = toolSettings(config, settings).exec ?? {};
+  return { ...MODES[exec.mode ?? "ask"], ...exec };
+}
+
+/** Returns once the owner has approved, and throws the reason otherwise. */
+export async function requireApproval(
+  context: ToolContext,
+  request: Omit<ApprovalRequest, "session">,
+  otherwise = "",
+): Promise<void> {
+  if (!context.approve)
+    throw new Error(`This needs approval, and there is no one to ask in this run. ${otherwise}`.trim());
+  const approved = await context.approve({ ...request, session: context.session.key }, context.signal);
+  context.signal.throwIfAborted();
+  if (approved !== true) throw new Error("The user did not approve this. Do not try it another way.");
+}
+
+/** Returns if a command may run, asking first where the rules say so. */
+export async function permitCommand(
+  context: ToolContext,
+  {
+    command,
+    workdir,
+    env,
+    elevated,
+  }: { command: string; workdir: string; env: Record<string, string>; elevated: boolean },
+): Promise<void> {
+  const { security, ask, allowlist = [], safeBins = [] } = execSettings(context.setup);
+  if (security === "deny") throw new Error("Commands are switched off: tools.exec.security is deny.");
+  // A variable such as PATH can turn an allowed command into any other.
+  const variables = Object.entries(env)
+    .map(([name, value]) => ` ${name}=${value}`)
+    .join("");
+  const allowed = security === "full" || (!variables && isAllowlisted(command, allowlist, safeBins));
+  if (allowed && ask !== "always" && !elevated) return;
+  if (!allowed && ask === "off")
+    throw new Error("This command is not on tools.exec.allowlist, and tools.exec.ask is off.");
+  const why = elevated
+    ? "It would run outside the sandbox."
+    : allowed
+      ? "Every command needs approval."
+      : "It is not on the allowlist.";
+  const detail = `In ${workdir}${variables && ` with${variables}`}. ${why}`;
+  await requireApproval(
+    context,
+    { tool: "exec", command, detail },
+    allowed ? "" : "The user can add the command to tools.exec.allowlist.",
+  );
+}

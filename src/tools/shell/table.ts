@@ -1,0 +1,48 @@
+import { characterEdge } from "../../text/clip.js";
+import type { Background, ToolContext } from "../tool.js";
+import type { Command } from "./command.js";
+
+const MAX_RUNNING = 32;
+const MAX_REMEMBERED = 64;
+
+export interface Listed {
+  id: string;
+  session: string;
+  command: Command;
+  /** How much of the output the model has been given. */
+  seen: number;
+  /** The model is waiting on it or has stopped it, so a wake-up would tell it nothing. */
+  attended: boolean;
+}
+
+const tables = new WeakMap<Background, Listed[]>();
+
+/** The commands of this session alone. */
+export const commandsOf = ({ background, session }: ToolContext): Listed[] =>
+  (tables.get(background) ?? []).filter((listed) => listed.session === session.key);
+
+export function assertRoom(context: ToolContext): void {
+  if (commandsOf(context).filter(({ command }) => !command.outcome).length >= MAX_RUNNING) {
+    throw new Error(`${MAX_RUNNING} commands are already running. Stop one first.`);
+  }
+}
+
+export function enlist({ background, session }: ToolContext, command: Command): Listed {
+  const listed = { id: crypto.randomUUID().slice(0, 8), session: session.key, command, seen: 0, attended: false };
+  const kept = (tables.get(background) ?? []).filter(
+    (one, index, all) => !one.command.outcome || all.length - index < MAX_REMEMBERED,
+  );
+  tables.set(background, [...kept, listed]);
+  return listed;
+}
+
+/** The output since the model last looked. Where that is too long, its end is kept, since errors come last. */
+export function newOutput(listed: Listed, limit: number): string {
+  const { output, dropped } = listed.command;
+  const fresh = output.slice(Math.max(0, listed.seen - dropped)).trimEnd();
+  listed.seen = dropped + output.length;
+  const room = Math.max(limit - 300, 100);
+  if (fresh.length <= room) return fresh;
+  const tail = fresh.slice(characterEdge(fresh, fresh.length - room, "ahead"));
+  return `[Earlier output is left out. The log of sessionId ${listed.id} has it, by offset and limit.]\n${tail}`;
+}

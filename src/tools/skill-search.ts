@@ -1,0 +1,13 @@
+import { formatSkill } from "../prompt/skill-list.js";
+import { param, type Tool } from "./tool.js";
+
+export const skillSearch: Tool<{ query: string }> = {
+  name: "skill_search",
+  description: "Find skills by keywords, including those that the list leaves out.",
+  parameters: param.object({ query: param.string() }, "query"),
+  offered: ({ skillsOverflow }) => skillsOverflow,
+  async run({ query }, { skills }) {
+    const { searchSkills } = await import("../skills/search.js");
+    return searchSkills(skills, query).map(formatSkill).join("\n") || "No skill matches. Try other words.";
+  },
+};

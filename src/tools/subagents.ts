@@ -1,0 +1,23 @@
+import { sessionsSpawn } from "./sessions-spawn.js";
+import { param, type Tool } from "./tool.js";
+
+export const subagents: Tool<{ action?: "list" | "cancel"; taskId?: string }> = {
+  name: "subagents",
+  description: "List your sub-agents, or cancel one by taskId.",
+  parameters: param.object({ action: param.oneOf("list", "cancel"), taskId: param.string() }),
+  offered: sessionsSpawn.offered,
+  run({ action = "list", taskId }, { background, session }) {
+    const own = background.children.filter(({ requester }) => requester === session.key);
+    const listing = own
+      .map(
+        (child) =>
+          `${child.session} (${child.label}): ${child.status}, started ${Math.round((Date.now() - child.startedAt) / 1000)} s ago`,
+      )
+      .join("\n");
+    if (action === "list") return listing || "You have no sub-agents.";
+    const child = own.find((one) => one.status === "running" && (one.session === taskId || one.label === taskId));
+    if (!child) throw new Error(`Give the taskId of a running sub-agent. ${listing || "There are none."}`);
+    child.stop();
+    return `Cancelled ${child.session}.`;
+  },
+};

@@ -1,0 +1,116 @@
+import type { Setup } from "../config/setup.js";
+import type { SandboxFacts } from "../prompt/facts.js";
+import type { Step, ToolSpec, Values } from "../session/record.js";
+import type { Sessions } from "../session/sessions.js";
+import type { Catalogue } from "../skills/catalogue.js";
+import type { Reader } from "../workspace/audiences.js";
+import type { Privacy } from "../workspace/privacy.js";
+
+export interface ApprovalRequest {
+  session: string;
+  tool: string;
+  /** Exactly what would run. */
+  command: string;
+  /** Where it would run and with what, and why it needs approval. */
+  detail: string;
+}
+
+export type Approver = (request: ApprovalRequest, signal: AbortSignal) => Promise<boolean> | boolean;
+
+export interface OutgoingMessage {
+  agentId: string;
+  session: string;
+  message: string;
+  channel?: string;
+  target?: string;
+  media?: string;
+  replyTo?: string;
+  asVoice?: boolean;
+}
+
+export type Deliverer = (message: OutgoingMessage) => Promise<void> | void;
+
+export interface Child {
+  session: string;
+  requester: string;
+  label: string;
+  startedAt: number;
+  status: "running" | "done" | "failed";
+  stop(): void;
+}
+
+/** Work that outlives the turn that began it. There is one of these for each open agent. */
+export interface Background {
+  /** Aborts when the agent closes. */
+  signal: AbortSignal;
+  /** Keeps `agent.idle()` waiting for `work`. */
+  track(work: Promise<unknown>): void;
+  /** Stores an event for a session's next turn and, if `now`, runs that turn. */
+  wake(session: string, event: string, now?: boolean): Promise<void>;
+  children: Child[];
+}
+
+export interface ToolContext {
+  setup: Setup;
+  /** Who reads this session's replies, and what they may not see. */
+  reader: Reader;
+  privacy: Privacy;
+  skills: Catalogue;
+  /** The folders that skills come from. */
+  skillRoots: string[];
+  /** The host's docs and source on this machine. */
+  hostPaths: string[];
+  sandbox?: SandboxFacts;
+  /** The most characters that a result may have. */
+  limit: number;
+  signal: AbortSignal;
+  approve?: Approver;
+  deliver?: Deliverer;
+  background: Background;
+  sessions: Sessions;
+  /** Loads the config, plugins and skills anew. */
+  reload(): Promise<Setup>;
+  session: {
+    key: string;
+    /** The facts that a job or sub-agent inherits from this turn. */
+    facts: Record<string, unknown>;
+    values(): Values;
+    set(values: NonNullable<Step["values"]>): Promise<void>;
+    statusCard(): Promise<string>;
+    spawn(task: { task: string; label?: string; model?: string; thinking?: string }): Promise<Child>;
+  };
+}
+
+/** What decides whether a tool is offered. None of it changes with the channel or the trigger. */
+export interface OfferFacts {
+  setup: Setup;
+  canDeliver: boolean;
+  skillsOverflow: boolean;
+  /** 0 for a session that is not a sub-agent. */
+  depth: number;
+}
+
+export interface Tool<Arguments = Record<string, unknown>> extends ToolSpec {
+  /** Default: always. */
+  offered?(facts: OfferFacts): boolean;
+  /** Gets arguments that match `parameters`. What it throws goes to the model as an error. */
+  run(input: Arguments, context: ToolContext): Promise<string> | string;
+}
+
+export type AnyTool = Tool<never>;
+
+type Schema = Record<string, unknown>;
+
+/** Small builders for JSON Schemas. The model pays for every word in them, so describe only what a name does not say. */
+export const param = {
+  string: (description?: string): Schema => ({ type: "string", ...(description && { description }) }),
+  number: (description?: string): Schema => ({ type: "number", ...(description && { description }) }),
+  boolean: (description?: string): Schema => ({ type: "boolean", ...(description && { description }) }),
+  oneOf: (...values: string[]): Schema => ({ type: "string", enum: values }),
+  list: (items: Schema): Schema => ({ type: "array", items }),
+  object: (properties: Record<string, Schema>, ...required: string[]): Schema => ({
+    type: "object",
+    properties,
+    ...(required.length && { required }),
+  }),
+};
