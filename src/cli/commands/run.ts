@@ -1,0 +1,80 @@
+import type { Command } from "commander";
+import { coreOf } from "../../agent/agent.js";
+import { decodeText } from "../../disk/read.js";
+import type { BackgroundOutcome } from "../../runtimes/options.js";
+import { type PromptOptions, withAgent, withHarnessOption, withPromptOptions } from "../options.js";
+import { aside, printJson } from "../output.js";
+import { turnPrinter } from "../turn-printer.js";
+
+interface Options extends PromptOptions {
+  message?: string;
+  json?: boolean;
+}
+
+const INTERRUPTED = 130;
+
+async function pipedInput(): Promise<string> {
+  if (process.stdin.isTTY) return "";
+  const { buffer } = await import("node:stream/consumers");
+  return decodeText(await buffer(process.stdin)).trim();
+}
+
+async function run({ json, message: given, ...options }: Options): Promise<void> {
+  const message = given ?? (options.trigger === "heartbeat" ? undefined : await pipedInput());
+  const stop = new AbortController();
+  const interrupted = new Promise((resolve) => stop.signal.addEventListener("abort", resolve));
+  for (const signal of ["SIGINT", "SIGTERM"]) {
+    process.on(signal, () => {
+      if (stop.signal.aborted) process.exit(INTERRUPTED);
+      process.exitCode = INTERRUPTED;
+      stop.abort(new Error("Stopped. The session is intact."));
+    });
+  }
+  const onBackground = ({ result, error }: BackgroundOutcome): void => {
+    if (error) {
+      aside(`A background turn failed: ${error}`);
+      process.exitCode = 1;
+    } else if (json) printJson(result);
+    else turnPrinter({ stream: false }).finish(result);
+  };
+  const approve =
+    process.stdin.isTTY && process.stderr.isTTY ? (await import("../approval.js")).askInTerminal : undefined;
+
+  await withAgent(
+    options,
+    async (agent, facts) => {
+      // Whether a heartbeat's reply is shown at all is known only at its end.
+      const printer = turnPrinter({ stream: !json && facts.trigger !== "heartbeat" });
+      const result = await agent
+        .run({ ...facts, message, signal: stop.signal, onEvent: printer.onEvent })
+        .catch((error) => {
+          printer.finish();
+          throw error;
+        });
+      if (json) printJson(result);
+      else printer.finish(result);
+      if (!(await coreOf(agent).background()).busy) return;
+      aside("Waiting for background commands and sub-agents. Ctrl-C ends them.");
+      await Promise.race([agent.idle(), interrupted]);
+    },
+    { onBackground, approve },
+  );
+}
+
+export function register(program: Command): void {
+  withHarnessOption(withPromptOptions(program.command("run")))
+    .summary("run one turn in a stored session")
+    .description("Run one turn in a stored session, main by default, and stream the reply.")
+    .option("-m, --message <text>", "the message (default: standard input)")
+    .option("--json", "print the result, with usage and notices, in place of the stream")
+    .addHelpText(
+      "after",
+      `
+Examples:
+  proem run --model anthropic/claude-sonnet-5 -m "What is on today?"
+  git diff | proem run --session review
+  proem run --trigger heartbeat
+  proem run -m /compact`,
+    )
+    .action(run);
+}

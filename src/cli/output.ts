@@ -1,0 +1,30 @@
+import type { Notice } from "../text/notice.js";
+import { printable } from "../text/quote.js";
+
+type Style = Parameters<typeof import("node:util").styleText>[0];
+
+/** Colour only on a terminal, and never under NO_COLOR. */
+export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  if (!stream.isTTY || process.env.NO_COLOR || process.env.TERM === "dumb") return text;
+  const { styleText } = process.getBuiltinModule("node:util");
+  return (styleText as (style: Style, text: string, options: object) => string)(style, text, { validateStream: false });
+}
+
+/** A pipe gets the exact bytes. A terminal must not be steered by what a file or a model says. */
+export const write = (text: string): void => void process.stdout.write(process.stdout.isTTY ? printable(text) : text);
+
+export const print = (text: string): void => write(`${text}\n`);
+
+export const printJson = (value: unknown): void => print(JSON.stringify(value, null, 2));
+
+/** A quiet line on standard error. */
+export const aside = (text: string): void =>
+  void process.stderr.write(`${paint("dim", printable(text), process.stderr)}\n`);
+
+const COLOURS = { info: "dim", warning: "yellow", error: "red" } as const;
+
+export function printNotice({ level, message, fix }: Notice): void {
+  process.stderr.write(
+    `${paint(COLOURS[level], `${level}:`, process.stderr)} ${printable(fix ? `${message} ${fix}` : message)}\n`,
+  );
+}

@@ -1,0 +1,120 @@
+import { chosenModel } from "../models/resolve.js";
+import { localDate } from "../session/calendar.js";
+import { ProemError } from "../text/notice.js";
+import { audienceRow, readerOf } from "../workspace/audiences.js";
+import { recentNotes } from "../workspace/notes.js";
+import type { Assembly } from "./facade.js";
+import { CHOICES } from "./facts.js";
+import { assembleInSession, lastingFacts } from "./plan.js";
+import { statusCard } from "./status-card.js";
+import type { Turn } from "./turn.js";
+
+/** A command either answers by itself, or gives the words for a turn. */
+export type CommandResult = { answer: string } | { message: string };
+
+interface SessionCommand {
+  usage: string;
+  help: string;
+  run(turn: Turn, argument: string): Promise<CommandResult>;
+}
+
+const GREETING = "A new session has begun. Greet me in one or two sentences.";
+
+const assembled = ({ core, session, facts }: Turn): Promise<Assembly> => assembleInSession(core, session.state, facts);
+
+const restart = (name: "new" | "reset"): SessionCommand => ({
+  usage: "[text]",
+  help: name === "new" ? "Start afresh. Without text, recent daily notes come first." : "The same as /new.",
+  async run({ session, setup, facts, notice }, text) {
+    const { settings, workspace } = setup;
+    const { enabled = true, applyOn = [name] } = settings.startupContext ?? {};
+    const allowed = facts.mode !== "minimal" && audienceRow(settings, readerOf(facts)).files.includes("memory");
+    const notes =
+      !text && enabled && allowed && applyOn.includes(name)
+        ? recentNotes(workspace, settings, localDate(Date.now(), settings.userTimezone))
+        : undefined;
+    notes?.notices.forEach(notice);
+    const values = {
+      rebase: "reset",
+      opening: notes?.text || null,
+      reader: readerOf(facts),
+      date: null,
+      harness: null,
+    } as const;
+    await session.commit({ clear: true, values });
+    return { message: text || GREETING };
+  },
+});
+
+const level = (key: "thinking" | "reasoning", help: string): SessionCommand => ({
+  usage: "[level]",
+  help,
+  async run(turn, given) {
+    const choices: readonly string[] = CHOICES[key];
+    const list = `Choose from: ${choices.join(", ")}.`;
+    const now = (await assembled(turn)).inputs[key] ?? "off";
+    const value = given.toLowerCase() || (key === "reasoning" ? (now === "off" ? "on" : "off") : "");
+    if (!value) return { answer: `The ${key} level is ${now}. ${list}` };
+    if (!choices.includes(value)) throw new ProemError("bad-command", `"${given}" is no ${key} level. ${list}`);
+    await choose(turn, { [key]: value });
+    return { answer: `The ${key} level is now ${value}.` };
+  },
+});
+
+/** The facts go in too, so that the next turn does not take the same options for a new request. */
+const choose = ({ session, given, cleared }: Turn, values: object): Promise<void> =>
+  session.commit({ values: { ...cleared, facts: lastingFacts(given), ...values } });
+
+export const SESSION_COMMANDS: Record<string, SessionCommand> = {
+  new: restart("new"),
+  reset: restart("reset"),
+  refresh: {
+    usage: "",
+    help: "Fold all updates into a fresh prompt. The next turn is not cached.",
+    async run({ session }) {
+      await session.commit({ values: { rebase: session.state.values.rebase ?? "refresh" } });
+      return { answer: "The next turn starts from a fresh prompt." };
+    },
+  },
+  compact: {
+    usage: "[focus]",
+    help: "Replace the history with a summary.",
+    async run(turn, focus) {
+      if (turn.session.state.values.harness)
+        throw new ProemError("bad-command", "This session's harness compacts its own history.");
+      const [{ compact }, { requireModel }] = await Promise.all([import("./compaction.js"), import("./embedded.js")]);
+      const assembly = await assembled(turn);
+      await compact(turn, assembly, requireModel(assembly), focus);
+      return { answer: "The history is now a summary." };
+    },
+  },
+  status: {
+    usage: "",
+    help: "Show the time, model, window use and cache use.",
+    run: async (turn) => ({ answer: statusCard(turn.session.key, turn.session.state, await assembled(turn)) }),
+  },
+  model: {
+    usage: "[provider/id|default]",
+    help: "Show or set this session's model.",
+    async run(turn, name) {
+      if (!name) return { answer: `The model is ${(await assembled(turn)).model?.ref ?? "not set"}.` };
+      const model = chosenModel(turn.setup, name);
+      await choose(turn, { model });
+      return { answer: `The model is now ${model ?? "the default"}.` };
+    },
+  },
+  think: level("thinking", "Show or set how hard the model thinks."),
+  reasoning: level("reasoning", "Show or hide the model's reasoning."),
+};
+
+/** Runs a message that is a command. Anyone but the owner may only restart a chat of their own. */
+export function runCommand(turn: Turn): Promise<CommandResult> | undefined {
+  const [, name = "", argument = ""] = /^\/(\w+)(?:\s+([\s\S]*))?$/.exec(turn.message.trim()) ?? [];
+  const key = name.toLowerCase();
+  if (!Object.hasOwn(SESSION_COMMANDS, key)) return undefined;
+  const { sender, chat } = turn.facts;
+  const permitted = sender !== "guest" || (chat !== "group" && (key === "new" || key === "reset"));
+  return permitted
+    ? SESSION_COMMANDS[key]?.run(turn, argument.trim())
+    : Promise.resolve({ answer: `Only the owner can use /${key}.` });
+}

@@ -1,0 +1,169 @@
+import type { Prompt } from "../prompt/blocks.js";
+import { buildAgentSystemPrompt, type PromptInputs } from "../prompt/build.js";
+import type { ToolSpec } from "../session/record.js";
+import type { Catalogue } from "../skills/catalogue.js";
+import { type Notice, plural } from "../text/notice.js";
+import type { AnyTool } from "../tools/tool.js";
+import { type FittedFile, fitFiles } from "../workspace/budget.js";
+import { heartbeatFileOnEveryTurn } from "../workspace/select.js";
+import { chooseTools, specOf } from "./choose-tools.js";
+import type { AgentCore } from "./core.js";
+import { type Gathered, gather, type TurnSetting } from "./gather.js";
+import { type FileReport, reportFiles } from "./gather-files.js";
+import { withHookText } from "./hook-blocks.js";
+import type { TurnFacts } from "./options.js";
+import { type Allowance, assertRoomToReply, fitWindow } from "./window.js";
+
+export interface AssembleOptions extends TurnSetting {
+  /** The tools of a caller that runs its own loop. They stand in for Proem's, and no policy applies to them. */
+  ownTools?: readonly ToolSpec[];
+  /** A harness's last word on the inputs, such as the names that its tools go by. */
+  adjust?(inputs: PromptInputs): PromptInputs;
+}
+
+/** A prompt with all that went into it. */
+export interface Assembly extends Prompt, Omit<Gathered, "files" | "listSkills"> {
+  /** What the model is told of, and what Proem can run. The second is empty for a caller's own tools. */
+  toolSpecs: ToolSpec[];
+  tools: AnyTool[];
+  files: FileReport[];
+  skills: Catalogue;
+  /** Ids of the blocks that this audience may not have. */
+  withdrawn: string[];
+  window?: number;
+}
+
+interface Draft extends Pick<Assembly, "inputs" | "tools" | "toolSpecs" | "skills" | "notices"> {
+  fitted: FittedFile[];
+}
+
+/** Facts that change from turn to turn. The fit to a window is made without them, so that they cannot move a cut. */
+const NO_TURN: PromptInputs = {
+  channel: undefined,
+  capabilities: undefined,
+  delivery: undefined,
+  group: undefined,
+  extraContext: undefined,
+  instructions: undefined,
+};
+
+const isHeartbeatFile = ({ name }: { name: string }): boolean => name === "HEARTBEAT.md";
+
+function lossNotices({ skills, toolSpecs, inputs }: Draft, prompt: Prompt, full: Prompt | undefined): Notice[] {
+  const notices: Notice[] = [];
+  const has = (id: string, within = prompt): boolean => within.blocks.some(({ section }) => section === id);
+  const hasTool = (wanted: string): boolean => toolSpecs.some(({ name }) => name === wanted);
+  if (skills.eligible.length && !has("skills")) {
+    const names = skills.eligible.map(({ skill }) => skill.name);
+    notices.push({
+      level: "info",
+      code: "skills-withheld",
+      message: `This run has no Skills section, for ${plural(names.length, "skill")}.`,
+      names,
+    });
+  } else if (skills.unlisted.length && !hasTool("skill_search")) {
+    const message = `${plural(skills.unlisted.length, "skill")} cannot be reached: the list is full and this run lacks skill_search.`;
+    notices.push({ level: "warning", code: "skills-unreachable", message, fix: "Add skill_search to the tools." });
+  }
+  for (const { id } of full?.blocks.filter((block) => block.id === block.section && !has(block.id)) ?? []) {
+    const message = `The section ${id} is left out to fit the context window.`;
+    notices.push({ level: "warning", code: "section-dropped", message, fix: "Use a larger window, or fewer tools." });
+  }
+  if (has("hook_prompt"))
+    notices.push({
+      level: "info",
+      code: "prompt-replaced",
+      message: "A before_prompt_build hook replaced the whole prompt.",
+    });
+  if (inputs.delivery === "message-tool" && !hasTool("message")) {
+    const message =
+      "Delivery is message-tool, but this run has no message tool, so nothing that the model says is delivered.";
+    notices.push({
+      level: "warning",
+      code: "no-delivery",
+      message,
+      fix: "Give the agent a way to deliver, or use automatic delivery.",
+    });
+  }
+  return notices;
+}
+
+/** The one configured facade. Every runtime, preview and report gets its prompt here, which is why they agree. */
+export async function assemble(core: AgentCore, facts: TurnFacts, options: AssembleOptions = {}): Promise<Assembly> {
+  const gathered = await gather(core, facts, options);
+  const { setup, model, files, listSkills, refusal, hookText } = gathered;
+  const { config, settings } = setup;
+  const { maxSkillsInPrompt = 150, maxSkillsPromptChars = 18_000 } = config.skills?.limits ?? {};
+  const full: Allowance = {
+    skillChars: settings.skillsLimits?.maxSkillsPromptChars ?? maxSkillsPromptChars,
+    fileChars: settings.bootstrapTotalMaxChars ?? 60_000,
+    without: [],
+  };
+  const everyTurn = heartbeatFileOnEveryTurn(setup) && !facts.light;
+
+  function draft(
+    { skillChars, fileChars, without }: Allowance,
+    heartbeat = everyTurn || facts.trigger === "heartbeat",
+  ): Draft {
+    const notices: Notice[] = [];
+    const skills = listSkills({
+      maxChars: skillChars,
+      maxCount: maxSkillsInPrompt,
+      byWindow: skillChars < full.skillChars,
+    });
+    const depth = options.depth ?? Number(facts.mode === "minimal");
+    const offer = {
+      setup,
+      depth,
+      canDeliver: Boolean(core.options.deliver),
+      skillsOverflow: skills.unlisted.length > 0,
+    };
+    const tools = options.ownTools ? [] : chooseTools(core.options, facts, offer, refusal, notices);
+    const toolSpecs = (options.ownTools ?? tools).map(specOf);
+    const budget = {
+      perFile: settings.bootstrapMaxChars ?? 20_000,
+      total: fileChars,
+      byWindow: fileChars < full.fileChars,
+    };
+    const fitted = fitFiles(files.given, budget, everyTurn ? undefined : "HEARTBEAT.md");
+    const { sections } = gathered.inputs;
+    const inputs: PromptInputs = {
+      ...gathered.inputs,
+      ...(!facts.light && { skills: skills.listed, unlistedSkills: skills.unlisted.length }),
+      tools: toolSpecs.map(({ name }) => name),
+      files: fitted.filter((file) => !isHeartbeatFile(file)),
+      heartbeatFiles: heartbeat ? fitted.filter(isHeartbeatFile) : [],
+      sections: { ...sections, remove: [...(sections?.remove ?? []), ...without] },
+    };
+    return { inputs, tools, toolSpecs, skills, fitted, notices };
+  }
+  const build = (inputs: PromptInputs): Prompt =>
+    withHookText(buildAgentSystemPrompt(options.adjust?.(inputs) ?? inputs), hookText);
+
+  const known = [settings.contextTokens, model?.window].filter((tokens) => tokens !== undefined);
+  const window = facts.window ?? (known.length ? Math.min(...known) : undefined);
+  const allowance = !window
+    ? full
+    : await fitWindow(window, full, (tried) => {
+        const { inputs, toolSpecs } = draft(tried, true);
+        return build({ ...inputs, ...NO_TURN }).text + JSON.stringify(toolSpecs);
+      });
+
+  const chosen = draft(allowance);
+  const prompt = build(chosen.inputs);
+  if (window) await assertRoomToReply(window, prompt.text + JSON.stringify(chosen.toolSpecs));
+  const notices = [...gathered.notices, ...chosen.notices];
+  const reports = reportFiles(files, chosen.fitted, prompt.blocks, notices);
+  const unfitted = allowance.without.length ? build(draft(full).inputs) : undefined;
+  return {
+    ...gathered,
+    ...chosen,
+    ...prompt,
+    files: reports,
+    notices: notices.concat(chosen.skills.notices, lossNotices(chosen, prompt, unfitted)),
+    withdrawn: files.withheld.flatMap(({ file, private: barred }) =>
+      barred && !files.given.some(({ name }) => name === file.name) ? `file:${file.name}` : [],
+    ),
+    window,
+  };
+}

@@ -1,0 +1,87 @@
+import { outline } from "../text/outline.js";
+
+/** A model's reply with its directives taken out. */
+export interface Reply {
+  text: string;
+  /** There is nothing to deliver. */
+  silent: boolean;
+  /** Local paths and https URLs. */
+  media: string[];
+  audioAsVoice: boolean;
+  /** A message's id, or `current`. */
+  replyTo?: string;
+  /** What to speak in place of the text, and settings for the voice. */
+  speech?: { text?: string; settings: Record<string, string> };
+}
+
+export interface ReplyOptions {
+  /** It answers a heartbeat, so an acknowledgement may carry up to `ackMaxChars` of other text and still be dropped. */
+  heartbeat?: boolean;
+  ackMaxChars?: number;
+}
+
+const MAX_REFERENCE = 4096;
+const WRAP = "(?:[*_`~]|</?\\w{1,12}>){0,6}";
+const ACK = new RegExp(
+  `^${WRAP}HEARTBEAT_OK\\b${WRAP}[.!]?|${WRAP}(?<![A-Za-z0-9])HEARTBEAT_OK[.!]?${WRAP}[.!]?$`,
+  "g",
+);
+const TRAILING_SILENCE = /(?<=\s)[*_`]{0,3}NO_REPLY[*_`]{0,3}$/;
+const DIRECTIVE =
+  /`[^`\n]+`|^ {0,3}MEDIA:[ \t]*(.+)\n?|\[\[tts:text\]\]([\s\S]{0,4096}?)\[\[\/tts:text\]\]|\[\[[ \t]*(reply_to_current|reply_to|audio_as_voice|tts)[ \t]*(?::([^\]\n]{0,300}))?\]\][ \t]?/gim;
+
+function isSilence(text: string): boolean {
+  const words = text.replace(/^<(think|thinking)>[\s\S]*<\/\1>/i, "").replace(/^\s*\{\s*"action"\s*:/, "");
+  return /NO_REPLY/i.test(words) && !/[^\s\p{P}`]/u.test(words.replace(/NO_REPLY/gi, ""));
+}
+
+/** Takes the attachments, voice notes, reply tags and silence tokens out of a reply. Code is left alone. */
+export function parseReply(raw: string, { heartbeat = false, ackMaxChars = 300 }: ReplyOptions = {}): Reply {
+  const reply: Reply = { text: "", silent: false, media: [], audioAsVoice: false };
+  const source = raw.replace(/\r\n/g, "\n");
+  const { fences } = outline(source);
+  const take = (whole: string, media?: string, spoken?: string, tag?: string, value = "", at = 0): string => {
+    if (whole.startsWith("`") || fences.some(({ start, end }) => start <= at && at < end)) return whole;
+    const name = tag?.toLowerCase();
+    if (media !== undefined) {
+      const reference = media.trim().replace(/^(["'`])(.*)\1$/, "$2");
+      if (reference.length > MAX_REFERENCE || /^(?!https:)[a-z][a-z0-9+.-]+:/i.test(reference)) return whole;
+      reply.media.push(reference);
+    } else if (name === "audio_as_voice") reply.audioAsVoice = true;
+    else if (name === "reply_to_current") reply.replyTo ??= "current";
+    else if (name === "reply_to") reply.replyTo = value.trim().slice(0, 256) || reply.replyTo;
+    else {
+      reply.speech ??= { settings: {} };
+      if (spoken) reply.speech.text = spoken.trim();
+      for (const [, key = "", setting = ""] of value.matchAll(/(\w+)=(\S+)/g)) reply.speech.settings[key] = setting;
+    }
+    return "";
+  };
+  const text = source.replace(DIRECTIVE, take).trim();
+  const rest = text.replace(ACK, "").trim();
+  const acknowledged = rest !== text && rest.length <= (heartbeat ? ackMaxChars : 0);
+  reply.text = acknowledged || isSilence(rest) ? "" : rest.replace(TRAILING_SILENCE, "").trim();
+  reply.silent = !reply.text && !reply.media.length && !reply.speech?.text;
+  return reply;
+}
+
+/** Passes streamed text on, but holds it back for as long as all of it could still be a silence token. */
+export function holdSilence(write: (text: string) => void): { push(text: string): void; end(): void } {
+  let held: string | undefined = "";
+  const release = (): void => {
+    if (held) write(held);
+    held = undefined;
+  };
+  return {
+    push(text) {
+      if (held === undefined) return write(text);
+      held += text;
+      const bare = held.replace(/[\s*`".]/g, "").toUpperCase();
+      if (!["NO_REPLY", "HEARTBEAT_OK"].some((token) => token.startsWith(bare))) release();
+    },
+    end() {
+      if (held && !parseReply(held).silent) release();
+      held = "";
+    },
+  };
+}

@@ -1,0 +1,50 @@
+import type { Setup } from "../config/setup.js";
+import { expandPath } from "../disk/paths.js";
+import { readText } from "../disk/read.js";
+import type { SectionChanges } from "../prompt/changes.js";
+import { messageOf, type Notice, ProemError } from "../text/notice.js";
+import { merge } from "../text/values.js";
+import type { Privacy } from "../workspace/privacy.js";
+
+const MAX_BYTES = 1024 * 1024;
+
+/** The config's section changes with their files loaded, followed by the library caller's. */
+export function sectionChanges(
+  setup: Setup,
+  own: SectionChanges | undefined,
+  privacy: Privacy,
+  notices: Notice[],
+): SectionChanges {
+  const { remove, replace = {}, add = [] } = setup.settings.sections ?? {};
+  const textOf = (id: string, source: string | { text?: string; file?: string }): string => {
+    const { text, file } = typeof source === "string" ? { text: source, file: undefined } : source;
+    if ((text === undefined) === (file === undefined)) {
+      throw new ProemError("bad-section", `The section "${id}" in the config needs either text or file.`);
+    }
+    if (file === undefined) return text ?? "";
+    const path = expandPath(file, setup.home, setup.workspace);
+    if (privacy.hides(path)) {
+      notices.push({
+        level: "info",
+        code: "withheld",
+        message: `The section "${id}" is withheld: this audience does not get ${path}.`,
+        path,
+      });
+      return "";
+    }
+    try {
+      return readText(path, MAX_BYTES).text;
+    } catch (error) {
+      throw new ProemError(
+        "bad-section",
+        `The section "${id}" cannot be loaded: ${messageOf(error)} Check its file in the config.`,
+      );
+    }
+  };
+  const configured: SectionChanges = {
+    remove,
+    replace: Object.fromEntries(Object.entries(replace).map(([id, source]) => [id, textOf(id, source)])),
+    add: add.map((section) => ({ ...section, text: textOf(section.id, section) })),
+  };
+  return merge(configured, own, "join");
+}

@@ -1,0 +1,91 @@
+import { chosenModel, modelRefs } from "../models/resolve.js";
+import type { ThinkingLevel } from "../prompt/facts.js";
+import { clip } from "../text/clip.js";
+import { cutMarkdown } from "../text/cut.js";
+import { messageOf } from "../text/notice.js";
+import { literal } from "../text/quote.js";
+import type { Child, ToolContext } from "../tools/tool.js";
+import type { Assembly } from "./facade.js";
+import type { TurnFacts, TurnRequest } from "./options.js";
+import { runTurn } from "./run.js";
+import type { Turn } from "./turn.js";
+
+const BRIEF =
+  "You are a sub-agent. Do the one task that you are given, and end with a short report for the agent that asked.";
+const MAX_REMEMBERED = 100;
+const MAX_RESULT_CHARS = 16_000;
+
+/** Starts a sub-agent with a ledger of its own and no right that its parent lacks. Its result wakes the parent. */
+export async function spawnSubagent(
+  turn: Turn,
+  { setup, model: parentModel, inputs }: Assembly,
+  inherited: TurnFacts,
+  { task, label = clip(task, 40), model, thinking }: Parameters<ToolContext["session"]["spawn"]>[0],
+): Promise<Child> {
+  const { core, session: parent } = turn;
+  const limits = setup.settings.subagents ?? {};
+  const { maxSpawnDepth = 1, maxChildrenPerAgent = 5, maxConcurrent = 8, runTimeoutSeconds = 1800 } = limits;
+  const background = await core.background();
+  const depth = (parent.state.values.parent?.depth ?? 0) + 1;
+  const running = background.children.filter(({ status }) => status === "running");
+  if (depth > maxSpawnDepth) throw new Error(`Sub-agents may nest only ${maxSpawnDepth} deep. Do this task yourself.`);
+  if (
+    running.length >= maxConcurrent ||
+    running.filter(({ requester }) => requester === parent.key).length >= maxChildrenPerAgent
+  ) {
+    throw new Error("Too many sub-agents are running. Wait for a result, or do this task yourself.");
+  }
+
+  const cancel = new AbortController();
+  const session = `subagent:${crypto.randomUUID()}`;
+  const request: TurnRequest = {
+    session,
+    message: task,
+    mode: "minimal",
+    harness: inherited.harness,
+    chat: inherited.chat,
+    sender: inherited.sender,
+    toolsWithin: inherited.toolsWithin,
+    host: inherited.host,
+    window: model ? undefined : inherited.window,
+    model: (model && chosenModel(setup, model)) || (modelRefs(limits.model)[0] ?? parentModel?.ref),
+    thinking: (thinking as ThinkingLevel | undefined) ?? inputs.thinking,
+    extraContext: BRIEF,
+    approve: turn.request.approve,
+    signal: AbortSignal.any([cancel.signal, background.signal]),
+  };
+  const child: Child = {
+    session,
+    requester: parent.key,
+    label,
+    startedAt: Date.now(),
+    status: "running",
+    stop: () => cancel.abort(new Error("it was cancelled")),
+  };
+  background.children = [
+    ...background.children.filter((one, index, all) => one.status === "running" || all.length - index < MAX_REMEMBERED),
+    child,
+  ];
+
+  async function work(): Promise<void> {
+    const late = (): void => cancel.abort(new Error(`it took longer than ${runTimeoutSeconds} s`));
+    const timer = runTimeoutSeconds ? setTimeout(late, runTimeoutSeconds * 1000) : undefined;
+    let outcome: string;
+    try {
+      await (await core.sessions()).open(session, (own) =>
+        own.commit({ values: { parent: { key: parent.key, depth, label } } }),
+      );
+      const { text } = await runTurn(core, request, { commands: false });
+      child.status = "done";
+      outcome = `finished. Its report:\n${cutMarkdown(text, MAX_RESULT_CHARS).text || "(empty)"}`;
+    } catch (error) {
+      child.status = "failed";
+      outcome = `failed: ${messageOf(error)}`;
+    } finally {
+      clearTimeout(timer);
+    }
+    await background.wake(parent.key, `The sub-agent ${literal(label)} ${outcome}`);
+  }
+  background.track(work());
+  return child;
+}

@@ -1,0 +1,63 @@
+import { callTool, type ToolResult } from "../tools/call.js";
+import type { ToolContext } from "../tools/tool.js";
+import type { Assembly } from "./facade.js";
+import { toolRefusal } from "./gather.js";
+import { assembleInSession, lastingFacts, placeInSession } from "./plan.js";
+import { statusCard } from "./status-card.js";
+import type { Turn } from "./turn.js";
+
+/** A result may fill about a quarter of a small window. */
+function resultLimit({ setup, window }: Assembly): number {
+  const usual = !window ? 16_000 : window >= 200_000 ? 64_000 : window >= 100_000 ? 32_000 : Math.min(16_000, window);
+  return setup.settings.contextLimits?.toolResultMaxChars ?? usual;
+}
+
+export async function toolContext(turn: Turn, assembly: Assembly): Promise<ToolContext> {
+  const { core, session, facts } = turn;
+  const { setup, reader, privacy, skills, skillRoots, inputs } = assembly;
+  const background = await core.background();
+  const inherited = { ...lastingFacts(facts), toolsWithin: assembly.tools.map(({ name }) => name) };
+  return {
+    setup,
+    reader,
+    privacy,
+    skills,
+    skillRoots,
+    hostPaths: [inputs.host?.docsPath ?? [], inputs.host?.sourcePath ?? []].flat(),
+    sandbox: inputs.sandbox,
+    limit: resultLimit(assembly),
+    signal: turn.signal,
+    approve: turn.request.approve ?? core.options.approve,
+    deliver: core.options.deliver,
+    background,
+    sessions: await core.sessions(),
+    reload: async () => (await core.reload()).setup,
+    session: {
+      key: session.key,
+      facts: inherited,
+      values: () => session.state.values,
+      set: (values) => session.commit({ values }),
+      async statusCard() {
+        const now = placeInSession(session.state, turn.given).facts;
+        return statusCard(session.key, session.state, await assembleInSession(core, session.state, now));
+      },
+      spawn: async (task) => (await import("./subagent.js")).spawnSubagent(turn, assembly, inherited, task),
+    },
+  };
+}
+
+/** Runs one of the model's tool calls, and tells the caller of the turn about it. */
+export async function runToolCall(
+  turn: Turn,
+  assembly: Assembly,
+  call: { id: string; name: string; input: unknown },
+): Promise<ToolResult> {
+  turn.emit({ type: "tool-call", ...call });
+  // The config may have changed since the turn began, and the tool list must stay as it is for the cache's sake.
+  const { setup } = await turn.core.sources().catch(() => assembly);
+  const refusal = toolRefusal(setup, turn.facts, assembly.model);
+  const context = { ...(await toolContext(turn, assembly)), setup };
+  const result = await callTool(assembly.tools, (name) => refusal(name) ?? assembly.barred(name), call, context);
+  turn.emit({ type: "tool-result", id: call.id, name: call.name, ...result });
+  return result;
+}
