@@ -5,23 +5,60 @@ import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
-const { metafile, outputFiles } = await build({
-  entryPoints: { index: "src/index.ts", "ai-sdk": "src/ai-sdk.ts", cli: "src/cli/bin.ts" },
-  outdir: "dist",
+/** The AI SDK imports all of zod, whose sixty languages of error messages are half of its size. */
+const englishOnly = {
+  name: "english-only",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js";',
+    })),
+};
+
+const shared = {
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20.19",
   mainFields: ["module", "main"],
   minifyWhitespace: true,
   minifySyntax: true,
+  legalComments: "none",
   external: ["gpt-tokenizer", "jiti", "pg", "@modelcontextprotocol/server"],
-  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+  plugins: [englishOnly],
   metafile: true,
   write: false,
   logLevel: "warning",
-});
+};
+
+const [library, launcher, command] = await Promise.all([
+  build({
+    ...shared,
+    entryPoints: ["src/index.ts", "src/ai-sdk.ts"],
+    outdir: "dist",
+    format: "esm",
+    splitting: true,
+    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+  }),
+  build({ ...shared, entryPoints: ["src/cli/bin.ts"], outfile: "dist/cli.js", format: "esm" }),
+  // The command is one function, in the form that src/cli/bin.ts can cache and call.
+  build({
+    ...shared,
+    entryPoints: ["src/cli/main.ts"],
+    outfile: "dist/command.cjs",
+    format: "iife",
+    globalName: "command",
+    supported: { "dynamic-import": false },
+    define: { "import.meta": "importMeta" },
+  }),
+]);
+
+// With every other character escaped, the launcher can load it as Latin-1, which needs no decoding.
+const [{ path: commandPath, hash, text }] = command.outputFiles;
+const ascii = text.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+const outputFiles = [
+  ...library.outputFiles,
+  { path: commandPath, contents: `// ${hash}\n(function (require, importMeta) {${ascii}\nreturn command;\n});\n` },
+  ...launcher.outputFiles,
+];
 
 // Each file lands by rename, so a process that is running from dist/ never loads half of one.
 mkdirSync("dist", { recursive: true });
@@ -31,7 +68,9 @@ for (const { path, contents } of outputFiles) {
 }
 
 const bundled = new Set(
-  Object.keys(metafile.inputs).flatMap((input) => input.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
+  Object.keys({ ...library.metafile.inputs, ...command.metafile.inputs }).flatMap(
+    (input) => input.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
+  ),
 );
 const licences = [...bundled].sort().map((folder) => {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
