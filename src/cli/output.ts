@@ -28,3 +28,11 @@ export function printNotice({ level, message, fix }: Notice): void {
     `${paint(COLOURS[level], `${level}:`, process.stderr)} ${printable(fix ? `${message} ${fix}` : message)}\n`,
   );
 }
+
+/** Prints a report from reports/. Colour is added only here, so that the same text suits a chat or a tool result. */
+export function printReport(text: string): void {
+  const painted = printable(text)
+    .replace(/^\S.*(?=\n {2})/gm, (heading) => paint("bold", heading))
+    .replace(/(?<=^ {2})(info|warning|error)(?= )/gm, (level) => paint(COLOURS[level as Notice["level"]], level));
+  process.stdout.write(`${painted}\n`);
+}

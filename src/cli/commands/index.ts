@@ -6,4 +6,5 @@ export const COMMANDS: Record<string, () => Promise<{ register(program: Command)
   render: () => import("./render.js"),
   skills: () => import("./skills.js"),
   run: () => import("./run.js"),
+  context: () => import("./context.js"),
 };

@@ -1,0 +1,81 @@
+import type { ContextReport } from "../../inspect/context.js";
+import { GROUPS, type Group } from "../../inspect/parts.js";
+import type { Usage } from "../../session/record.js";
+import { plural } from "../../text/notice.js";
+import { fields, figure, noticeList, paragraphs, share, table, tokenizerNote, windowUse, wrap } from "./layout.js";
+
+const usageText = ({ input, cacheRead, output }: Usage): string =>
+  `${figure(input)} in, of which ${figure(cacheRead)} cached; ${figure(output)} out`;
+
+function overview({ workspace, model, audience, session, totalTokens, stableTokens, window }: ContextReport): string {
+  return fields({
+    Workspace: workspace,
+    Model: model ?? "none is set",
+    Audience: audience,
+    Session: session && `${session.key}, ${plural(session.turns, "turn")}`,
+    Window: windowUse(totalTokens, window),
+    Stable: `${figure(stableTokens)} tokens lie above the cache boundary`,
+  });
+}
+
+function groupTable({ groups, totalTokens, skills, parts }: ContextReport): string {
+  const counted = (group: Group, noun: string): string =>
+    plural(parts.filter((part) => part.group === group).length, noun);
+  const about: Partial<Record<Group, string>> = {
+    tools: counted("tools", "tool"),
+    skills: `${skills.listed} listed, ${skills.searchable} left for search, ${skills.unused} unused`,
+    updates: counted("updates", "note"),
+    history: counted("history", "item"),
+  };
+  const rows = (Object.keys(GROUPS) as Group[])
+    .filter((group) => groups[group] || group === "skills" || group === "tools")
+    .map((group) => [GROUPS[group], figure(groups[group]), share(groups[group], totalTokens), about[group] ?? ""]);
+  return table("lrr", [...rows, ["Total", figure(totalTokens)]]);
+}
+
+function fileTable({ files }: ContextReport): string {
+  const rows = files.map(({ name, state, reason, rawChars, injectedChars, tokens }) => [
+    state,
+    ...[rawChars, injectedChars, tokens].map(figure),
+    state === "withheld" ? `${name} (${reason})` : name,
+  ]);
+  return table("lrrr", [["state", "raw chars", "injected", "tokens", "file"], ...rows]);
+}
+
+function partTables({ parts, totalTokens }: ContextReport): string[] {
+  return Object.entries(GROUPS).flatMap(([group, title]) => {
+    const rows = parts
+      .filter((part) => part.group === group)
+      .map(({ tokens, chars, placement, name }) => [
+        figure(tokens),
+        share(tokens, totalTokens),
+        figure(chars),
+        placement,
+        name,
+      ]);
+    return rows.length ? `${title}\n${table("rrrl", [["tokens", " share", " chars", "place", "name"], ...rows])}` : [];
+  });
+}
+
+/** The report as plain text for 80 columns. */
+export function formatContext(report: ContextReport, view: "list" | "detail"): string {
+  const { session, files, estimate } = report;
+  // The file table already gives these.
+  const notices = report.notices.filter(
+    ({ code, path }) => code !== "withheld" || !files.some((file) => file.path === path),
+  );
+  return paragraphs(
+    `Context\n${overview(report)}`,
+    `Tokens in the next request\n${groupTable(report)}`,
+    session?.usage.input &&
+      `Reported by the provider\n${fields({
+        "Last request": session.lastUsage && usageText(session.lastUsage),
+        "Whole session": usageText(session.usage),
+      })}`,
+    files.length && `Files\n${fileTable(report)}`,
+    ...(view === "detail" ? partTables(report) : []),
+    notices.length && `Notices\n${noticeList(notices)}`,
+    session?.runBy && wrap(`This session is run by ${session.runBy}, so only what Proem has stored is counted.`),
+    tokenizerNote(estimate),
+  );
+}

@@ -1,0 +1,72 @@
+import type { AgentCore } from "../runtimes/core.js";
+import type { FileReport } from "../runtimes/gather-files.js";
+import type { Usage } from "../session/record.js";
+import type { Notice } from "../text/notice.js";
+import { loadTokenCounter } from "../text/tokens.js";
+import type { Reader } from "../workspace/audiences.js";
+import { type NextTurn, nextTurn, type ReportFacts } from "./next-turn.js";
+import { GROUPS, type Group, isEstimate, type Part, partsOf, tokensIn } from "./parts.js";
+
+export interface ContextReport<P = Omit<Part, "text">> {
+  agent: string;
+  workspace: string;
+  audience: Reader;
+  model?: string;
+  /** Counts are o200k tokens. This is true unless the model is known to use that tokenizer. */
+  estimate: boolean;
+  /** The sum of `groups`, and of `parts`. */
+  totalTokens: number;
+  /** Of the tools and the system text above the cache boundary. */
+  stableTokens: number;
+  window?: number;
+  groups: Record<Group, number>;
+  parts: P[];
+  /** `tokens` is what the file's block takes in the system text. Later edits to it count as updates. */
+  files: (FileReport & { tokens: number })[];
+  skills: { listed: number; searchable: number; unused: number };
+  session?: {
+    key: string;
+    /** It is 0 for a session that has not begun. */
+    turns: number;
+    /** What the provider reported for the last request, and for all of them. */
+    lastUsage?: Usage;
+    usage: Usage;
+    /** Who keeps the history, where Proem does not. Only what Proem has stored is counted then. */
+    runBy?: string;
+  };
+  notices: Notice[];
+}
+
+/** The report with the text of each part. */
+export async function measure(turn: NextTurn, key?: string): Promise<ContextReport<Part>> {
+  const { assembly, before, sent, runBy } = turn;
+  const { setup, model, skills } = assembly;
+  const turnStart = runBy
+    ? undefined
+    : sent.items.findLastIndex((item) => item.kind === "message" && item.message.role === "user");
+  const parts = partsOf(sent, await loadTokenCounter(), { api: model?.settings.api, turnStart });
+  const within = (test: (part: Part) => boolean): number => tokensIn(parts.filter(test));
+  const groups = Object.keys(GROUPS).map((name) => [name, within(({ group }) => group === name)]);
+  return {
+    agent: setup.agentId,
+    workspace: setup.workspace,
+    audience: assembly.reader,
+    model: model?.ref,
+    estimate: isEstimate(model?.ref),
+    totalTokens: tokensIn(parts),
+    stableTokens: within(({ placement }) => placement === "stable"),
+    window: assembly.window,
+    groups: Object.fromEntries(groups),
+    parts,
+    files: assembly.files.map((file) => ({ ...file, tokens: within(({ id }) => id === `file:${file.name}`) })),
+    skills: { listed: skills.listed.length, searchable: skills.unlisted.length, unused: skills.refused.length },
+    session: key ? { key, turns: before.turns, lastUsage: before.last?.usage, usage: before.usage, runBy } : undefined,
+    notices: assembly.notices,
+  };
+}
+
+/** Where the tokens of the next request go. */
+export async function contextReport(core: AgentCore, facts: ReportFacts): Promise<ContextReport> {
+  const report = await measure(await nextTurn(core, facts), facts.session);
+  return { ...report, parts: report.parts.map(({ text: _, ...part }) => part) };
+}
