@@ -4,6 +4,8 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync
 import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import ranks from "gpt-tokenizer/bpeRanks/o200k_base";
+import { createJiti } from "jiti";
 
 /** The AI SDK imports all of zod, whose sixty languages of error messages are half of its size. */
 const englishOnly = {
@@ -22,7 +24,7 @@ const shared = {
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: "none",
-  external: ["gpt-tokenizer", "jiti", "pg", "@modelcontextprotocol/server"],
+  external: ["#o200k", "jiti", "pg", "@modelcontextprotocol/server"],
   plugins: [englishOnly],
   metafile: true,
   write: false,
@@ -51,12 +53,17 @@ const [library, launcher, command] = await Promise.all([
   }),
 ]);
 
+// The tokenizer's vocabulary is a file of its own, which only a count of tokens loads.
+const { packVocabulary } = await createJiti(import.meta.url, { fsCache: false }).import("../src/text/vocabulary.ts");
+const vocabulary = Buffer.from(packVocabulary(ranks.map((token) => Buffer.from(token)))).toString("base64");
+
 // With every other character escaped, the launcher can load it as Latin-1, which needs no decoding.
 const [{ path: commandPath, hash, text }] = command.outputFiles;
 const ascii = text.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 const outputFiles = [
   ...library.outputFiles,
   { path: commandPath, contents: `// ${hash}\n(function (require, importMeta) {${ascii}\nreturn command;\n});\n` },
+  { path: "dist/o200k.cjs", contents: `module.exports = "${vocabulary}";\n` },
   ...launcher.outputFiles,
 ];
 
@@ -77,6 +84,7 @@ const licences = [...bundled].sort().map((folder) => {
   const file = readdirSync(folder).find((entry) => /^licen[sc]e/i.test(entry));
   return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), "utf8") : ""}`;
 });
+licences.push(readFileSync(new URL(import.meta.resolve("gpt-tokenizer/data/Unicode-LICENSE.txt")), "utf8"));
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licences.join(`\n${"-".repeat(78)}\n\n`));
 
 // --quick is for a working loop: it leaves old chunks and skips the type declarations.
