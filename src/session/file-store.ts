@@ -1,83 +1,81 @@
-import {
-  appendFileSync,
-  closeSync,
-  fdatasync,
-  fstatSync,
-  ftruncateSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  readSync,
-} from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { unescape as decode } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
+import { sha256 } from "../disk/hash.js";
 import { namesIn } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
 import { writeAtomically } from "../disk/write.js";
-import { codeOf, ProemError } from "../text/notice.js";
+import { codeOf, messageOf, ProemError } from "../text/notice.js";
+import { appendToLog, readLog } from "./log-file.js";
 import { keyedQueue, type Lease, type Store } from "./store.js";
 
 /** How long the lock of a killed process stays in the way. */
 const STALE_MS = 5000;
-const NEWLINE = 10;
-const MAX_NAME = 230;
+const MAX_NAME = 200;
+/** A name with this mark is the start of a long key and its hash. The key itself is in a `.key` file beside the log. */
+const SHORTENED = "~";
 
 /** Capitals are escaped too, since some file systems do not tell them from small letters. */
 function fileName(key: string): string {
-  const name = encodeURIComponent(key).replace(/%..|[^a-z0-9_-]/g, (char) =>
+  const name = encodeURIComponent(key.toWellFormed()).replace(/%..|[^a-z0-9_-]/g, (char) =>
     char.length > 1 ? char.toLowerCase() : `%${char.charCodeAt(0).toString(16)}`,
   );
-  if (name.length > MAX_NAME)
-    throw new ProemError("bad-session", `The key "${key}" is too long to store. Use a shorter one.`);
-  return name;
+  return name.length > MAX_NAME ? name.slice(0, 60) + SHORTENED + sha256(key) : name;
 }
 
-function bytesFrom(fd: number, start: number): Buffer {
-  const bytes = Buffer.allocUnsafe(Math.max(0, fstatSync(fd).size - start));
-  return bytes.subarray(0, readSync(fd, bytes, 0, bytes.length, start));
-}
-
-async function appendLine(path: string, record: string): Promise<void> {
-  const fd = openSync(path, "a+", 0o600);
-  try {
-    // A line with no end is a write that a kill cut short. It never counted, so it goes.
-    const { size } = fstatSync(fd);
-    if (size && bytesFrom(fd, size - 1)[0] !== NEWLINE) ftruncateSync(fd, bytesFrom(fd, 0).lastIndexOf(NEWLINE) + 1);
-    appendFileSync(fd, `${record}\n`);
-    await new Promise<void>((resolve, reject) => fdatasync(fd, (error) => (error ? reject(error) : resolve())));
-  } finally {
-    closeSync(fd);
-  }
-}
+const textIn = (path: string): string | undefined => statOf(path) && readFileSync(path, "utf8");
 
 /** Keeps each key's log as JSON Lines in `folder`, which only its owner can open. */
 export function fileStore(folder: string): Store {
   const inTurn = keyedQueue();
   const base = (key: string): string => join(folder, fileName(key));
 
-  async function locked<T>(key: string, work: (lease: Lease) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  async function acquire(path: string, onCompromised: () => void, signal?: AbortSignal): Promise<() => void> {
     const { default: lockfile } = await import("proper-lockfile");
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    let lost = false;
-    const options = { realpath: false, stale: STALE_MS, update: 1000, onCompromised: () => (lost = true) };
-    let release: (() => void) | undefined;
-    while (!release) {
+    for (;;) {
       try {
-        release = lockfile.lockSync(base(key), options);
+        mkdirSync(folder, { recursive: true, mode: 0o700 });
+        return lockfile.lockSync(path, { realpath: false, stale: STALE_MS, update: 1000, onCompromised });
       } catch (error) {
-        if (codeOf(error) !== "ELOCKED") throw error;
-        await sleep(25, undefined, { signal });
+        if (codeOf(error) !== "ELOCKED") {
+          const fix = "Mend its permissions, or set PROEM_STATE_DIR to a folder that can be written.";
+          throw new ProemError("store-unusable", `Nothing can be stored in ${folder}: ${messageOf(error)}. ${fix}`);
+        }
       }
+      await sleep(25);
+      signal?.throwIfAborted();
     }
-    const held = (): string => {
-      if (lost)
-        throw new ProemError("lock-lost", `Another process took over ${key} while this one was stalled. Try again.`);
-      return base(key);
+  }
+
+  async function locked<T>(key: string, work: (lease: Lease) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const [name, path] = [fileName(key), base(key)];
+    let lost = false;
+    const release = await acquire(path, () => (lost = true), signal);
+    const sizeNow = (): number => statOf(`${path}.jsonl`)?.size ?? 0;
+    let size = sizeNow();
+    // A process that was suspended can reach a write before the lock's own timer sees the loss.
+    const assertHeld = (): void => {
+      if (lost || size !== sizeNow())
+        throw new ProemError("lock-lost", `Another process changed ${key} while this one was using it. Try again.`);
     };
+    const inOrder = keyedQueue();
     try {
       return await work({
-        append: async (record) => appendLine(`${held()}.jsonl`, record),
-        put: async (document) => writeAtomically(`${held()}.json`, document),
+        append: (record) =>
+          inOrder(key, async () => {
+            assertHeld();
+            if (!size && name.includes(SHORTENED)) await writeAtomically(`${path}.key`, key);
+            size = await appendToLog(`${path}.jsonl`, record).catch((error) => {
+              size = sizeNow();
+              throw error;
+            });
+          }),
+        put: (document) =>
+          inOrder(key, async () => {
+            assertHeld();
+            await writeAtomically(`${path}.json`, document);
+          }),
       });
     } finally {
       if (!lost) release();
@@ -86,28 +84,17 @@ export function fileStore(folder: string): Store {
 
   return {
     lock: (key, work, signal) => inTurn(key, () => locked(key, work, signal), signal),
-    async read(key, cursor) {
-      const path = `${base(key)}.jsonl`;
-      const size = statOf(path)?.size ?? 0;
-      // A cursor that goes back tells the caller that the log was deleted or replaced.
-      if (size <= cursor) return { records: [], cursor: size };
-      const fd = openSync(path, "r");
-      try {
-        const bytes = bytesFrom(fd, cursor);
-        const end = bytes.lastIndexOf(NEWLINE) + 1;
-        return { records: bytes.toString("utf8", 0, end).split("\n").slice(0, -1), cursor: cursor + end };
-      } finally {
-        closeSync(fd);
-      }
-    },
-    get: async (key) => (statOf(`${base(key)}.json`) ? readFileSync(`${base(key)}.json`, "utf8") : undefined),
+    read: async (key, cursor) => readLog(`${base(key)}.jsonl`, cursor),
+    get: async (key) => textIn(`${base(key)}.json`),
     list: async (prefix) =>
       namesIn(folder)
-        .filter((name) => name.endsWith(".jsonl") && name.startsWith(fileName(prefix)))
-        .map((name) => ({
-          key: decodeURIComponent(name.slice(0, -".jsonl".length)),
-          updatedAt: statOf(join(folder, name))?.mtimeMs ?? 0,
-        }))
+        .flatMap((file) => {
+          const name = /^(.+)\.jsonl$/.exec(file)?.[1];
+          const key = name && (name.includes(SHORTENED) ? textIn(join(folder, `${name}.key`)) : decode(name));
+          return key?.startsWith(prefix) && fileName(key) === name
+            ? { key, updatedAt: statOf(join(folder, file))?.mtimeMs ?? 0 }
+            : [];
+        })
         .sort((a, b) => b.updatedAt - a.updatedAt),
     describe: (key) => `${base(key)}.json*`,
   };

@@ -10,7 +10,10 @@ export interface Lease {
 export interface Store {
   /** Runs `work` while no one else, in any process, holds the key. It waits its turn until `signal` aborts. */
   lock<T>(key: string, work: (lease: Lease) => Promise<T>, signal?: AbortSignal): Promise<T>;
-  /** The records after a cursor from an earlier call, and the cursor that follows them. It starts at 0. */
+  /**
+   * The records after a cursor from an earlier call, and the cursor that follows them. It starts at 0 and grows; one
+   * that goes back says that the log was deleted or replaced.
+   */
   read(key: string, cursor: number): Promise<{ records: string[]; cursor: number }>;
   get(key: string): Promise<string | undefined>;
   /** The keys that have a log and start with `prefix`, the most recently written first. */
@@ -25,6 +28,7 @@ export function keyedQueue(): <T>(key: string, work: () => Promise<T>, signal?: 
   const tails = new Map<string, Promise<unknown>>();
   return (key, work, signal) =>
     new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
       const giveUp = (): void => reject(signal?.reason);
       signal?.addEventListener("abort", giveUp, { once: true });
       const tail = (tails.get(key) ?? Promise.resolve())
