@@ -1,5 +1,6 @@
 export { type Agent, openAgent, type Rendered } from "./agent/agent.js";
 export type * from "./agent/reports.js";
+export { explainLog } from "./agent/reports.js";
 export { resolveAgentSystemPromptConfig } from "./config/prompt-config.js";
 export type { Config } from "./config/schema/index.js";
 export type { Block, Prompt } from "./prompt/blocks.js";

@@ -36,3 +36,17 @@ export function printReport(text: string): void {
     .replace(/(?<=^ {2})(info|warning|error)(?= )/gm, (level) => paint(COLOURS[level as Notice["level"]], level));
   process.stdout.write(`${painted}\n`);
 }
+
+/** Progress on standard error: one line that is rewritten on a terminal, else a line now and then. Quick work has none. */
+export function progress(): { show(text: string): void; end(): void } {
+  const inPlace = process.stderr.isTTY && process.env.TERM !== "dumb";
+  let [due, shown] = [Date.now() + 1000, false];
+  return {
+    show(text) {
+      if (Date.now() < due) return;
+      [due, shown] = [Date.now() + (inPlace ? 200 : 5000), true];
+      process.stderr.write(inPlace ? `\r\x1b[K${text}` : `${text}\n`);
+    },
+    end: () => void (inPlace && shown && process.stderr.write("\r\x1b[K")),
+  };
+}

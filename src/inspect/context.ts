@@ -65,8 +65,11 @@ export async function measure(turn: NextTurn, key?: string): Promise<ContextRepo
   };
 }
 
+export const withoutText = (report: ContextReport<Part>): ContextReport => ({
+  ...report,
+  parts: report.parts.map(({ text: _, ...part }) => part),
+});
+
 /** Where the tokens of the next request go. */
-export async function contextReport(core: AgentCore, facts: ReportFacts): Promise<ContextReport> {
-  const report = await measure(await nextTurn(core, facts), facts.session);
-  return { ...report, parts: report.parts.map(({ text: _, ...part }) => part) };
-}
+export const contextReport = async (core: AgentCore, facts: ReportFacts): Promise<ContextReport> =>
+  withoutText(await measure(await nextTurn(core, facts), facts.session));

@@ -3,8 +3,7 @@ import type { Assembly } from "../runtimes/facade.js";
 import type { TurnFacts } from "../runtimes/options.js";
 import { placeInSession } from "../runtimes/plan.js";
 import { previewTurn } from "../runtimes/preview.js";
-import type { Decision } from "../session/ledger.js";
-import type { Entry } from "../session/record.js";
+import type { Entry, Step } from "../session/record.js";
 import { EMPTY, type SessionState } from "../session/state.js";
 import { listSome, ProemError } from "../text/notice.js";
 import { word } from "../text/quote.js";
@@ -19,8 +18,10 @@ export interface NextTurn {
   before: SessionState;
   /** What the model would get. Where `runBy` is set, it is what is stored. */
   sent: SessionState;
-  decision?: Decision;
+  step: Step;
   runBy?: string;
+  /** The session was told a file that its readers may no longer have. */
+  withdraws: boolean;
 }
 
 /** Who builds a session's requests and keeps its history, where Proem does not. */
@@ -36,14 +37,12 @@ export async function nextTurn(core: AgentCore, given: ReportFacts): Promise<Nex
   const before = given.session ? await (await core.sessions()).read(given.session) : EMPTY;
   const stated = Object.entries(given).filter(([, value]) => value !== undefined);
   const facts: ReportFacts = { ...before.values.facts, ...Object.fromEntries(stated) };
-  const { assembly, after, decision } = await previewTurn(core, facts);
+  const { assembly, after, step } = await previewTurn(core, facts);
   const runBy = before.head && runnerOf(before);
   const withdraws = assembly.withdrawn.some(
     (id) => before.head?.blocks.some((block) => block.id === id) || before.told.has(id),
   );
-  return runBy
-    ? { assembly, before, sent: withdraws ? after : before, runBy }
-    : { assembly, before, sent: after, decision };
+  return { assembly, before, sent: runBy && !withdraws ? before : after, step, runBy, withdraws };
 }
 
 /** A stored session's entries. It refuses an unknown key, and an audience wider than the session's. */

@@ -109,3 +109,8 @@ export const tokensIn = (parts: readonly { tokens: number }[]): number =>
 /** Whether o200k counts are only an estimate for a model, because it has another tokenizer or one that is not public. */
 export const isEstimate = (model = ""): boolean =>
   !/(^|\/)(gpt-(4o|4\.[15]|5|oss)|chatgpt-4o|o[134])[^/]*$/.test(model);
+
+export const tokenizerNote = (estimate: boolean): string =>
+  estimate
+    ? "Tokens are estimates, counted with OpenAI's o200k tokenizer."
+    : "Tokens are counted with o200k, the model's own tokenizer.";

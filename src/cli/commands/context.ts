@@ -1,4 +1,13 @@
+import { chmod } from "node:fs/promises";
+import { join } from "node:path";
 import type { Command } from "commander";
+import { type Agent, coreOf } from "../../agent/agent.js";
+import { expandPath } from "../../disk/paths.js";
+import { statOf } from "../../disk/stamps.js";
+import { writeAtomically } from "../../disk/write.js";
+import type { ContextReport } from "../../inspect/context.js";
+import type { TurnFacts } from "../../runtimes/options.js";
+import { ProemError } from "../../text/notice.js";
 import { withPromptOptions } from "../options.js";
 import { type ReportOptions, showReport } from "../report-command.js";
 import { formatContext } from "../reports/context.js";
@@ -7,6 +16,19 @@ const VIEWS = {
   list: "Show each file's state and size, the cost of skills, tools and history, and how full the window is.",
   detail: "Show the same, and the cost of each section, skill, tool and message.",
 } as const;
+
+/** The page holds private files, so by default it stays out of the workspace, which may be shared or committed. */
+async function saveMap(agent: Agent, facts: TurnFacts, out?: string): Promise<ContextReport & { path: string }> {
+  const { home, stateDir } = (await coreOf(agent).sources()).setup;
+  const path = out ? expandPath(out, home) : join(stateDir, "context-map.html");
+  const existing = statOf(path);
+  if (!/\.html?$/i.test(path) || (existing && !existing.isFile()))
+    throw new ProemError("usage", `${path} cannot take the map. Give --out a file name that ends in .html.`);
+  const { html, ...report } = await agent.contextMap(facts);
+  if (existing) await chmod(path, 0o600);
+  await writeAtomically(path, html);
+  return { path, ...report };
+}
 
 export function register(program: Command): void {
   const context = program.command("context").summary("show where the tokens of the next request go");
@@ -23,4 +45,16 @@ export function register(program: Command): void {
         ),
       );
   }
+  withPromptOptions(context.command("map"))
+    .description("Write one self-contained HTML page: a treemap of the request, its text, and a session's cache use.")
+    .option("-m, --message <text>", "the next message, to count it too")
+    .option("--out <file>", "the page (default: context-map.html in the state folder)")
+    .option("--json", "print { path, totalTokens, groups, parts, ... }")
+    .action(({ out, ...options }: ReportOptions & { out?: string }) =>
+      showReport(
+        options,
+        (agent, facts) => saveMap(agent, facts, out),
+        ({ path }) => path,
+      ),
+    );
 }

@@ -7,4 +7,8 @@ export const COMMANDS: Record<string, () => Promise<{ register(program: Command)
   skills: () => import("./skills.js"),
   run: () => import("./run.js"),
   context: () => import("./context.js"),
+  status: () => import("./status.js"),
+  doctor: () => import("./doctor.js"),
+  explain: () => import("./explain.js"),
+  export: () => import("./export.js"),
 };

@@ -1,8 +1,9 @@
 import type { ContextReport } from "../../inspect/context.js";
-import { GROUPS, type Group } from "../../inspect/parts.js";
+import { GROUPS, type Group, tokenizerNote } from "../../inspect/parts.js";
 import type { Usage } from "../../session/record.js";
+import { figure, share } from "../../text/figures.js";
 import { plural } from "../../text/notice.js";
-import { fields, figure, noticeList, paragraphs, share, table, tokenizerNote, windowUse, wrap } from "./layout.js";
+import { fields, noticeList, paragraphs, table, windowUse, wrap } from "./layout.js";
 
 const usageText = ({ input, cacheRead, output }: Usage): string =>
   `${figure(input)} in, of which ${figure(cacheRead)} cached; ${figure(output)} out`;

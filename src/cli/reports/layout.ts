@@ -1,12 +1,8 @@
+import { figure, share } from "../../text/figures.js";
 import type { Notice } from "../../text/notice.js";
 import { printable } from "../../text/quote.js";
 
 const WIDTH = 80;
-
-/** `toLocaleString` would load locale data, which takes longer than a whole report. */
-export const figure = (value: number): string => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
-
-export const share = (part: number, whole: number): string => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
 
 /** Wraps text after `lead`, under its own first word. A long path stays whole, so that it can be copied. */
 export function wrap(text: string, lead = ""): string {
@@ -48,12 +44,9 @@ export const noticeList = (notices: readonly Notice[]): string =>
     notices.flatMap(({ level, message, fix }) => [[level, message], ...(fix ? [["", `Fix: ${fix}`]] : [])]),
   );
 
-export const tokenizerNote = (estimate: boolean): string =>
-  estimate
-    ? "Tokens are estimates, counted with OpenAI's o200k tokenizer."
-    : "Tokens are counted with o200k, the model's own tokenizer.";
-
 export const windowUse = (tokens: number, window?: number): string =>
   window
     ? `${figure(tokens)} of ${figure(window)} tokens (${share(tokens, window)})`
     : `${figure(tokens)} tokens; the window's size is not known`;
+
+export const timeText = (iso: string): string => iso.slice(0, 16).replace("T", " ");

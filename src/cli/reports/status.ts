@@ -1,0 +1,28 @@
+import type { StatusReport } from "../../inspect/status.js";
+import { figure, share } from "../../text/figures.js";
+import { plural } from "../../text/notice.js";
+import { fields, paragraphs, table, timeText, windowUse } from "./layout.js";
+
+export function formatStatus(report: StatusReport): string {
+  const { session, turns, runBy, usage, cutFiles, jobs, pendingEvents } = report;
+  const losses = report.notices.filter(({ level }) => level !== "info").length;
+  const overview = fields({
+    Workspace: report.workspace,
+    Model: report.model ?? "none is set",
+    Session: `${session}, ${plural(turns, "turn")}${runBy ? `, run by ${runBy}` : ""}`,
+    Window: `${report.estimate ? "about " : ""}${windowUse(report.totalTokens, report.window)}`,
+    "Cache hits": usage.input
+      ? `${share(usage.cacheRead, usage.input)} of ${figure(usage.input)} input tokens`
+      : "no usage has been reported yet",
+    Saved: `${figure(report.tokensSaved)} tokens read from the cache`,
+    "Cut files":
+      cutFiles
+        .map((file) => `${file.name} (${figure(file.injectedChars)} of ${figure(file.rawChars)} characters)`)
+        .join(", ") || "none",
+    Jobs: `${jobs.length || "none"} pending; ${report.schedulerRunning ? "a" : "no"} scheduler is running`,
+    Events: pendingEvents > 0 && `${pendingEvents} waiting for the next turn`,
+    Problems: losses > 0 && `${losses}; "proem doctor" has the fixes`,
+  });
+  const rows = jobs.map(({ nextAt, name }) => [timeText(nextAt), name]);
+  return paragraphs(`Status\n${overview}`, rows.length && `Pending jobs (UTC)\n${table("l", rows)}`);
+}

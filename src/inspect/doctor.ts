@@ -1,0 +1,111 @@
+import type { Setup } from "../config/setup.js";
+import { expandPath, findProgram } from "../disk/paths.js";
+import type { AgentCore } from "../runtimes/core.js";
+import type { Assembly } from "../runtimes/facade.js";
+import { checkFacts } from "../runtimes/facts.js";
+import type { TurnFacts } from "../runtimes/options.js";
+import { NO_SCHEDULER, readAgenda, schedulerIsRunning } from "../session/jobs.js";
+import { figure } from "../text/figures.js";
+import { type Notice, ProemError, plural } from "../text/notice.js";
+import { word } from "../text/quote.js";
+import { sandboxFault } from "../tools/shell/bubblewrap.js";
+import { type HeartbeatCost, heartbeatCost } from "./heartbeat-cost.js";
+import { misplacedFiles } from "./misplaced.js";
+import { entriesOf, nextTurn } from "./next-turn.js";
+import { pendingJobs } from "./status.js";
+
+export interface DoctorReport {
+  /** True when no finding is a warning or an error. */
+  ok: boolean;
+  /** Errors first, then warnings, then what is by design. */
+  findings: Notice[];
+  /** Absent where heartbeats call no model. */
+  heartbeat?: HeartbeatCost;
+}
+
+const LEVELS = ["error", "warning", "info"];
+
+async function sandboxFindings({ settings, env }: Setup): Promise<Notice[]> {
+  const fault = (settings.sandbox?.mode ?? "off") !== "off" && (await sandboxFault(env));
+  if (!fault) return [];
+  const message = `The sandbox is on, but cannot start, so no sandboxed command will run: ${fault}.`;
+  const fix = 'Install bubblewrap and allow user namespaces, or set agents.defaults.sandbox.mode to "off".';
+  return [{ level: "error", code: "no-sandbox", message, fix }];
+}
+
+function harnessFindings(setup: Setup, facts: TurnFacts): Notice[] {
+  const name = facts.harness ?? setup.settings.harness ?? "embedded";
+  if (name === "embedded") return [];
+  const command = setup.config.harnesses?.[name as "codex"]?.command ?? name;
+  if (findProgram(/[\\/]/.test(command) ? expandPath(command, setup.home, setup.configDir) : command, setup.env))
+    return [];
+  const message = `Turns run on the ${name} harness, but its program ${word(command)} was not found.`;
+  return [
+    { level: "error", code: "no-harness", message, fix: `Install it, or set harnesses.${name}.command to its path.` },
+  ];
+}
+
+function missingFiles({ files, setup }: Assembly): Notice[] {
+  const names = files.filter(({ state }) => state === "missing").map(({ name }) => name);
+  if (!names.length) return [];
+  const message = `${setup.workspace} has no ${names.join(", ")}.`;
+  return [
+    { level: "info", code: "files-missing", message, names, fix: '"proem init" creates the ones that it lacks.' },
+  ];
+}
+
+async function jobFindings(core: AgentCore, { agentId }: Setup): Promise<Notice[]> {
+  const agenda = await readAgenda((await core.sessions()).store, agentId);
+  const waiting = pendingJobs(agenda).length;
+  if (!waiting || schedulerIsRunning(agenda)) return [];
+  const message = `${plural(waiting, "job")} will not fire. ${NO_SCHEDULER}`;
+  return [{ level: "warning", code: "no-scheduler", message, fix: "Start one of them." }];
+}
+
+function heartbeatNotice({ perDay, tokensEach, tokensPerDay, uncached }: HeartbeatCost): Notice {
+  const cache = uncached ? " The cache expires between them, so each is paid in full." : "";
+  return {
+    level: "info",
+    code: "heartbeat-cost",
+    message: `While a scheduler runs, heartbeats send about ${figure(tokensPerDay)} tokens a day: ${perDay} of ${figure(tokensEach)} each.${cache}`,
+    fix: "To spend less, raise heartbeat.every, set heartbeat.activeHours, or turn on heartbeat.isolatedSession and lightContext.",
+  };
+}
+
+/** Everything that is meant for the model and does not reach it. It calls no model and writes nothing. */
+export async function doctorReport(core: AgentCore, facts: TurnFacts): Promise<DoctorReport> {
+  checkFacts(facts);
+  const found: Notice[] = [];
+  let heartbeat: HeartbeatCost | undefined;
+  /** A fault that would stop a turn is a finding, and the other checks still run. */
+  async function check(find: (setup: Setup) => Notice[] | Promise<Notice[]>): Promise<void> {
+    try {
+      found.push(...(await find((await core.sources()).setup)));
+    } catch (error) {
+      if (!(error instanceof ProemError)) throw error;
+      found.push({ level: "error", code: error.code, message: error.message });
+    }
+  }
+
+  let owner = false;
+  await check(async (setup) => {
+    if (facts.session) await entriesOf(core, facts.session, facts);
+    const { assembly } = await nextTurn(core, facts);
+    owner = assembly.reader === "owner";
+    return [...assembly.notices, ...missingFiles(assembly), ...misplacedFiles(assembly, core.workspace(setup).files)];
+  });
+  await check(sandboxFindings);
+  await check((setup) => harnessFindings(setup, facts));
+  // Jobs and heartbeats are the owner's, and a heartbeat's notices can quote the headings of private files.
+  if (owner) {
+    await check((setup) => jobFindings(core, setup));
+    await check(async () => {
+      const beat = await heartbeatCost(core, facts);
+      heartbeat = beat?.cost;
+      return beat ? [...beat.notices.filter(({ level }) => level !== "info"), heartbeatNotice(beat.cost)] : [];
+    });
+  }
+  const findings = [...new Map(found.map((notice) => [notice.message, notice])).values()];
+  findings.sort((a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level));
+  return { ok: findings.every(({ level }) => level === "info"), findings, heartbeat };
+}

@@ -1,0 +1,93 @@
+import { sha256 } from "../../disk/hash.js";
+import type { TokenCounter } from "../../text/tokens.js";
+import { tokensIn } from "../parts.js";
+import { Recent } from "./memory.js";
+import type { WireBlock, WireRequest } from "./request.js";
+
+/** A mark finds an entry that ends at most this many blocks before it. */
+const LOOKBACK = 20;
+const MAX_TEXT_CHARS = 24_000_000;
+const MAX_ENTRIES = 100_000;
+
+export interface Counted extends Omit<WireBlock, "text"> {
+  hash: string;
+  tokens: number;
+}
+
+export function sharedStart(a: string, b: string): number {
+  let length = 0;
+  while (length < a.length && a.charCodeAt(length) === b.charCodeAt(length)) length++;
+  return length;
+}
+
+export function sharedEnd(a: string, b: string, start: number): number {
+  const most = Math.min(a.length, b.length) - start;
+  let length = 0;
+  while (length < most && a.charCodeAt(a.length - 1 - length) === b.charCodeAt(b.length - 1 - length)) length++;
+  return length;
+}
+
+/** The number of blocks that two requests begin with alike. */
+export function sharedBlocks(a: readonly Counted[], b: readonly Counted[]): number {
+  let same = 0;
+  while (same < a.length && a[same]?.hash === b[same]?.hash) same++;
+  return same;
+}
+
+/** What a provider's cache would do with a run of requests. A log has no clock, so nothing expires. */
+export class Cache {
+  readonly #count: TokenCounter;
+  readonly #texts = new Recent<{ text: string; tokens: number }>(MAX_TEXT_CHARS);
+  readonly #marked = new Recent<true>(MAX_ENTRIES);
+
+  constructor(count: TokenCounter) {
+    this.#count = count;
+  }
+
+  /** Blocks as hashes and sizes, which are cheap to keep. Their texts are kept apart, for as long as there is room. */
+  take({ blocks }: WireRequest): Counted[] {
+    return blocks.map(({ kind, name, message, marked, text }) => {
+      const hash = sha256(text);
+      const known = this.#texts.get(hash) ?? { text, tokens: this.#count(text) };
+      this.#texts.set(hash, known, text.length + 200);
+      return { kind, name, message, marked, hash, tokens: kind === "model" || kind === "setting" ? 0 : known.tokens };
+    });
+  }
+
+  textOf(block: Counted | undefined): string | undefined {
+    return block && this.#texts.get(block.hash)?.text;
+  }
+
+  /** Whether one block is an edit of another: they start and end alike for half of the shorter. */
+  similar(a: Counted | undefined, b: Counted | undefined): boolean {
+    const [before, after] = [this.textOf(a), this.textOf(b)];
+    if (before === undefined || after === undefined || a?.name !== b?.name) return false;
+    const start = sharedStart(before, after);
+    const label = a?.kind === "message" ? a.name.length + 2 : 0;
+    return 2 * (start + sharedEnd(before, after, start) - label) >= Math.min(before.length, after.length) - label;
+  }
+
+  /** The tokens read from a cache that ends only at marks. The request's own marks are then stored. */
+  readMarked(blocks: readonly Counted[]): number {
+    let [key, reach, hit] = ["", 0, 0];
+    const keys = blocks.map(({ hash }) => {
+      key = sha256(key + hash);
+      return key;
+    });
+    for (let index = blocks.length - 1; index >= 0 && !hit; index--) {
+      if (blocks[index]?.marked) reach = LOOKBACK + 1;
+      if (reach > 0 && this.#marked.get(keys[index] ?? "")) hit = index + 1;
+      if (blocks[index]?.kind !== "setting") reach--;
+    }
+    for (const [index, { marked }] of blocks.entries()) if (marked) this.#marked.set(keys[index] ?? "", true);
+    return tokensIn(blocks.slice(0, hit));
+  }
+
+  /** The tokens read from a cache that keeps any prefix of an earlier request. */
+  readPrefix(earlier: readonly Counted[], blocks: readonly Counted[]): number {
+    const same = sharedBlocks(earlier, blocks);
+    const [before = "", after = ""] = [this.textOf(earlier[same]), this.textOf(blocks[same])];
+    const partial = this.#count(after.slice(0, sharedStart(after, before)));
+    return tokensIn(blocks.slice(0, same)) + Math.min(partial, blocks[same]?.tokens ?? 0);
+  }
+}
