@@ -1,0 +1,50 @@
+import type { Client } from "pg";
+import { ProemError } from "../text/notice.js";
+
+/** A schema's version is the number of these that have been applied. Add to the end, and never edit one. */
+const MIGRATIONS = [
+  `CREATE TABLE proem_logs (
+     key text COLLATE "C" PRIMARY KEY,
+     updated_at timestamptz NOT NULL
+   );
+   CREATE TABLE proem_records (
+     key text COLLATE "C" REFERENCES proem_logs ON DELETE CASCADE,
+     id bigint GENERATED ALWAYS AS IDENTITY,
+     record text NOT NULL,
+     PRIMARY KEY (key, id)
+   );
+   CREATE TABLE proem_documents (
+     key text COLLATE "C" PRIMARY KEY,
+     document text NOT NULL,
+     updated_at timestamptz NOT NULL
+   )`,
+];
+
+/** Brings the schema up to date in one transaction. Processes that start together take turns. */
+export async function migrate(client: Client, database: string): Promise<void> {
+  await client.query("BEGIN ISOLATION LEVEL READ COMMITTED");
+  await client.query("SELECT pg_advisory_xact_lock(hashtext('proem'), hashtext('migrations'))");
+  const [{ encoding, exists }] = (
+    await client.query(
+      "SELECT current_setting('server_encoding') AS encoding, to_regclass('proem_migrations') IS NOT NULL AS exists",
+    )
+  ).rows;
+  if (encoding !== "UTF8" && encoding !== "SQL_ASCII") {
+    throw new ProemError("bad-config", `${database} has the encoding ${encoding}. Use a database with UTF8.`);
+  }
+  // IF NOT EXISTS would ask for the right to create tables even where there is nothing to do.
+  if (!exists)
+    await client.query("CREATE TABLE proem_migrations (version integer PRIMARY KEY, at timestamptz DEFAULT now())");
+  const [{ version }] = (await client.query("SELECT coalesce(max(version), 0) AS version FROM proem_migrations")).rows;
+  if (version > MIGRATIONS.length) {
+    throw new ProemError(
+      "newer-format",
+      `${database} has schema ${version}, from a newer Proem. Upgrade Proem to use it.`,
+    );
+  }
+  for (const [index, migration] of MIGRATIONS.slice(version).entries()) {
+    await client.query(migration);
+    await client.query("INSERT INTO proem_migrations (version) VALUES ($1)", [version + index + 1]);
+  }
+  await client.query("COMMIT");
+}
