@@ -11,4 +11,5 @@ export const COMMANDS: Record<string, () => Promise<{ register(program: Command)
   doctor: () => import("./doctor.js"),
   explain: () => import("./explain.js"),
   export: () => import("./export.js"),
+  serve: () => import("./serve.js"),
 };

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { key, names, positive, secret, text } from "./keys.js";
+import { count, duration, key, names, positive, secret, text } from "./keys.js";
 
 const harness = z.object({
   command: key(text, "The program. Default: found on PATH."),
@@ -18,10 +18,11 @@ export const storage = z.object({
 });
 
 export const serve = z.object({
-  host: key(text, "The address to listen on. Default: 127.0.0.1."),
-  port: key(positive, "The port. Default: 8787."),
+  host: key(text.check(z.regex(/^\S+$/, "expected an address")), "The address to listen on. Default: 127.0.0.1."),
+  port: key(count.check(z.maximum(65_535)), "The port. 0 picks a free one. Default: 8787."),
   maxBodyBytes: key(positive, "The largest request body. Default: 4194304."),
   maxConcurrentTurns: key(positive, "Turns at once. Default: 256."),
+  shutdownTimeout: key(duration, "How long a shutdown waits for running turns. Default: 2m."),
   webhook: key(
     z.object({
       url: key(text, "Where to post them."),

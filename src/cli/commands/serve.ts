@@ -1,0 +1,62 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { ProemError } from "../../text/notice.js";
+import { type PromptOptions, wholeNumber, withHarnessOption, withPromptOptions } from "../options.js";
+import { aside } from "../output.js";
+
+interface Options extends PromptOptions {
+  port?: number;
+  listen?: string;
+}
+
+function portNumber(text: string): number {
+  const port = wholeNumber(text);
+  if (port > 65_535) throw new InvalidArgumentError("Use a port up to 65535.");
+  return port;
+}
+
+function address(text: string): string {
+  // Node would take an empty one for every address.
+  if (!text.trim()) throw new InvalidArgumentError("Use an address, such as 127.0.0.1.");
+  return text.trim();
+}
+
+async function serve({ port, listen, workspace, config, agent: agentId, ...defaults }: Options): Promise<void> {
+  if (defaults.session || defaults.trigger)
+    throw new ProemError(
+      "usage",
+      "serve takes neither --session nor --trigger: each request has its own. Leave it out.",
+    );
+  const [{ startServer }, { logLine: log }] = await Promise.all([
+    import("../../server/server.js"),
+    import("../../server/log.js"),
+  ]);
+  const onToken = (token: string): void => aside(`PROEM_TOKEN is not set, so the token for this run is ${token}`);
+  const starting = startServer({ port, listen, workspace, config, agentId, defaults, log, onToken });
+  let signals = 0;
+  const signalled = new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM"]) {
+      process.on(signal, () => (signals++ ? void starting.then((server) => server.hurry()) : resolve(signal)));
+    }
+  });
+  const server = await starting;
+  await signalled;
+  await server.close();
+}
+
+export function register(program: Command): void {
+  withHarnessOption(withPromptOptions(program.command("serve")))
+    .summary("serve agents over an OpenAI-compatible API")
+    .description(
+      "Serve agents over an OpenAI-compatible API, and run their heartbeats and jobs. The prompt options are defaults for each request. The bearer token is PROEM_TOKEN, or else one is generated.",
+    )
+    .option("--port <number>", "the port; 0 picks a free one (default: serve.port, else 8787)", portNumber)
+    .option("--listen <address>", "the address to listen on (default: serve.host, else 127.0.0.1)", address)
+    .addHelpText(
+      "after",
+      `
+Examples:
+  proem serve --model anthropic/claude-sonnet-5
+  proem serve --port 8080 --listen 0.0.0.0 --sender guest`,
+    )
+    .action(serve);
+}

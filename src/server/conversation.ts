@@ -1,0 +1,216 @@
+import { sha256 } from "../disk/hash.js";
+import type { AgentCore } from "../runtimes/core.js";
+import type { TurnEvent, TurnResult } from "../runtimes/options.js";
+import { placeInSession } from "../runtimes/plan.js";
+import { runInSession } from "../runtimes/run.js";
+import type { Step } from "../session/record.js";
+import type { OpenSession, Sessions } from "../session/sessions.js";
+import { readerOf } from "../workspace/audiences.js";
+import type { ChatRequest } from "./chat-request.js";
+import { RequestError } from "./errors.js";
+import {
+  endsAt,
+  extendHash,
+  forkStep,
+  importedItems,
+  type Mark,
+  markOf,
+  NOTHING_KNOWN,
+  prefixHashes,
+  rewindStep,
+  type Snapshot,
+  snapshotAt,
+} from "./history.js";
+import { HistoryIndex } from "./history-index.js";
+
+/** How many messages from its end a history is searched for a part that is known. Each costs one look-up. */
+const MAX_LOOKBACK = 200;
+
+/** How the client's history stood to what was stored. */
+export type Continuity = "new" | "continued" | "rewound" | "forked" | "imported";
+
+/** The client's end of a turn. */
+export interface Listener {
+  signal: AbortSignal;
+  onSession(key: string, continuity: Continuity): void;
+  onEvent(event: TurnEvent): void;
+  /** The reply as the client has it: all of it, or without a result, what was sent before the turn failed. */
+  content(result?: TurnResult): string;
+}
+
+/** The unnamed sessions that this process is using, so that a conversation never waits behind its twin. */
+const busy = new Set<string>();
+
+/** One request's turn: it finds the session, brings it into line with the client's history, and runs there. */
+class Conversation {
+  readonly #core: AgentCore;
+  readonly #sessions: Sessions;
+  readonly #request: ChatRequest;
+  readonly #listener: Listener;
+  readonly #told: string;
+  readonly #who: string | undefined;
+
+  constructor(core: AgentCore, sessions: Sessions, request: ChatRequest, listener: Listener) {
+    [this.#core, this.#sessions, this.#request, this.#listener] = [core, sessions, request, listener];
+    const { facts, user } = request;
+    this.#told = sha256(JSON.stringify([facts.instructions, facts.extraContext]));
+    const names = { owner: undefined, guest: facts.senderId ?? user ?? facts.senderName, group: facts.group?.id };
+    this.#who = names[readerOf(facts)];
+  }
+
+  /** Where the user's new messages begin, given that the first `known` are stored. */
+  #newFrom(known: number): number {
+    return Math.max(known, this.#request.history.findLastIndex(({ role }) => role === "assistant") + 1);
+  }
+
+  /** Stores `step` together with the client's messages that come after the snapshot, up to the new ones. */
+  async #restore(session: OpenSession, step: Step, { count, state }: Snapshot, hashes: string[]): Promise<void> {
+    const { facts, history } = this.#request;
+    const { setup } = await this.#core.sources();
+    const harness = facts.harness ?? setup.settings.harness ?? "embedded";
+    if (harness !== "embedded") {
+      const message = `The harness ${harness} keeps its own history, which cannot be edited or imported. Start a new conversation.`;
+      throw new RequestError("unsupported", message, "messages");
+    }
+    // The past may have been written for a narrower audience than the present.
+    placeInSession(state, facts);
+    const end = this.#newFrom(count);
+    const client: Mark = { hash: hashes[end] as string, trace: markOf(state)?.trace ?? "", who: this.#who };
+    await session.commit({
+      ...step,
+      items: [...(step.items ?? []), ...importedItems(state.items, history.slice(count, end))],
+      values: { ...step.values, reader: readerOf(facts), client },
+    });
+  }
+
+  /** Runs the turn. `asked` is the hash of the history with the new messages. */
+  async #run(session: OpenSession, known: number, asked: string, resends?: boolean): Promise<TurnResult> {
+    const { facts, history, user } = this.#request;
+    const { signal, onEvent, content } = this.#listener;
+    const before: Mark = { hash: "", trace: "", ...markOf(session.state) };
+    const own = { resends, user, who: this.#who ?? before.who };
+    let trace = sha256(before.trace + JSON.stringify(facts));
+    let begun = false;
+    // The turn's first step takes the mark away with it, so a kill cannot leave a session that looks unchanged.
+    const marking: OpenSession = Object.assign(Object.create(session), {
+      async commit(step: Step): Promise<void> {
+        await session.commit(
+          begun ? step : { ...step, values: { ...step.values, client: { ...before, ...own, open: true } } },
+        );
+        begun = true;
+      },
+    });
+    const mark = async (text: string): Promise<void> => {
+      const hash = extendHash(asked, { role: "assistant", text });
+      await session.commit({ values: { client: { hash, trace, ...own } } });
+      if (!facts.session)
+        await new HistoryIndex(this.#sessions.store).add(hash, { session: session.key, told: this.#told, trace });
+    };
+    const watch = (event: TurnEvent): void => {
+      if (event.type === "tool-call" || event.type === "tool-result")
+        trace = sha256(trace + JSON.stringify({ ...event, id: undefined }));
+      onEvent(event);
+    };
+    const message = history
+      .slice(this.#newFrom(known))
+      .map(({ text }) => text)
+      .join("\n\n");
+    const turn = { ...facts, session: session.key, message, signal, onEvent: watch };
+    const result = await runInSession(this.#core, marking, turn).catch(async (error) => {
+      // A front end keeps the part of a reply that came before its stop button, and sends it back.
+      if (begun && signal.aborted && content()) await mark(content());
+      throw error;
+    });
+    await mark(content(result));
+    return result;
+  }
+
+  /** A named session follows its client: it goes on, or it is taken back to what the client's history shares with it. */
+  async inNamed(session: OpenSession): Promise<TurnResult> {
+    const { facts, history } = this.#request;
+    const { key, state } = session;
+    const mark = markOf(state);
+    placeInSession(state, facts);
+    if (this.#who && mark?.who && this.#who !== mark.who) {
+      const message = `Session "${key}" belongs to another guest or group. Give each one a session of its own.`;
+      throw new RequestError("other-audience", message, "session");
+    }
+    const hashes = prefixHashes(history);
+    const asked = hashes.pop() as string;
+    const known = hashes.findLastIndex((hash) => hash && endsAt(state, hash));
+    const begin = (continuity: Continuity): void => this.#listener.onSession(key, continuity);
+    if (known > 0 && known === this.#newFrom(known)) {
+      begin("continued");
+      return this.#run(session, known, asked, true);
+    }
+    if (!this.#newFrom(0) && !mark?.resends) {
+      begin(state.head ? "continued" : "new");
+      return this.#run(session, 0, prefixHashes(history, mark?.hash).at(-1) as string);
+    }
+    const past = snapshotAt(await this.#sessions.entries(key), new Map(hashes.map((hash, count) => [hash, count])));
+    await this.#restore(session, rewindStep(state, past), past, hashes);
+    begin(state.head ? "rewound" : "imported");
+    return this.#run(session, past.count, asked, past.count > 0 || mark?.resends);
+  }
+
+  /** Goes on in a session if it still ends with the client's history. */
+  async #tryToContinue(key: string, known: number, hashes: string[]): Promise<TurnResult | undefined> {
+    if (busy.has(key)) return undefined;
+    return this.#using(key, async (session) => {
+      if (!endsAt(session.state, hashes[known])) return undefined;
+      this.#listener.onSession(key, "continued");
+      return this.#run(session, known, hashes.at(-1) as string);
+    });
+  }
+
+  #using<T>(key: string, work: (session: OpenSession) => Promise<T>): Promise<T> {
+    busy.add(key);
+    return this.#sessions.open(key, work, this.#listener.signal).finally(() => busy.delete(key));
+  }
+
+  /** Without a name, an edit cannot be told from another conversation. So nothing is rewound: a copy goes on. */
+  async unnamed(): Promise<TurnResult> {
+    const { facts, history, user } = this.#request;
+    const { channel, group, senderId, senderName } = facts;
+    const reader = readerOf(facts);
+    const person = [user, senderId ?? senderName];
+    const scope = { owner: person, guest: [channel, person], group: [channel, group?.id ?? group?.name ?? person] };
+    const { agentId } = (await this.#core.sources()).setup;
+    const hashes = prefixHashes(history, JSON.stringify([agentId, reader, scope[reader]]));
+    const index = new HistoryIndex(this.#sessions.store);
+
+    let past = NOTHING_KNOWN;
+    for (let known = history.length - 1; known > Math.max(0, history.length - MAX_LOOKBACK) && !past.count; known--) {
+      const hash = hashes[known] as string;
+      const holders = await index.holders(hash, this.#told);
+      if (holders === "ambiguous" || !holders[0]) continue;
+      for (const { session } of known === this.#newFrom(known) ? holders : []) {
+        const result = await this.#tryToContinue(session, known, hashes);
+        if (result) return result;
+      }
+      past = snapshotAt(await this.#sessions.entries(holders[0].session), new Map([[hash, known]]));
+    }
+    return this.#using(`http:${crypto.randomUUID()}`, async (session) => {
+      const earlier = this.#newFrom(past.count) > 0;
+      if (earlier) await this.#restore(session, forkStep(past.state), past, hashes);
+      this.#listener.onSession(session.key, past.count ? "forked" : earlier ? "imported" : "new");
+      return this.#run(session, past.count, hashes.at(-1) as string);
+    });
+  }
+}
+
+export async function converse(core: AgentCore, request: ChatRequest, listener: Listener): Promise<TurnResult> {
+  const { session } = request.facts;
+  // Heartbeats run there, so it is the owner's even while it is empty.
+  if (session === "main" && readerOf(request.facts) !== "owner")
+    throw new RequestError(
+      "wider-audience",
+      'Session "main" is the owner\'s. Give a guest or group a session of its own.',
+      "session",
+    );
+  const sessions = await core.sessions();
+  const conversation = new Conversation(core, sessions, request, listener);
+  return session
+    ? sessions.open(session, (open) => conversation.inNamed(open), listener.signal)
+    : conversation.unnamed();
+}

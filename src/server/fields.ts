@@ -1,0 +1,102 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { closest, distance } from "fastest-levenshtein";
+import * as z from "zod/mini";
+import { CHOICES } from "../runtimes/facts.js";
+import type { TurnFacts } from "../runtimes/options.js";
+import { clip } from "../text/clip.js";
+import { literal } from "../text/quote.js";
+import { isRecord } from "../text/values.js";
+import { RequestError } from "./errors.js";
+
+export const name = z.string().check(z.regex(/^(?=.*\S).{1,256}$/s, "expected 1 to 256 characters"));
+export const oneOf = <const Choice extends string>(choices: readonly Choice[]) => z.optional(z.enum(choices));
+/** Chat services number their users, groups and messages. */
+const id = z.pipe(z.union([name, z.int()], "expected a string or a whole number"), z.transform(String));
+
+/** The facts that a request may give. None may be null, since a bot's missing value must not pass for the owner. */
+export const FACT_FIELDS = {
+  // It is sent back in a header.
+  session: z.optional(z.string().check(z.regex(/^[ -~]{1,200}$/, "expected 1 to 200 printable ASCII characters"))),
+  channel: z.optional(name),
+  chat: oneOf(CHOICES.chat),
+  sender: oneOf(CHOICES.sender),
+  sender_id: z.optional(id),
+  sender_name: z.optional(name),
+  message_id: z.optional(id),
+  group: z.optional(
+    z.strictObject({ id: z.optional(id), name: z.optional(name), description: z.optional(z.string()) }),
+  ),
+  delivery: oneOf(CHOICES.delivery),
+  extra_context: z.optional(z.string()),
+};
+
+const HEADERS = ["session", "channel", "chat", "sender", "sender-id", "delivery"].map((field) => `x-proem-${field}`);
+
+const quoted = (text: string): string => literal(clip(text, 60));
+
+/** The body with the facts that the headers give. */
+function withHeaders(body: unknown, headers: IncomingHttpHeaders): Record<string, unknown> {
+  if (!isRecord(body)) throw new RequestError("bad-request", "The body must be a JSON object.");
+  const merged = { ...body };
+  for (const [header, value] of Object.entries(headers)) {
+    if (HEADERS.includes(header)) {
+      const field = header.slice("x-proem-".length).replace("-", "_");
+      if (field in body && String(body[field]) !== value)
+        throw new RequestError("bad-request", `The header ${header} and the field ${field} disagree. Send one.`, field);
+      merged[field] = value;
+    } else if (header.includes("proem") || distance(header, closest(header, HEADERS)) <= 2) {
+      throw new RequestError("bad-request", `There is no header ${quoted(header)}. Use any of: ${HEADERS.join(", ")}.`);
+    }
+  }
+  return merged;
+}
+
+function faultOf(issue: z.core.$ZodIssue, fields: string[]): RequestError {
+  const path = issue.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
+  const param = z.core.toDotPath(path);
+  const fault = (message: string): RequestError => new RequestError("bad-request", message, param);
+  if (issue.code === "unrecognized_keys") {
+    const near = closest(param.slice(0, 60), fields);
+    return fault(
+      `There is no field ${quoted(param)}. ${distance(near, param) <= 3 ? `Did you mean ${near}?` : "Remove it."}`,
+    );
+  }
+  if (issue.code === "invalid_value") return fault(`${param} is not valid. Use one of: ${issue.values.join(", ")}.`);
+  return fault(
+    `${param} is not valid: ${issue.code === "invalid_type" ? `expected ${issue.expected}` : issue.message}.`,
+  );
+}
+
+/** Checks a request's body and headers. An unknown field is refused, because it may be a mistyped `sender`. */
+export function parseFields<Schema extends z.ZodMiniObject>(
+  schema: Schema,
+  body: unknown,
+  headers: IncomingHttpHeaders,
+): z.infer<Schema> {
+  const parsed = schema.safeParse(withHeaders(body, headers));
+  if (parsed.success) return parsed.data;
+  throw faultOf(parsed.error.issues[0] as z.core.$ZodIssue, Object.keys(schema.shape));
+}
+
+/** A request's facts over the server's defaults. `more` holds those that only one endpoint takes. */
+export function factsOf(
+  fields: z.infer<z.ZodMiniObject<typeof FACT_FIELDS>>,
+  defaults: TurnFacts,
+  more: TurnFacts,
+): TurnFacts {
+  const { session, channel, chat, sender, group, delivery } = fields;
+  const { sender_id: senderId, sender_name: senderName, message_id: messageId, extra_context: extraContext } = fields;
+  const given = { session, channel, chat, sender, group, delivery, senderId, senderName, messageId, extraContext };
+  const defined = Object.entries({ ...given, ...more }).filter(([, value]) => value !== undefined);
+  const facts: TurnFacts = { ...defaults, ...Object.fromEntries(defined) };
+  if (facts.chat === "group") facts.sender ??= "guest";
+  if (group && facts.chat !== "group")
+    throw new RequestError("bad-request", 'A request with group must also set chat to "group".', "chat");
+  if ((senderId || senderName) && !facts.sender)
+    throw new RequestError(
+      "bad-request",
+      'A request that names its sender must set sender to "owner" or "guest".',
+      "sender",
+    );
+  return facts;
+}

@@ -1,0 +1,32 @@
+import type { IncomingHttpHeaders } from "node:http";
+import * as z from "zod/mini";
+import type { Agent } from "../agent/agent.js";
+import { CHOICES } from "../runtimes/facts.js";
+import type { TurnFacts } from "../runtimes/options.js";
+import { FACT_FIELDS, factsOf, name, oneOf, parseFields } from "./fields.js";
+
+const schema = z.strictObject({
+  ...FACT_FIELDS,
+  model: z.optional(name),
+  mode: oneOf(CHOICES.mode),
+  trigger: oneOf(["user", "heartbeat", "cron"]),
+  instructions: z.optional(z.string()),
+  tools: z.optional(z.array(name)),
+  window: z.optional(z.int().check(z.minimum(1, "expected a number of tokens"))),
+});
+
+/** Answers `POST /v1/render`: the prompt for a turn with the given facts, and where its tokens go. */
+export async function render(
+  agentFor: (model?: string) => Agent,
+  body: unknown,
+  headers: IncomingHttpHeaders,
+  defaults: TurnFacts,
+): Promise<object> {
+  const fields = parseFields(schema, body, headers);
+  const { model, mode, trigger, instructions, tools, window } = fields;
+  const facts = factsOf(fields, defaults, { mode, trigger, instructions, tools, window });
+  const agent = agentFor(model);
+  // A report would take an audience that is left out from the session, and the two must describe one turn.
+  const report = await agent.context({ chat: "direct", sender: "owner", ...facts });
+  return { ...(await agent.render(facts)), report };
+}
