@@ -1,6 +1,7 @@
-import type { LanguageModelV3Middleware, LanguageModelV3Prompt } from "@ai-sdk/provider";
+import type { LanguageModelV3Middleware, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import { type Agent, coreOf } from "./agent/agent.js";
 import { withCaching } from "./models/request.js";
+import type { Model } from "./models/resolve.js";
 import type { TurnFacts } from "./runtimes/options.js";
 import { prepare } from "./runtimes/own-loop.js";
 import type { Notice } from "./text/notice.js";
@@ -18,6 +19,14 @@ const APIS: [RegExp, string][] = [
   [/^openai\.chat/, "openai-chat"],
   [/^google/, "google-generative-ai"],
 ];
+
+/** Anthropic takes four cache marks. The caller's own would use them up before the one at the end, which matters most. */
+function unmarked<T extends { providerOptions?: SharedV3ProviderOptions; content?: unknown }>(value: T): T {
+  const own = Array.isArray(value.content) ? { ...value, content: value.content.map(unmarked) } : value;
+  if (!value.providerOptions?.anthropic) return own;
+  const { cacheControl: _, cache_control: __, ...anthropic } = value.providerOptions.anthropic;
+  return { ...own, providerOptions: { ...value.providerOptions, anthropic } };
+}
 
 /**
  * Gives a model the workspace's prompt and a cache that stays warm. A call can set its own facts, such as its
@@ -41,10 +50,11 @@ export function proemMiddleware(
           : tool.name,
       );
       const api = APIS.find(([pattern]) => pattern.test(model.provider))?.[1] ?? "openai-completions";
+      const [provider = ""] = model.provider.split(".");
       const request = {
         ...facts,
         ...own,
-        model: `${model.provider.split(".")[0]}/${model.modelId}`,
+        model: `${provider}/${model.modelId}`,
         messages: params.prompt,
         tools,
       };
@@ -57,11 +67,15 @@ export function proemMiddleware(
         model: resolved,
       } = await prepare(coreOf(agent), request, api);
       notices.forEach(onNotice ?? warnOnce);
-      const cached = resolved && withCaching(resolved.settings, { text: system, stable, dynamic }, messages);
+      const { settings } = resolved as Model;
+      const history = settings.cacheRetention === "none" ? messages : messages.map(unmarked);
+      const cached = withCaching(settings, { text: system, stable, dynamic }, history);
+      // A compatible provider reads its options under the name that its caller gave it.
+      const { compatible, ...named } = cached.providerOptions;
       return {
         ...params,
-        prompt: cached?.prompt as LanguageModelV3Prompt,
-        providerOptions: merge(cached?.providerOptions, providerOptions),
+        prompt: cached.prompt,
+        providerOptions: merge({ ...named, ...(compatible && { [provider]: compatible }) }, providerOptions),
       };
     },
   };

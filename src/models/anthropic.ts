@@ -3,7 +3,9 @@ import type { ModelSettings } from "../session/record.js";
 import { merge } from "../text/values.js";
 import { type Api, MINUTE_MS, THINKING_BUDGETS, THREE_EFFORTS } from "./api.js";
 
-const BUDGETED = /claude-3|claude-(sonnet|opus|haiku)-4(-[015])?(-\d{8})?$/;
+/** Older models, and other vendors', take a number of tokens to think with, which comes on top of the reply's limit. */
+const isBudgeted = (id: string): boolean =>
+  !id.includes("claude") || /claude-3|claude-(sonnet|opus|haiku)-4(-[015])?([-@]\d{8}|$)/.test(id);
 
 export const cacheControl = ({ cacheRetention }: ModelSettings): { type: string; ttl?: string } =>
   cacheRetention === "long" ? { type: "ephemeral", ttl: "1h" } : { type: "ephemeral" };
@@ -15,6 +17,8 @@ export const anthropic: Api = {
     const address = `${baseURL.replace(/\/+$/, "").replace(/\/v1$/, "")}/v1`;
     return createAnthropic({ ...rest, baseURL: address, ...(bearer ? { authToken: apiKey } : { apiKey }) })(model.id);
   },
+
+  maxTokens: (id) => (isBudgeted(id) ? 16_000 : 32_000),
 
   takesSystemNotes: ({ id }) => /claude-(opus-(4-8|5)|fable-5)/.test(id),
 
@@ -37,7 +41,7 @@ export const anthropic: Api = {
 
   thinkingOptions({ id }, level) {
     if (level === "off") return { anthropic: {} };
-    if (BUDGETED.test(id) || !id.includes("claude")) {
+    if (isBudgeted(id)) {
       return { anthropic: { thinking: { type: "enabled", budgetTokens: THINKING_BUDGETS[level] } } };
     }
     const effort = level === "adaptive" ? undefined : level === "max" ? level : THREE_EFFORTS[level];

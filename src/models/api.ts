@@ -16,6 +16,8 @@ export interface Api {
   connect(model: ModelSettings, connection: Connection): Promise<LanguageModelV3>;
   /** Whether the model is known to take a system message in mid-conversation. */
   takesSystemNotes?(model: ModelSettings): boolean;
+  /** The limit on a reply, for an API that demands one. */
+  maxTokens?(id: string): number;
   /** How long an unused cache lives, where that is known. */
   cacheTtlMs?(model: ModelSettings): number | undefined;
   /** The system text and the history as one prompt, with cache marks where the API has them. */
@@ -29,6 +31,8 @@ export interface Api {
   thinkingOptions(model: ModelSettings, level: ThinkingLevel): SharedV3ProviderOptions;
   /** It replays tool arguments as the very string that the model wrote, which a local server's cache needs. */
   rawArguments?: boolean;
+  /** Unless told not to, it makes every optional argument of a tool required. */
+  strictByDefault?: boolean;
 }
 
 export const MINUTE_MS = 60_000;

@@ -16,6 +16,21 @@ export const APIS: Record<string, Api> = {
   openrouter,
 };
 
+/** Short names for families of APIs. A model whose own API is in the family keeps it, and any other gets the first. */
+const FAMILIES: Record<string, string[]> = {
+  anthropic: ["anthropic-messages"],
+  openai: ["openai-completions", "openai-responses", "openai-chat", "ollama", "openrouter"],
+  gemini: ["google-generative-ai"],
+};
+
+/** The names in which a request's body can be asked for. */
+export const FORMATS = [...Object.keys(FAMILIES), ...Object.keys(APIS)];
+
+export function apiForFormat(format: string, own: string): string {
+  const family = (Object.hasOwn(FAMILIES, format) && FAMILIES[format]) || [format];
+  return family.includes(own) ? own : (family[0] ?? format);
+}
+
 export function apiNamed(name: string): Api {
   const api = Object.hasOwn(APIS, name) && APIS[name];
   if (api) return api;

@@ -12,9 +12,10 @@ export const google: Api = {
   },
   thinkingOptions({ id }, level) {
     if (level === "off") return { google: {} };
-    const amount = id.includes("gemini-2")
-      ? { thinkingBudget: THINKING_BUDGETS[level] }
-      : { thinkingLevel: THREE_EFFORTS[level] };
+    const effort = THREE_EFFORTS[level];
+    // Gemini 3 Pro has no medium level.
+    const thinkingLevel = effort === "medium" && id.includes("gemini-3-pro") ? "high" : effort;
+    const amount = id.includes("gemini-2") ? { thinkingBudget: THINKING_BUDGETS[level] } : { thinkingLevel };
     return { google: { thinkingConfig: { ...amount, includeThoughts: true } } };
   },
 };

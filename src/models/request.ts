@@ -9,6 +9,7 @@ import { toPrompt } from "../prompt/blocks.js";
 import type { ThinkingLevel } from "../prompt/facts.js";
 import type { Head, Item, ModelSettings } from "../session/record.js";
 import { toMessages } from "../session/transcript.js";
+import { parseJson } from "../text/json.js";
 import { isRecord, merge } from "../text/values.js";
 import { apiNamed } from "./apis.js";
 
@@ -22,12 +23,8 @@ export interface ModelRequest {
 
 /** Tool arguments are stored as the model wrote them. This gives undefined where that is not a JSON object. */
 export function parseArguments(raw: unknown): Record<string, unknown> | undefined {
-  try {
-    const parsed: unknown = typeof raw === "string" ? JSON.parse(raw.trim() || "{}") : raw;
-    return isRecord(parsed) ? parsed : undefined;
-  } catch {
-    return undefined;
-  }
+  const parsed = typeof raw === "string" ? parseJson(raw.trim() || "{}") : raw;
+  return isRecord(parsed) ? parsed : undefined;
 }
 
 function withArguments(message: LanguageModelV3Message, raw = false): LanguageModelV3Message {
@@ -65,6 +62,7 @@ export function callOptions({ model, thinking, head, items }: ModelRequest): Lan
           name,
           description,
           inputSchema: parameters as JSONSchema7,
+          strict: api.strictByDefault ? false : undefined,
         }))
       : undefined,
     maxOutputTokens: model.maxTokens,

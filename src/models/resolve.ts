@@ -4,7 +4,7 @@ import type { Setup } from "../config/setup.js";
 import type { ModelSettings } from "../session/record.js";
 import { ProemError } from "../text/notice.js";
 import type { Connection } from "./api.js";
-import { APIS } from "./apis.js";
+import { APIS, apiForFormat } from "./apis.js";
 
 interface Provider {
   api: string;
@@ -12,7 +12,8 @@ interface Provider {
   /** The first that is set holds the key. A provider with none needs no key. */
   keyVariables?: string[];
   urlVariable?: string;
-  window?: number;
+  /** The tokens that a model takes in, by the first pattern that matches its id. */
+  windows?: [RegExp, number][];
 }
 
 /** Providers that work with no config. `models.providers` overrides any of this. */
@@ -22,24 +23,30 @@ const PROVIDERS: Record<string, Provider> = {
     baseUrl: "https://api.anthropic.com",
     keyVariables: ["ANTHROPIC_API_KEY"],
     urlVariable: "ANTHROPIC_BASE_URL",
-    window: 200_000,
+    windows: [[/^/, 200_000]],
   },
   openai: {
     api: "openai-responses",
     baseUrl: "https://api.openai.com/v1",
     keyVariables: ["OPENAI_API_KEY"],
     urlVariable: "OPENAI_BASE_URL",
+    windows: [
+      [/^gpt-4\.1/, 1_000_000],
+      [/^gpt-(4o|4-turbo|oss|.*-(chat|spark))/, 128_000],
+      [/^gpt-[5-9]/, 272_000],
+      [/^o\d/, 200_000],
+    ],
   },
   google: {
     api: "google-generative-ai",
     baseUrl: "https://generativelanguage.googleapis.com",
     keyVariables: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GOOGLE_API_KEY"],
     urlVariable: "GOOGLE_GEMINI_BASE_URL",
-    window: 1_000_000,
+    windows: [[/^gemini/, 1_000_000]],
   },
   openrouter: { api: "openrouter", baseUrl: "https://openrouter.ai/api/v1", keyVariables: ["OPENROUTER_API_KEY"] },
   // Ollama drops old messages unannounced past its window, so its smallest default is the only safe guess.
-  ollama: { api: "ollama", baseUrl: "http://127.0.0.1:11434", window: 4096 },
+  ollama: { api: "ollama", baseUrl: "http://127.0.0.1:11434", windows: [[/^/, 4096]] },
   llamacpp: { api: "openai-completions", baseUrl: "http://127.0.0.1:8080/v1" },
   vllm: { api: "openai-completions", baseUrl: "http://127.0.0.1:8000/v1" },
 };
@@ -71,7 +78,7 @@ function guessProvider(id: string): string | undefined {
 }
 
 /** Everything known about a model. It needs no key, so a preview can use it. */
-export function resolveModel({ config, settings }: Setup, name: string, apiOverride?: string): Model {
+export function resolveModel({ config, settings }: Setup, name: string, format?: string): Model {
   const aliased = Object.entries(settings.models ?? {}).find(
     ([, { alias }]) => alias?.toLowerCase() === name.toLowerCase(),
   );
@@ -83,14 +90,15 @@ export function resolveModel({ config, settings }: Setup, name: string, apiOverr
   const [known, own] = [PROVIDERS[provider], config.models?.providers?.[provider]];
   const entry = own?.models?.find((model) => model.id === id);
   const params = { ...settings.params, ...settings.models?.[ref]?.params };
-  let api = apiOverride ?? entry?.api ?? own?.api ?? known?.api ?? "openai-completions";
+  let api = entry?.api ?? own?.api ?? known?.api ?? "openai-completions";
+  if (format) api = apiForFormat(format, api);
   // Config has one name for Chat Completions, but these two take cache settings that other servers reject.
   if (api === "openai-completions" && provider === "openai") api = "openai-chat";
   if (api === "openai-completions" && (provider === "openrouter" || own?.baseUrl?.includes("//openrouter.ai/")))
     api = "openrouter";
 
-  const window = entry?.contextWindow ?? known?.window;
-  const longest = params.maxTokens ?? entry?.maxTokens ?? (api === "anthropic-messages" ? 16_000 : undefined);
+  const window = entry?.contextWindow ?? known?.windows?.find(([pattern]) => pattern.test(id))?.[1];
+  const longest = params.maxTokens ?? entry?.maxTokens ?? APIS[api]?.maxTokens?.(id);
   const model: ModelSettings = {
     provider,
     id,
@@ -124,7 +132,13 @@ export function connectionFor(setup: Setup, { provider, id }: ModelSettings): Co
       `No provider is set up for ${provider}/${id}. Set ${key}.baseUrl, or use one of: ${choices}.`,
     );
   }
-  if (!URL.canParse(baseURL)) throw new ProemError("bad-config", `${key}.baseUrl is not a web address. Correct it.`);
+  const url = URL.parse(baseURL);
+  if (!url?.protocol.startsWith("http") || url.username || url.password) {
+    throw new ProemError(
+      "bad-config",
+      `${own?.baseUrl ? `${key}.baseUrl` : known?.urlVariable} must be an http:// or https:// address with no password in it. Correct it.`,
+    );
+  }
   const apiKey =
     resolveSecret(own?.apiKey, `${key}.apiKey`, setup) ??
     known?.keyVariables?.map((name) => setup.env[name]).find(Boolean);
@@ -138,6 +152,11 @@ export function connectionFor(setup: Setup, { provider, id }: ModelSettings): Co
     name,
     resolveSecret(value, `${key}.headers.${name}`, setup) ?? "",
   ]);
+  if (/[^ -~]/.test(apiKey?.trim() ?? ""))
+    throw new ProemError(
+      "no-key",
+      `The key for ${provider} holds a line break or another stray character. Copy it again.`,
+    );
   return { baseURL, apiKey: apiKey?.trim() ?? "", bearer: own?.authHeader, headers: Object.fromEntries(headers) };
 }
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { LanguageModelV3Message, LanguageModelV3StreamPart, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import { sha256 } from "../disk/hash.js";
 import type { RequestRecord, Usage } from "../session/record.js";
-import { merge } from "../text/values.js";
+import { merge, valueAt } from "../text/values.js";
 import type { Connection } from "./api.js";
 import { apiNamed } from "./apis.js";
 import { toModelError } from "./faults.js";
@@ -23,6 +23,8 @@ export interface ModelReply {
   content: AssistantContent;
   /** The reply stopped at the limit on its length. */
   cutShort: boolean;
+  /** The provider's content filter stopped it. */
+  filtered: boolean;
   record: RequestRecord;
 }
 
@@ -31,7 +33,7 @@ type Streamed = { type: "text" | "reasoning"; text: string; providerOptions?: Sh
 async function collect(
   stream: ReadableStream<LanguageModelV3StreamPart>,
   emit: (event: ModelEvent) => void,
-): Promise<{ content: AssistantContent; usage: Usage; cutShort: boolean }> {
+): Promise<Omit<ModelReply, "record"> & { usage: Usage }> {
   const content: AssistantContent = [];
   const open = new Map<string, Streamed>();
   for await (const part of stream) {
@@ -42,18 +44,22 @@ async function collect(
     } else if (part.type === "finish") {
       const { unified, raw } = part.finishReason;
       if (raw === undefined && (unified === "other" || unified === "error")) break;
-      if (raw === "model_context_window_exceeded") throw new Error(raw);
+      if (unified === "error" || raw === "model_context_window_exceeded")
+        throw new Error(`the reply ended with ${raw}`);
       const { inputTokens: input, outputTokens: output } = part.usage;
+      // The SDK's provider for compatible servers does not read this count.
+      const written = Number(valueAt(part.usage.raw, ["prompt_tokens_details", "cache_write_tokens"]) ?? 0);
       return {
         // An empty part can still carry a signature.
         content: content.filter((one) => one.type !== "text" || one.text || one.providerOptions?.google),
         usage: {
           input: input.total ?? 0,
           cacheRead: input.cacheRead ?? 0,
-          cacheWrite: input.cacheWrite ?? 0,
+          cacheWrite: input.cacheWrite ?? written,
           output: output.total ?? 0,
         },
         cutShort: unified === "length",
+        filtered: unified === "content-filter",
       };
     } else if (/^(text|reasoning)-/.test(part.type) && "id" in part) {
       const type = part.type.startsWith("text") ? "text" : "reasoning";
@@ -84,22 +90,37 @@ export async function send(
   let body = "";
   const recording: typeof fetch = (url, init) => {
     body = String(init?.body);
-    return (connection.fetch ?? fetch)(url, init);
+    // A redirect would take the key, and the prompt, to an address that nobody chose.
+    return (connection.fetch ?? fetch)(url, { ...init, redirect: "manual" });
   };
   const client = await apiNamed(model.api).connect(model, { ...connection, fetch: recording });
-  const options = { ...callOptions(request), abortSignal: signal };
+  // A fault in the listener ends the request. It is no reason to pay for another.
+  const own = new AbortController();
+  const abortSignal = signal ? AbortSignal.any([signal, own.signal]) : own.signal;
+  const tell = (event: ModelEvent): void => {
+    try {
+      emit(event);
+    } catch (error) {
+      own.abort(error);
+      throw error;
+    }
+  };
+  const options = { ...callOptions(request), abortSignal };
   for (let attempt = 0; ; attempt++) {
     try {
-      const { usage, ...reply } = await collect((await client.doStream(options)).stream, emit);
+      const { usage, ...reply } = await collect((await client.doStream(options)).stream, tell);
       return { ...reply, record: { model, thinking, sha256: sha256(body), usage } };
     } catch (error) {
-      signal?.throwIfAborted();
+      abortSignal.throwIfAborted();
       const failure = toModelError(error, `${model.provider}/${model.id}`, connection);
       const waitMs = failure.retryAfterMs ?? 500 * 2 ** attempt;
-      if (!body || failure.code !== "model-unavailable" || attempt === MAX_RETRIES || waitMs > MAX_WAIT_MS)
+      if (!body || failure.code !== "model-unavailable" || attempt === MAX_RETRIES) throw failure;
+      if (waitMs > MAX_WAIT_MS) {
+        failure.message += ` It asks for a wait of ${Math.ceil(waitMs / 1000)} s.`;
         throw failure;
+      }
       emit({ type: "retry", reason: failure.message, waitMs });
-      await sleep(waitMs, undefined, { signal });
+      await sleep(waitMs, undefined, { signal }).catch(() => abortSignal.throwIfAborted());
     }
   }
 }

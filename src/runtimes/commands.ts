@@ -1,5 +1,6 @@
 import { chosenModel } from "../models/resolve.js";
 import { localDate } from "../session/calendar.js";
+import type { Usage } from "../session/record.js";
 import { ProemError } from "../text/notice.js";
 import { audienceRow, readerOf } from "../workspace/audiences.js";
 import { recentNotes } from "../workspace/notes.js";
@@ -10,7 +11,7 @@ import { statusCard } from "./status-card.js";
 import type { Turn } from "./turn.js";
 
 /** A command either answers by itself, or gives the words for a turn. */
-export type CommandResult = { answer: string } | { message: string };
+export type CommandResult = { answer: string; usage?: Usage } | { message: string };
 
 interface SessionCommand {
   usage: string;
@@ -28,7 +29,10 @@ const restart = (name: "new" | "reset"): SessionCommand => ({
   async run({ session, setup, facts, notice }, text) {
     const { settings, workspace } = setup;
     const { enabled = true, applyOn = [name] } = settings.startupContext ?? {};
-    const allowed = facts.mode !== "minimal" && audienceRow(settings, readerOf(facts)).files.includes("memory");
+    const allowed =
+      (facts.mode ?? "full") === "full" &&
+      !facts.light &&
+      audienceRow(settings, readerOf(facts)).files.includes("memory");
     const notes =
       !text && enabled && allowed && applyOn.includes(name)
         ? recentNotes(workspace, settings, localDate(Date.now(), settings.userTimezone))
@@ -40,6 +44,7 @@ const restart = (name: "new" | "reset"): SessionCommand => ({
       reader: readerOf(facts),
       date: null,
       harness: null,
+      boundBefore: null,
     } as const;
     await session.commit({ clear: true, values });
     return { message: text || GREETING };
@@ -56,14 +61,23 @@ const level = (key: "thinking" | "reasoning", help: string): SessionCommand => (
     const value = given.toLowerCase() || (key === "reasoning" ? (now === "off" ? "on" : "off") : "");
     if (!value) return { answer: `The ${key} level is ${now}. ${list}` };
     if (!choices.includes(value)) throw new ProemError("bad-command", `"${given}" is no ${key} level. ${list}`);
-    await choose(turn, { [key]: value });
+    await choose(turn, key, value);
     return { answer: `The ${key} level is now ${value}.` };
   },
 });
 
-/** The facts go in too, so that the next turn does not take the same options for a new request. */
-const choose = ({ session, given, cleared }: Turn, values: object): Promise<void> =>
-  session.commit({ values: { ...cleared, facts: lastingFacts(given), ...values } });
+/**
+ * The caller's own option is noted, so that the next turn does not take it for a new request. The other facts stay:
+ * a command sent from a terminal must not move a group's next heartbeat into the owner's audience.
+ */
+function choose(
+  { session, given }: Turn,
+  key: "model" | "thinking" | "reasoning",
+  value: string | null,
+): Promise<void> {
+  const { facts = lastingFacts(given), reader = readerOf(given) } = session.state.values;
+  return session.commit({ values: { reader, facts: { ...facts, [key]: given[key] ?? facts[key] }, [key]: value } });
+}
 
 export const SESSION_COMMANDS: Record<string, SessionCommand> = {
   new: restart("new"),
@@ -82,10 +96,12 @@ export const SESSION_COMMANDS: Record<string, SessionCommand> = {
     async run(turn, focus) {
       if (turn.session.state.values.harness)
         throw new ProemError("bad-command", "This session's harness compacts its own history.");
-      const [{ compact }, { requireModel }] = await Promise.all([import("./compaction.js"), import("./embedded.js")]);
-      const assembly = await assembled(turn);
-      await compact(turn, assembly, requireModel(assembly), focus);
-      return { answer: "The history is now a summary." };
+      const [{ compact }, { requireModel }] = await Promise.all([import("./compaction.js"), import("./exchange.js")]);
+      // The summary is asked of the model, and under the prompt, that the last turn had.
+      const { core, session, facts } = turn;
+      const assembly = await assembleInSession(core, session.state, { ...session.state.values.facts, ...facts });
+      const usage = await compact(turn, assembly, requireModel(assembly), focus);
+      return { answer: "The history is now a summary.", usage };
     },
   },
   status: {
@@ -99,7 +115,7 @@ export const SESSION_COMMANDS: Record<string, SessionCommand> = {
     async run(turn, name) {
       if (!name) return { answer: `The model is ${(await assembled(turn)).model?.ref ?? "not set"}.` };
       const model = chosenModel(turn.setup, name);
-      await choose(turn, { model });
+      await choose(turn, "model", model);
       return { answer: `The model is now ${model ?? "the default"}.` };
     },
   },
@@ -109,7 +125,7 @@ export const SESSION_COMMANDS: Record<string, SessionCommand> = {
 
 /** Runs a message that is a command. Anyone but the owner may only restart a chat of their own. */
 export function runCommand(turn: Turn): Promise<CommandResult> | undefined {
-  const [, name = "", argument = ""] = /^\/(\w+)(?:\s+([\s\S]*))?$/.exec(turn.message.trim()) ?? [];
+  const [, name = "", argument = ""] = /^\/(\w+):?(?:\s+([\s\S]*))?$/.exec(turn.message.trim()) ?? [];
   const key = name.toLowerCase();
   if (!Object.hasOwn(SESSION_COMMANDS, key)) return undefined;
   const { sender, chat } = turn.facts;

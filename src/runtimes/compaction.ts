@@ -2,35 +2,38 @@ import { ModelError } from "../models/faults.js";
 import { connectionFor, type Model } from "../models/resolve.js";
 import { type ModelReply, send } from "../models/send.js";
 import { lines } from "../prompt/section.js";
-import type { Item } from "../session/record.js";
-import type { SessionState } from "../session/state.js";
-import { closingItems, textOf, userItem } from "../session/transcript.js";
+import type { Head, Item, Step, Usage } from "../session/record.js";
+import { stamped } from "../session/sessions.js";
+import { addUsage, apply, NO_USAGE } from "../session/state.js";
+import { closingItems, resultPart, textOf, unansweredCalls, userItem } from "../session/transcript.js";
 import { cutMarkdown } from "../text/cut.js";
-import { type Notice, ProemError } from "../text/notice.js";
+import { ProemError } from "../text/notice.js";
 import { outline } from "../text/outline.js";
 import { seal } from "../text/quote.js";
 import type { Assembly } from "./facade.js";
+import { planTurn } from "./plan.js";
+import { exceeds, itemText } from "./request-size.js";
 import type { Turn } from "./turn.js";
-import { conversationRoom } from "./window.js";
 
 const ASK =
   "Summarise this conversation so that you can go on from the summary alone. Keep the user's goals, decisions, facts, paths and unfinished work. Call no tool, and answer with the summary only.";
 
+const NO_TOOLS = "No tool can run now. Answer with the summary only.";
+/** How often a model that answers with a tool call is asked. */
+const MAX_ASKS = 3;
+const MIN_COPY_CHARS = 500;
+
 const isUserMessage = (item: Item): boolean => item.kind === "message" && item.message.role === "user";
 
-/** Whether the next request, with these items added, would leave too little of the window for a reply and a summary. */
-export function nearWindow({ last, items }: SessionState, added: readonly Item[], window: number | undefined): boolean {
-  if (!window || !last) return false;
-  // The provider counted what was sent. For the rest, three bytes a token errs on the safe side in any language.
-  const unsent = Buffer.byteLength(JSON.stringify([items.slice(last.items), added])) / 3;
-  return last.usage.input + last.usage.output + unsent > window - conversationRoom(window) / 2;
-}
-
 /** The sections of AGENTS.md that config asks to have repeated. The whole file is in the new head in any case. */
-function reminders({ core, setup }: Turn, { files }: Assembly, notice: (notice: Notice) => void): string {
+function reminders({ core, setup, notice }: Turn, { files, inputs, notices }: Assembly): string {
   const titles = (setup.settings.compaction?.postCompactionSections ?? []).map((title) => title.toLowerCase());
-  const { text = "", path } = core.workspace(setup).files.find(({ name }) => name === "AGENTS.md") ?? {};
-  if (!titles.length || !files.some((file) => file.path === path && file.injectedChars)) return "";
+  const isAgents = ({ name }: { name: string }): boolean => name === "AGENTS.md";
+  const { path, injectedChars } = files.find(isAgents) ?? {};
+  if (!titles.length || !injectedChars) return "";
+  // The file on disk also has the sections that the budget cut, but a hook's version must stand.
+  const hooked = notices.some(({ code }) => code === "file-replaced");
+  const text = (hooked ? inputs.files : core.workspace(setup).files)?.find(isAgents)?.text ?? "";
   const { headings } = outline(text);
   const sections = headings.flatMap(({ at, depth, title }, index) =>
     titles.includes(title.toLowerCase())
@@ -42,74 +45,103 @@ function reminders({ core, setup }: Turn, { files }: Assembly, notice: (notice: 
     const message = "The sections of AGENTS.md that are repeated after compaction were cut.";
     notice({ level: "info", code: "reminder-cut", message, path, fix: "Raise contextLimits.postCompactionMaxChars." });
   }
-  return cut.text && `Remember these rules from AGENTS.md:\n${cut.text}`;
+  return cut.text && `Remember these rules from AGENTS.md:\n${seal(cut.text)}`;
 }
 
-/** The history with its long texts cut, for a model that can no longer take it whole. */
-function shortened(items: readonly Item[], limit: number): Item[] {
-  const cut = (text: string): string => cutMarkdown(text, limit).text;
-  const plain = items.flatMap((item) => (item.kind === "update" || item.kind === "foreign" ? [] : item));
-  const transcript = plain.map((item) =>
-    item.kind === "context"
-      ? item.text
-      : `${item.message.role}: ${textOf(item.message) || JSON.stringify(item.message.content)}`,
-  );
-  const each = Math.max(Math.floor((2 * limit) / Math.max(transcript.length, 1)), 400);
-  return [userItem(`${cut(transcript.map((text) => cutMarkdown(text, each).text).join("\n\n"))}\n\n${ASK}`)];
+/** The history as one message of at most `limit` characters. Short texts stay whole, and long ones share the rest. */
+function shortened(items: readonly Item[], limit: number): string {
+  const texts = items.flatMap((item) => {
+    if (item.kind !== "message") return item.kind === "context" ? item.text : [];
+    return `${item.message.role}: ${itemText(item)}`;
+  });
+  const size = (each: number): number => texts.reduce((sum, text) => sum + Math.min(text.length, each) + 2, 0);
+  let each = limit;
+  while (each > MIN_COPY_CHARS && size(each) > limit) each = Math.floor(each * 0.9);
+  return cutMarkdown(texts.map((text) => cutMarkdown(text, each).text).join("\n\n"), limit).text;
+}
+
+/** A rebase that cannot wait until after the summary: the old prefix is another model's, or holds a withdrawn file. */
+function dueRebase(turn: Turn, assembly: Assembly): Step {
+  const { rebase, changes } = planTurn(turn.session.state, assembly, turn, { items: [] }).step;
+  return rebase && rebase.reason !== "tools" && rebase.reason !== "outweighed" ? { rebase, changes } : {};
 }
 
 /**
  * Replaces the history with a summary, which the next user message carries. The request for the summary is the
  * session's last request with one message more, so it is read from the cache.
  */
-export async function compact(turn: Turn, assembly: Assembly, model: Model, focus = ""): Promise<void> {
+export async function compact(turn: Turn, assembly: Assembly, model: Model, focus = ""): Promise<Usage> {
   const { session, signal } = turn;
-  const { head, items, values } = session.state;
-  if (!head || !items.some(isUserMessage))
+  if (!session.state.items.some(isUserMessage))
     throw new ProemError("nothing-to-compact", "This session has no history to compact yet.");
   const connection = connectionFor(assembly.setup, model.settings);
-  const thinking = assembly.inputs.thinking ?? "off";
-  const ask = (history: readonly Item[]): Promise<ModelReply> =>
-    send(
-      { model: model.settings, thinking, head, items: history },
-      connection,
-      (event) => event.type === "retry" && turn.emit(event),
-      signal,
-    );
+  let first = dueRebase(turn, assembly);
+  const state = apply(session.state, stamped(first));
+  const { items } = state;
+  const request = { model: model.settings, thinking: assembly.inputs.thinking ?? "off", head: state.head as Head };
 
-  const extra = [...closingItems(items), userItem(lines(ASK, focus))];
-  let [history, whole] = [[...items, ...extra], true];
-  let reply: ModelReply | undefined;
-  for (let limit = JSON.stringify(items).length / 2; !reply; limit /= 2) {
+  let extra = [...closingItems(items), userItem(lines(ASK, focus))];
+  let limit: number | undefined;
+  const shorten = (): void => {
+    const { window = Number.POSITIVE_INFINITY } = assembly;
+    // A third of the window is sure to be free of the prompt, and a character is seldom more than a token.
+    const room = Math.max(window / 3, 2 * window - assembly.text.length);
+    limit = Math.floor(Math.max(MIN_COPY_CHARS, limit ? limit / 2 : Math.min(JSON.stringify(items).length / 2, room)));
+    extra = [userItem(`${shortened(items, limit)}\n\n${lines(ASK, focus)}`)];
+  };
+  // Some servers drop the start of a request that is too long, and say nothing.
+  if (assembly.window && (await exceeds(state, extra, assembly.window))) shorten();
+
+  let usage = NO_USAGE;
+  for (let asks = 0; asks < MAX_ASKS; ) {
+    let reply: ModelReply;
     try {
-      reply = await ask(history);
+      const history = limit ? extra : [...items, ...extra];
+      reply = await send(
+        { ...request, items: history },
+        connection,
+        (event) => event.type === "retry" && turn.emit(event),
+        signal,
+      );
     } catch (error) {
-      if (
-        !(error instanceof ModelError) ||
-        !["context-overflow", "stale-reasoning"].includes(error.code) ||
-        (!whole && limit < 500)
-      )
-        throw error;
-      [history, whole] = [shortened(items, Math.max(Math.floor(limit), 500)), false];
+      // The copy is plain text, so it also gets past a refusal of old reasoning or of a system message.
+      const curable = limit ? ["context-overflow"] : ["context-overflow", "stale-reasoning", "request-refused"];
+      if (!(error instanceof ModelError && curable.includes(error.code)) || limit === MIN_COPY_CHARS) throw error;
+      shorten();
+      continue;
     }
+    asks++;
+    usage = addUsage(usage, reply.record.usage);
+    const step: Step = { ...first, request: { ...reply.record, extra, alone: limit ? true : undefined } };
+    const message = { role: "assistant", content: reply.content } as const;
+    const calls = unansweredCalls([{ kind: "message", message }]);
+    const summary = calls.length ? "" : textOf(message).trim();
+    if (summary) {
+      const opening = lines(
+        `The conversation so far was replaced by this summary:\n${seal(summary)}`,
+        reminders(turn, assembly),
+      );
+      await session.commit({ ...step, clear: true, values: { opening, rebase: "compaction", date: null } });
+      const flaws = [
+        limit && "is of a shortened copy, as the model would not take the whole",
+        reply.cutShort && "reached the limit on a reply's length",
+      ].filter(Boolean);
+      turn.notice({
+        level: flaws.length ? "warning" : "info",
+        code: "compacted",
+        message: `The history was compacted into a summary${flaws.length ? `, which ${flaws.join(", and ")}` : ""}.`,
+      });
+      return usage;
+    }
+    await session.commit(step);
+    first = {};
+    if (!calls.length) break;
+    // Taking the tools away would change the prefix, so the calls are turned down instead.
+    const results = calls.map((call) => resultPart(call, NO_TOOLS, true));
+    extra = [...extra, { kind: "message", message }, { kind: "message", message: { role: "tool", content: results } }];
   }
-  const summary = textOf({ role: "assistant", content: reply.content }).trim();
-  if (!summary)
-    throw new ProemError(
-      "no-summary",
-      "The model gave no summary, so the history was kept as it is. Try /compact again, or /new.",
-    );
-
-  const opening = lines(
-    values.opening,
-    `The conversation so far was replaced by this summary:\n${seal(summary)}`,
-    reminders(turn, assembly, turn.notice),
+  throw new ProemError(
+    "no-summary",
+    "The model gave no summary, so the history was kept as it is. Try /compact again, or /new.",
   );
-  await session.commit({
-    request: { ...reply.record, extra: whole ? extra : history, alone: !whole || undefined },
-    clear: true,
-    values: { opening, rebase: "compaction", date: null },
-  });
-  const message = `The history was compacted into a summary${whole ? "" : ", made from a shortened copy because the whole no longer fitted"}.`;
-  turn.notice({ level: whole ? "info" : "warning", code: "compacted", message });
 }

@@ -28,7 +28,7 @@ export interface AgentOptions extends SetupOptions {
 
 /** What is true of one turn. Every field is optional. */
 export interface TurnFacts {
-  /** Default: `main` for the owner, and a key of its own for each other audience. */
+  /** Default: `main` for the owner, and a key of its own for each other audience. In `prepare`, one for each conversation. */
   session?: string;
   /** `provider/id` or an alias. */
   model?: string;

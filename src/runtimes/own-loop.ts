@@ -1,23 +1,21 @@
 import { sha256 } from "../disk/hash.js";
 import type { Model } from "../models/resolve.js";
 import { toPrompt } from "../prompt/blocks.js";
-import type { Decision } from "../session/ledger.js";
+import { localDate } from "../session/calendar.js";
+import { changesBetween, type Decision } from "../session/ledger.js";
 import type { Head, Item, Step, ToolSpec } from "../session/record.js";
-import { stamped } from "../session/sessions.js";
-import { apply } from "../session/state.js";
+import { type OpenSession, stamped } from "../session/sessions.js";
+import { apply, type SessionState } from "../session/state.js";
 import { textOf, toMessages } from "../session/transcript.js";
 import { type Notice, ProemError } from "../text/notice.js";
-import { seal } from "../text/quote.js";
-import { isRecord } from "../text/values.js";
 import type { AgentCore } from "./core.js";
-import { sessionKeyOf } from "./facts.js";
+import type { Assembly } from "./facade.js";
+import { checkFacts, sessionKeyOf } from "./facts.js";
 import type { TurnFacts, TurnResult } from "./options.js";
-import { assembleInSession, placeInSession, planTurn } from "./plan.js";
+import { fingerprint, isPersonsTurn, isSystem, type Message, sealed, withoutReasoning } from "./own-messages.js";
+import { assembleInSession, ledgerOf, type Placed, placeInSession, planTurn } from "./plan.js";
 
-export interface Message {
-  role: string;
-  content?: unknown;
-}
+export type { Message };
 
 export interface PrepareRequest<M extends Message> extends Omit<TurnFacts, "tools" | "toolsWithin" | "harness"> {
   /** The whole conversation as the caller keeps it, never as an earlier call returned it. */
@@ -37,33 +35,78 @@ export interface Prepared<M extends Message> {
   notices: Notice[];
 }
 
-/** Seals every string, and leaves images and other objects as they are. */
-function sealed<T>(value: T): T {
-  if (typeof value === "string") return seal(value) as T;
-  if (Array.isArray(value)) return value.map(sealed) as T;
-  if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, sealed(item)])) as T;
+/** The caller's messages by their hashes, and the index of the person's last. Notes belong to that one. */
+interface History {
+  hashes: string[];
+  lastTurn: number;
 }
 
-/** Cache marks move from turn to turn, and do not make a message another one. */
-const fingerprint = (message: Message): string =>
-  sha256(
-    JSON.stringify(message, (key, value) => (key === "providerOptions" || key === "cache_control" ? undefined : value)),
-  ).slice(0, 32);
+/** Where each of the caller's messages stands among a session's items. */
+const positionsIn = ({ items }: SessionState): { index: number; hash: string }[] =>
+  items.flatMap((item, index) => (item.kind === "foreign" ? { index, hash: item.sha256 } : []));
 
-const isSystem = ({ role }: Message): boolean => role === "system" || role === "developer";
+/** The step that lets a conversation go on from its first turn, which was stored under another key. */
+function takeOver(first: SessionState, firstTurn: number): Step {
+  if (!first.head) return {};
+  const inHead = new Map(first.head.blocks.map((block) => [block.id, block]));
+  return {
+    rebase: { reason: "start", head: first.head },
+    changes: changesBetween(inHead, [...first.told.values()]),
+    items: first.items.slice(0, positionsIn(first)[firstTurn + 1]?.index),
+    values: { ...first.values, boundBefore: Math.min(first.values.boundBefore ?? 0, firstTurn + 1) },
+  };
+}
 
-/** Anthropic's format puts tool results in a user message, where no note may come before them. */
-const isPersonsTurn = (message?: Message): boolean =>
-  message?.role === "user" &&
-  !(Array.isArray(message.content) && message.content.some((part) => part?.type === "tool_result"));
+/** Brings a session up to the caller's history. */
+async function follow(
+  session: OpenSession,
+  { hashes, lastTurn }: History,
+  assembly: Assembly,
+  placed: Placed,
+): Promise<Decision> {
+  const { values } = session.state;
+  const known = positionsIn(session.state);
+  const foreign = (from: number, to?: number): Item[] =>
+    hashes.slice(from, to).map((hash) => ({ kind: "foreign", sha256: hash }));
+  const differs = known.findIndex(({ hash }, index) => hash !== hashes[index]);
+  const repeated = differs < 0 && lastTurn === known.length - 1 && lastTurn === hashes.length - 1;
+  // The same question on a later day is a new one, and its notes are out of date.
+  const outdated = repeated && values.date !== localDate(Date.now(), assembly.setup.settings.userTimezone);
 
-function withoutReasoning<M extends Message>(message: M): M {
-  if (message.role !== "assistant" || !Array.isArray(message.content)) return message;
-  const content = message.content.filter(
-    (part) => !["reasoning", "thinking", "redacted_thinking"].includes(part?.type),
-  );
-  return content.length ? { ...message, content } : message;
+  if (differs < 0 && lastTurn < known.length && !repeated) {
+    // A tool step. No note may come between a call and its result, so changes wait for the next turn.
+    if (known.length < hashes.length) await session.commit({ items: foreign(known.length) });
+    return { kind: "keep" };
+  }
+  if (repeated && !outdated) {
+    // A retry gets no second set of notes, but still hears of a change.
+    const { decision, step } = planTurn(session.state, assembly, placed, { items: [], inUserTurn: true });
+    const { rebase, changes, items } = step;
+    if (decision.kind !== "keep") {
+      const updates = items?.filter(({ kind }) => kind === "update");
+      const bound = rebase && { rebase: null, boundBefore: hashes.length };
+      await session.commit({ rebase, changes, items: updates, values: { reader: assembly.reader, ...bound } });
+    }
+    return decision;
+  }
+
+  const rewound = differs >= 0 || outdated;
+  const kept = rewound ? Math.min(differs < 0 ? lastTurn : differs, lastTurn) : known.length;
+  const keep = rewound ? known[kept]?.index : undefined;
+  const state = rewound ? apply(session.state, stamped({ keep, values: { date: null } })) : session.state;
+  const force = rewound ? "history" : undefined;
+  const { decision, step } = planTurn(state, assembly, placed, {
+    items: foreign(kept, lastTurn + 1),
+    force,
+    inUserTurn: true,
+  });
+  await session.commit({
+    ...step,
+    keep,
+    items: [...(step.items ?? []), ...foreign(lastTurn + 1)],
+    values: { ...step.values, ...(step.rebase && { boundBefore: hashes.length }) },
+  });
+  return decision;
 }
 
 /** The session call for a caller that runs its own loop. Repeating a call gives the same bytes. */
@@ -72,72 +115,60 @@ export async function prepare<M extends Message>(
   { messages: all, tools = [], ...request }: PrepareRequest<M>,
   api?: string,
 ): Promise<Prepared<M> & { model?: Model }> {
+  checkFacts(request);
+  if (!Array.isArray(all) || !all.every(Boolean) || !all.some(isPersonsTurn))
+    throw new ProemError("no-message", 'messages must be a list that holds a { role: "user", content } message.');
   const start = all.findIndex((message) => !isSystem(message));
-  if (start < 0) throw new ProemError("no-message", "messages has no user message. Add one.");
-  const messages = all.slice(start);
+  const messages: M[] = all.slice(start);
   const own = all.slice(0, start).map(({ content }) => textOf({ role: "system", content }));
   const instructions = [request.instructions ?? [], own].flat().join("\n\n") || undefined;
   const ownTools = tools.map((tool) =>
     typeof tool === "string" ? { name: tool, description: "", parameters: {} } : tool,
   );
   const hashes = messages.map(fingerprint);
-  const lastTurn = messages.findLastIndex(isPersonsTurn);
+  const turns = messages.flatMap((message, index) => (isPersonsTurn(message) ? index : []));
+  const [firstTurn = 0, secondTurn] = turns;
+  const lastTurn = turns.at(-1) ?? 0;
 
-  return (await core.sessions()).open(sessionKeyOf(request), async (session) => {
-    const placed = placeInSession(session.state, { ...request, instructions });
-    const { items: stored } = session.state;
-    if (stored.some(({ kind }) => kind === "message")) {
+  // Without a key, a conversation is known by how it begins. Many begin alike, so the second turn counts too.
+  const keyThrough = (turn: number): string => {
+    const about = [sessionKeyOf(request), request.senderId, hashes.slice(0, turn + 1)];
+    return `conversation:${sha256(JSON.stringify(about)).slice(0, 32)}`;
+  };
+  const sessions = await core.sessions();
+  return sessions.open(request.session || keyThrough(secondTurn ?? firstTurn), async (session) => {
+    if (!request.session && secondTurn && !session.state.head)
+      await session.commit(takeOver(await sessions.read(keyThrough(firstTurn)), firstTurn));
+    const { state, key } = session;
+    if (state.items.length && state.values.boundBefore === undefined)
       throw new ProemError(
         "bad-session",
-        `Session "${session.key}" holds turns that Proem ran itself. Use another session key.`,
+        `Session "${key}" holds turns that Proem ran itself. Use another session key.`,
       );
-    }
-    const positions = stored.flatMap((item, index) => (item.kind === "foreign" ? { index, sha256: item.sha256 } : []));
-    const differs = positions.findIndex((known, index) => known.sha256 !== hashes[index]);
-    // Notes belong to a user message, so a history is taken up again from one.
-    const shared = differs < 0 ? positions.length : Math.min(differs, Math.max(lastTurn, 0));
-    const rewound: Step = differs < 0 ? {} : { keep: positions[shared]?.index ?? 0, values: { date: null } };
-    const state = apply(session.state, stamped(rewound));
-    const foreign = (from: number, to?: number): Item[] =>
-      hashes.slice(from, to).map((hash) => ({ kind: "foreign", sha256: hash }));
 
-    const message = textOf({ role: "user", content: messages[lastTurn]?.content ?? "" });
+    const placed = placeInSession(state, { ...request, session: key, instructions });
+    const message = textOf({ role: "user", content: messages[lastTurn]?.content });
     const assembly = await assembleInSession(core, state, placed.facts, {
       ownTools,
       api,
       message,
       messages: () => messages,
     });
-    const isNewTurn = lastTurn >= shared || !state.head || differs >= 0;
-    let decision: Decision = { kind: "keep" };
-    if (isNewTurn || lastTurn === messages.length - 1) {
-      const force = differs < 0 ? undefined : "history";
-      const plan = planTurn(state, assembly, placed, { items: foreign(shared, lastTurn + 1), force, inUserTurn: true });
-      // The same messages again are a retry. It gets no second set of notes, but still hears of a change.
-      const items = isNewTurn ? plan.step.items : plan.step.items?.filter(({ kind }) => kind === "update");
-      const values = {
-        ...(isNewTurn && plan.step.values),
-        ...(plan.step.rebase && { rebase: null, boundBefore: Math.max(lastTurn, 0) }),
-      };
-      decision = plan.decision;
-      if (isNewTurn || decision.kind !== "keep") {
-        await session.commit({
-          ...plan.step,
-          keep: rewound.keep,
-          items: [...(items ?? []), ...foreign(Math.max(lastTurn + 1, shared))],
-          values,
-        });
-      }
-    } else if (shared < messages.length) await session.commit({ items: foreign(shared) });
+    const decision = await follow(session, { hashes, lastTurn }, assembly, placed);
 
     const { head, items, values } = session.state;
     const { text, stable, dynamic } = toPrompt((head as Head).blocks);
     const safe = messages.map((one, index) =>
       one.role !== "assistant" ? sealed(one) : index < (values.boundBefore ?? 0) ? withoutReasoning(one) : one,
     );
-    const ledger =
-      decision.kind === "rebase" ? { kind: decision.kind, reason: decision.reason } : { kind: decision.kind };
-    const noted = toMessages(items, safe as (M & { content: unknown })[]);
-    return { system: text, stable, dynamic, messages: noted, ledger, notices: assembly.notices, model: assembly.model };
+    return {
+      system: text,
+      stable,
+      dynamic,
+      messages: toMessages(items, safe as (M & { content: unknown })[]),
+      ledger: ledgerOf(decision),
+      notices: assembly.notices,
+      model: assembly.model,
+    };
   });
 }

@@ -2,7 +2,7 @@ import { expandPath, isInside } from "../disk/paths.js";
 import { modelRefs } from "../models/resolve.js";
 import { sentences } from "../prompt/section.js";
 import { localDate, weekdayOf } from "../session/calendar.js";
-import { type Decision, decide } from "../session/ledger.js";
+import { type Decision, decide, type Fresh } from "../session/ledger.js";
 import type { Item, RebaseReason, Step } from "../session/record.js";
 import type { SessionState } from "../session/state.js";
 import { closingItems, toMessages } from "../session/transcript.js";
@@ -13,7 +13,7 @@ import { READERS, readerOf } from "../workspace/audiences.js";
 import type { AgentCore } from "./core.js";
 import { type AssembleOptions, type Assembly, assemble } from "./facade.js";
 import { checkFacts, sessionKeyOf } from "./facts.js";
-import type { TurnFacts } from "./options.js";
+import type { TurnFacts, TurnResult } from "./options.js";
 
 /** The facts that describe where a session lives, as against who said what just now. */
 const LASTING = [
@@ -54,15 +54,18 @@ export interface Placed {
   cleared: Step["values"];
 }
 
+/** A heartbeat, wake-up or job happens wherever its session last was. Only a job's own session starts from nothing. */
+const isVisit = ({ values }: SessionState, { trigger = "user" }: TurnFacts): boolean =>
+  trigger !== "user" && values.facts !== undefined && !(trigger === "cron" && values.scheduled);
+
 /** Completes a turn's facts from its session, and refuses a turn that would widen the session. */
 export function placeInSession(state: SessionState, request: TurnFacts): Placed {
   checkFacts(request);
   const { values } = state;
   const last = (values.facts ?? {}) as TurnFacts;
-  // A heartbeat or wake-up happens wherever the session last was, so it changes nothing in the prompt.
-  const inherits = (request.trigger ?? "user") !== "user";
+  const visit = isVisit(state, request);
   const given: TurnFacts = {
-    ...(inherits && last),
+    ...(visit && last),
     ...defined(Object.entries(request)),
     session: sessionKeyOf(request),
   };
@@ -75,14 +78,18 @@ export function placeInSession(state: SessionState, request: TurnFacts): Placed 
   }
   const placed: Placed = { given, facts: { ...given }, cleared: {} };
   for (const key of ["model", "thinking", "reasoning"] as const) {
-    // A choice made in the session stands until the caller asks for something new.
-    if (given[key] !== undefined && given[key] !== last[key]) placed.cleared = { ...placed.cleared, [key]: null };
-    else if (values[key]) Object.assign(placed.facts, { [key]: values[key] });
+    // A choice made in the session stands until the caller asks for something new. A visit asks for its own turn only.
+    const isNew = given[key] !== undefined && given[key] !== last[key];
+    if (!isNew && values[key]) Object.assign(placed.facts, { [key]: values[key] });
+    if (isNew && !visit) placed.cleared = { ...placed.cleared, [key]: null };
   }
   return placed;
 }
 
-/** The prompt for a turn in a session. */
+/** Stands between a model and its API in a head. */
+const ON = " on ";
+
+/** The prompt for a turn in a session. Where nothing names a model, the session goes on with its last. */
 export async function assembleInSession(
   core: AgentCore,
   state: SessionState,
@@ -90,10 +97,10 @@ export async function assembleInSession(
   options: AssembleOptions = {},
 ): Promise<Assembly> {
   const { setup } = await core.sources();
-  const model = facts.model ?? modelRefs(setup.settings.model)[0] ?? state.last?.model;
-  return assemble(
+  const model = facts.model ?? modelRefs(setup.settings.model)[0] ?? (state.head?.model.split(ON)[0] || undefined);
+  const assembly = await assemble(
     core,
-    { ...facts, model: typeof model === "object" ? `${model.provider}/${model.id}` : model },
+    { ...facts, model },
     {
       messages: () => toMessages(state.items),
       joinsSession: Boolean(state.head) && !state.values.scheduled,
@@ -101,6 +108,16 @@ export async function assembleInSession(
       ...options,
     },
   );
+  const { workspace = setup.workspace } = state.values;
+  if (workspace !== setup.workspace && state.items.length) {
+    assembly.notices.push({
+      level: "warning",
+      code: "other-workspace",
+      message: `Session "${facts.session}" was last used in ${workspace}, and its history goes on here.`,
+      fix: "To keep workspaces apart, give each its own --session.",
+    });
+  }
+  return assembly;
 }
 
 /** What travels with the person's words and stays in the history: the date, the sender, and waiting events. */
@@ -117,12 +134,19 @@ export function turnContext(
     date !== values.date && `Today is ${weekdayOf(date)}, ${date}.`,
     (senderName || senderId) &&
       `The sender is ${[senderName && literal(senderName), senderId && `id ${literal(senderId)}`].filter(Boolean).join(", ")}.`,
-    facts.chat === "group" && facts.sender && `This is ${facts.sender === "owner" ? "" : "not "}the owner.`,
+    facts.chat === "group" &&
+      facts.sender &&
+      (facts.trigger ?? "user") === "user" &&
+      `This is ${facts.sender === "owner" ? "" : "not "}the owner.`,
     messageId && `The message id is ${literal(messageId)}.`,
   );
-  const events = (values.pending ?? []).map((event) => `Event: ${seal(event)}`);
-  const parts = [values.opening, about, ...events, hookText.prependContext, hookText.appendContext].filter(Boolean);
-  return { text: parts.length ? tagged("turn_context", parts.join("\n")) : "", date };
+  const events = (values.pending ?? []).map((event) => seal(`Event: ${event}`));
+  const hooks = [hookText.prependContext, hookText.appendContext].map((text = "") => seal(text));
+  // Each has a tag of its own, so that no line of a summary or an event can pass for a fact about the sender.
+  const parts = [values.opening, about, ...events, ...hooks].flatMap((part) =>
+    part ? tagged("turn_context", part) : [],
+  );
+  return { text: parts.join("\n"), date };
 }
 
 export interface PlanOptions {
@@ -141,6 +165,10 @@ export interface Plan {
   step: Step;
 }
 
+/** A decision as a caller is told it. */
+export const ledgerOf = (decision: Decision): NonNullable<TurnResult["ledger"]> =>
+  decision.kind === "rebase" ? { kind: decision.kind, reason: decision.reason } : { kind: decision.kind };
+
 /** Decides how the next request follows from the last. Live turns and previews both come through here. */
 export function planTurn(
   state: SessionState,
@@ -156,17 +184,19 @@ export function planTurn(
   const role =
     model?.systemNotes && !options.inUserTurn && state.values.refusesSystemNotes !== model.ref ? "system" : "user";
   const stranded = role === "user" && state.items.some((item) => item.kind === "update" && item.role === "system");
-  const decision = decide(state, {
+  const fresh: Fresh = {
     blocks: assembly.blocks,
     tools: assembly.toolSpecs,
-    model: model ? `${model.ref} on ${model.settings.api}` : "",
+    model: model ? model.ref + ON + model.settings.api : "",
     held: ({ source }) =>
       source !== undefined && unreadable.some((path) => isInside(expandPath(source, setup.home), path)),
     withdrawn: assembly.withdrawn,
     now,
     cacheTtlMs: model?.cacheTtlMs,
-    force: options.force ?? (stranded ? "model" : undefined),
-  });
+    force: options.force,
+  };
+  const usual = decide(state, fresh);
+  const decision = stranded && usual.kind !== "rebase" ? decide(state, { ...fresh, force: "role" }) : usual;
 
   const context = turnContext(state, assembly, facts, now);
   const items = [...closingItems(state.items), ...options.items];
@@ -176,11 +206,13 @@ export function planTurn(
   const step: Step = {
     turn: facts.trigger ?? "user",
     rebase: decision.kind === "rebase" ? { reason: decision.reason, head: decision.head } : undefined,
-    changes: decision.kind === "append" ? decision.changes : undefined,
+    changes: decision.kind === "keep" ? undefined : decision.changes,
     items,
     values: {
       ...cleared,
-      ...(JSON.stringify(lasting) !== JSON.stringify(state.values.facts) && { facts: lasting }),
+      ...(!isVisit(state, facts) &&
+        JSON.stringify(lasting) !== JSON.stringify(state.values.facts) && { facts: lasting }),
+      ...(setup.workspace !== state.values.workspace && { workspace: setup.workspace }),
       reader: assembly.reader,
       date: context.date,
       scheduled:

@@ -11,7 +11,7 @@ import { assembleInSession, type Plan, placeInSession, planTurn } from "./plan.j
 import { messageFor } from "./run.js";
 
 export interface PreviewRequest extends Omit<TurnRequest, "onEvent" | "signal" | "approve"> {
-  /** The API to speak. Default: the model's own. */
+  /** The API to speak, or its family: `anthropic`, `openai` or `gemini`. Default: the model's own. */
   api?: string;
 }
 
@@ -41,7 +41,7 @@ export async function previewRequest(
   // The shape of a body can be shown before any model is chosen.
   const unnamed = request.api && !request.session && !own.model ? "unset/MODEL" : undefined;
   const { assembly, after } = await previewTurn(core, { ...request, model: request.model ?? unnamed });
-  const { settings } = (await import("./embedded.js")).requireModel(assembly);
+  const { settings } = (await import("./exchange.js")).requireModel(assembly);
   const body = await requestBody({
     model: settings,
     thinking: assembly.inputs.thinking ?? "off",

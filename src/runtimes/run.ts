@@ -8,7 +8,7 @@ import type { AgentCore } from "./core.js";
 import { checkFacts, sessionKeyOf } from "./facts.js";
 import { HARNESSES } from "./harnesses.js";
 import type { TurnRequest, TurnResult } from "./options.js";
-import { placeInSession } from "./plan.js";
+import { ledgerOf, placeInSession } from "./plan.js";
 import { parseReply, type Reply } from "./reply.js";
 import type { Outcome, Turn } from "./turn.js";
 
@@ -18,7 +18,7 @@ export const messageFor = ({ message, trigger }: TurnRequest, { settings }: Setu
   message || (trigger === "heartbeat" ? heartbeatPrompt(settings) : trigger === "wake" ? WAKE : "");
 
 /** Why a turn needs no model. */
-function reasonToSkip(
+export function reasonToSkip(
   core: AgentCore,
   setup: Setup,
   { values }: SessionState,
@@ -111,10 +111,14 @@ export async function runInSession(
     throw new ProemError("no-message", "There is no message. Give one with -m, or on standard input.");
   if (commands && (facts.trigger ?? "user") === "user" && turn.message.trimStart().startsWith("/")) {
     const result = await (await import("./commands.js")).runCommand(turn);
-    if (result && "answer" in result) return answer(result.answer);
+    if (result && "answer" in result) return { ...answer(result.answer), usage: result.usage ?? NO_USAGE };
     turn.message = result?.message ?? turn.message;
   }
 
+  if (session.state.values.boundBefore !== undefined) {
+    const message = `Session "${key}" belongs to a program that keeps its own history. Use another session key.`;
+    throw new ProemError("bad-session", message);
+  }
   const name = facts.harness ?? setup.settings.harness ?? "embedded";
   const load = Object.hasOwn(HARNESSES, name) && HARNESSES[name];
   if (!load)
@@ -128,8 +132,7 @@ export async function runInSession(
     heartbeat: facts.trigger === "heartbeat",
     ackMaxChars: setup.settings.heartbeat?.ackMaxChars,
   });
-  const ledger =
-    decision.kind === "rebase" ? { kind: decision.kind, reason: decision.reason } : { kind: decision.kind };
+  const ledger = ledgerOf(decision);
   return { session: key, text, reply: await withPermittedMedia(reply, turn, outcome), usage, ledger, notices };
 }
 

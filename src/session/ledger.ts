@@ -18,7 +18,8 @@ export interface Fresh extends Head {
 export type Decision =
   | { kind: "keep" }
   | { kind: "append"; changes: Change[]; note: string }
-  | { kind: "rebase"; reason: RebaseReason; head: Head };
+  /** `changes` are the `once` blocks that the head leaves out, which still count as told. */
+  | { kind: "rebase"; reason: RebaseReason; head: Head; changes?: Change[] };
 
 /** Small heads are cheap to carry updates for, and a rebase also costs the whole history. */
 const MIN_OUTWEIGHING_CHARS = 4000;
@@ -27,11 +28,14 @@ const MIN_OUTWEIGHING_CHARS = 4000;
 function withHeld(told: ReadonlyMap<string, Block>, fresh: Fresh): Block[] {
   const blocks = [...fresh.blocks];
   const held = [...told.values()].filter((block) => fresh.held(block) && !fresh.withdrawn.includes(block.id));
-  for (const block of held) {
+  // A section that has gone with its last readable file stays too.
+  const lost = ({ section }: Block): boolean =>
+    held.some((one) => one.section === section) && !fresh.blocks.some((one) => one.section === section);
+  for (const block of [...told.values()].filter((one) => held.includes(one) || (one.kind === "section" && lost(one)))) {
     const same = blocks.findIndex(({ id }) => id === block.id);
     const sibling = blocks.findLastIndex(({ kind, section }) => kind === block.kind && section === block.section);
     if (same >= 0) blocks[same] = block;
-    else blocks.splice(sibling >= 0 ? sibling + 1 : blocks.length, 0, block);
+    else blocks.splice(sibling >= 0 && !lost(block) ? sibling + 1 : blocks.length, 0, block);
   }
   return blocks;
 }
@@ -52,8 +56,13 @@ export function decide(state: SessionState, fresh: Fresh): Decision {
   const { head, told } = state;
   const blocks = withHeld(told, fresh);
   const rebase = (reason: RebaseReason): Decision => {
-    const untold = blocks.filter(({ id, text, once }) => !once || told.get(id)?.text !== text);
-    return { kind: "rebase", reason, head: { blocks: untold, tools: fresh.tools, model: fresh.model } };
+    const said = blocks.filter(({ id, text, once }) => once && reason !== "reset" && told.get(id)?.text === text);
+    return {
+      kind: "rebase",
+      reason,
+      head: { blocks: blocks.filter((block) => !said.includes(block)), tools: fresh.tools, model: fresh.model },
+      changes: said.length ? said.map((block) => ({ id: block.id, block })) : undefined,
+    };
   };
 
   if (!head) return rebase("start");
@@ -90,4 +99,6 @@ export const REASONS: Record<RebaseReason, string> = {
   expired: "the cache had expired, so folding in the updates was free",
   outweighed: "the updates had come to outweigh a fresh prompt",
   history: "the history was edited or rewound",
+  role: "the model stopped taking system messages in mid-conversation",
+  reasoning: "the provider refused the model's earlier reasoning",
 };

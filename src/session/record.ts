@@ -24,7 +24,18 @@ export type Item =
   | { kind: "context"; text: string };
 
 export type RebaseReason =
-  "start" | "reset" | "compaction" | "model" | "tools" | "withdrawn" | "refresh" | "expired" | "outweighed" | "history";
+  | "start"
+  | "reset"
+  | "compaction"
+  | "model"
+  | "tools"
+  | "withdrawn"
+  | "refresh"
+  | "expired"
+  | "outweighed"
+  | "history"
+  | "role"
+  | "reasoning";
 
 /** The start of a prefix. */
 export interface Head {
@@ -75,7 +86,9 @@ export interface RequestRecord {
 export interface Values {
   /** The narrowest audience that the history was written for. */
   reader?: Reader;
-  /** The facts of the last turn, which heartbeats and wake-ups take over. */
+  /** The workspace of the last turn. */
+  workspace?: string;
+  /** The facts of the last turn by a person, which heartbeats and wake-ups take over. */
   facts?: Record<string, unknown>;
   model?: string;
   thinking?: ThinkingLevel;
@@ -92,7 +105,7 @@ export interface Values {
   rebase?: RebaseReason;
   /** The model that refused a system message in mid-conversation. */
   refusesSystemNotes?: string;
-  /** In a history that the caller keeps: reasoning in the messages before this index is bound to an earlier prefix. */
+  /** Set only where the caller keeps the history: reasoning in the messages before this index is bound to an earlier prefix. */
   boundBefore?: number;
   /** For a sub-agent: who started it, and how deep it is. */
   parent?: { key: string; depth: number; label?: string };

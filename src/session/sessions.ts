@@ -1,3 +1,5 @@
+import type { Block } from "../prompt/blocks.js";
+import { parseJson } from "../text/json.js";
 import { ProemError } from "../text/notice.js";
 import { isRecord } from "../text/values.js";
 import { type Entry, FORMAT, type Step } from "./record.js";
@@ -5,6 +7,28 @@ import { apply, EMPTY, type SessionState } from "./state.js";
 import type { Store } from "./store.js";
 
 const MAX_CACHED = 256;
+/** A new process reads no more than about this much of a log, however old the session is. */
+const CHECKPOINT_CHARS = 1_000_000;
+
+/** How far a log has been read, and what it added up to. `unsaved` counts the characters since the last checkpoint. */
+interface Reading {
+  state: SessionState;
+  cursor: number;
+  count: number;
+  unsaved: number;
+}
+
+const UNREAD: Reading = { state: EMPTY, cursor: 0, count: 0, unsaved: 0 };
+
+const toCheckpoint = ({ state, cursor, count }: Reading): string =>
+  JSON.stringify({ v: FORMAT, cursor, count, state: { ...state, told: [...state.told] } });
+
+/** A checkpoint only saves time, so one that cannot be used is passed over. */
+function fromCheckpoint(text = ""): Reading {
+  const saved = parseJson(text) as (Reading & { v: unknown; state?: { told?: [string, Block][] } }) | undefined;
+  if (saved?.v !== FORMAT || !Array.isArray(saved.state?.told)) return UNREAD;
+  return { ...saved, state: { ...saved.state, told: new Map(saved.state.told) }, unsaved: 0 };
+}
 
 /** A session whose lock is held. */
 export interface OpenSession {
@@ -16,12 +40,7 @@ export interface OpenSession {
 
 /** Parses a stored record, and refuses one that is damaged or from a later release. */
 export function parseRecord<T>(text: string, where: string): T {
-  let record: unknown;
-  try {
-    record = JSON.parse(text);
-  } catch {
-    record = undefined;
-  }
+  const record = parseJson(text);
   if (isRecord(record) && record.v === FORMAT) return record as T;
   if (isRecord(record) && typeof record.v === "number" && record.v > FORMAT) {
     throw new ProemError(
@@ -38,13 +57,26 @@ const damaged = (where: string): ProemError =>
     `${where} is damaged, and was left as it is. Restore it from a backup, or use another session.`,
   );
 
+function applyRecord(state: SessionState, record: string, where: () => string): SessionState {
+  const entry = parseJson(record) as Entry | undefined;
+  try {
+    const items = [...(entry?.items ?? []), ...(entry?.reply ?? [])];
+    const whole = items.every((item) => (item.kind === "message" ? item.message.content : item.kind));
+    if (entry?.v === FORMAT && typeof entry.at === "number" && whole) return apply(state, entry);
+  } catch {
+    // Whatever made it fail, the record is reported below.
+  }
+  parseRecord(record, where());
+  throw damaged(where());
+}
+
 export const stamped = (step: Step): Entry => ({ v: FORMAT, at: Date.now(), ...step });
 
 /** One agent's sessions. It remembers where it had read to, so a turn costs no more as its session grows old. */
 export class Sessions {
   readonly store: Store;
   readonly #prefix: string;
-  readonly #cache = new Map<string, { state: SessionState; cursor: number; count: number }>();
+  readonly #cache = new Map<string, Reading>();
 
   constructor(store: Store, agentId: string) {
     this.store = store;
@@ -55,24 +87,25 @@ export class Sessions {
     return `Record ${index + 1} of session "${key}" in ${this.store.describe(this.#prefix + key)}`;
   }
 
+  async #catchUp(key: string, from = this.#cache.get(key)): Promise<Reading> {
+    let { state, cursor, count, unsaved } = from ?? fromCheckpoint(await this.store.get(this.#prefix + key));
+    const next = await this.store.read(this.#prefix + key, cursor);
+    if (next.cursor < cursor) return this.#catchUp(key, UNREAD);
+    for (const record of next.records) {
+      state = applyRecord(state, record, () => this.#where(key, count));
+      count++;
+      unsaved += record.length;
+    }
+    const reading = { state, cursor: next.cursor, count, unsaved };
+    this.#cache.delete(key);
+    this.#cache.set(key, reading);
+    if (this.#cache.size > MAX_CACHED) this.#cache.delete(this.#cache.keys().next().value ?? "");
+    return reading;
+  }
+
   /** The session as it stands. It takes no lock and creates nothing. */
   async read(key: string): Promise<SessionState> {
-    let { state, cursor, count } = this.#cache.get(key) ?? { state: EMPTY, cursor: 0, count: 0 };
-    const next = await this.store.read(this.#prefix + key, cursor);
-    this.#cache.delete(key);
-    if (next.cursor < cursor) return this.read(key);
-    for (const record of next.records) {
-      const where = this.#where(key, count++);
-      const entry = parseRecord<Entry>(record, where);
-      try {
-        state = apply(state, entry);
-      } catch {
-        throw damaged(where);
-      }
-    }
-    this.#cache.set(key, { state, cursor: next.cursor, count });
-    if (this.#cache.size > MAX_CACHED) this.#cache.delete(this.#cache.keys().next().value ?? "");
-    return state;
+    return (await this.#catchUp(key)).state;
   }
 
   /** Every entry of a session, for reports. */
@@ -92,9 +125,14 @@ export class Sessions {
     return this.store.lock(
       this.#prefix + key,
       async (lease) => {
+        const reading = await this.#catchUp(key);
+        if (reading.unsaved > CHECKPOINT_CHARS) {
+          await lease.put(toCheckpoint(reading));
+          reading.unsaved = 0;
+        }
         const session = {
           key,
-          state: await this.read(key),
+          state: reading.state,
           async commit(step: Step): Promise<void> {
             const record = JSON.stringify(stamped(step));
             await lease.append(record);

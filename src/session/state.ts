@@ -27,19 +27,30 @@ export const addUsage = (a: Usage, b: Usage): Usage => ({
   output: a.output + b.output,
 });
 
-/** Signed reasoning and provider ids are bound to the prefix that they were made under. */
+/** Ids that one API made can hold characters that another refuses. */
+const portable = <Part extends object>(part: Part): Part =>
+  "toolCallId" in part ? { ...part, toolCallId: String(part.toolCallId).replace(/[^\w-]/g, "_") } : part;
+
+/** An item as any model takes it under a new head. Signed reasoning and provider ids were bound to the old one. */
 function unbound(item: Item): Item[] {
   if (item.kind === "update") return [];
-  if (item.kind !== "message" || item.message.role !== "assistant") return [item];
-  const content = item.message.content
-    .filter((part) => part.type !== "reasoning" && (part.type !== "text" || part.text))
-    .map(({ providerOptions: _, ...part }) => part);
+  if (item.kind !== "message") return [item];
+  const { message } = item;
+  if (message.role === "tool") return [{ ...item, message: { ...message, content: message.content.map(portable) } }];
+  if (message.role !== "assistant") return [item];
+  const content = message.content
+    .filter((part) => part.type !== "reasoning" && (part.type !== "text" || part.text.trim()))
+    .map(({ providerOptions, ...part }) => {
+      const phase = providerOptions?.openai?.phase;
+      return { ...portable(part), ...(phase ? { providerOptions: { openai: { phase } } } : {}) };
+    });
   return content.length ? [{ kind: "message", message: { role: "assistant", content } }] : [];
 }
 
 export function apply(state: SessionState, entry: Entry): SessionState {
   const next = { ...state };
-  if (entry.turn) Object.assign(next, { turns: state.turns + 1, usedAt: entry.at });
+  if (entry.turn) next.turns++;
+  if (entry.turn || entry.items || entry.request) next.usedAt = entry.at;
   if (entry.keep !== undefined) Object.assign(next, { items: state.items.slice(0, entry.keep), last: undefined });
   if (entry.rebase) {
     next.head = entry.rebase.head;
@@ -58,7 +69,6 @@ export function apply(state: SessionState, entry: Entry): SessionState {
   if (entry.items || entry.reply) next.items = next.items.concat(entry.items ?? [], entry.reply ?? []);
   if (entry.request) {
     next.usage = addUsage(state.usage, entry.request.usage);
-    next.usedAt = entry.at;
     if (!entry.request.extra) next.last = { ...entry.request, items: next.items.length };
   }
   if (entry.clear) Object.assign(next, { items: [], last: undefined });

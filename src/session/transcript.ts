@@ -43,11 +43,17 @@ export function unansweredCalls(items: readonly Item[]): LanguageModelV3ToolCall
   return [];
 }
 
-/** Results for the calls that a kill or Ctrl-C left open. No API accepts a history without them. */
+/**
+ * Ends a turn that a kill, a fault or Ctrl-C left open. No API accepts a call without its result, and some refuse a
+ * user's message straight after one.
+ */
 export function closingItems(items: readonly Item[]): Item[] {
   const text = "This call was interrupted. It may or may not have taken effect.";
   const content = unansweredCalls(items).map((call) => resultPart(call, text, true));
-  return content.length ? [{ kind: "message", message: { role: "tool", content } }] : [];
+  const results: Item[] = content.length ? [{ kind: "message", message: { role: "tool", content } }] : [];
+  const last = results[0] ?? items.at(-1);
+  const open = last?.kind === "message" && last.message.role === "tool";
+  return open ? [...results, assistantItem("[This turn ended here, unfinished.]")] : [];
 }
 
 type AnyMessage = { role: string; content: unknown };
@@ -56,10 +62,11 @@ type AnyMessage = { role: string; content: unknown };
 function withNote<Message extends AnyMessage>(message: Message, note: string): Message {
   if (typeof message.content === "string") return { ...message, content: `${note}\n\n${message.content}` };
   const [first, ...rest] = message.content as { type: string; text?: string }[];
+  const type = first?.type.startsWith("input_") ? "input_text" : "text";
   const content =
-    first?.type === "text"
+    first?.type === type
       ? [{ ...first, text: `${note}\n\n${first.text}` }, ...rest]
-      : [{ type: "text", text: note }, ...(message.content as unknown[])];
+      : [{ type, text: note }, ...(message.content as unknown[])];
   return { ...message, content };
 }
 
@@ -73,7 +80,11 @@ export function toMessages<Message extends AnyMessage = LanguageModelV3Message>(
   for (const item of items) {
     if (item.kind === "message" || item.kind === "foreign") {
       const message = item.kind === "message" ? (item.message as Message) : foreign[taken++];
-      if (message) groups.push({ message, inside: [], after: [] });
+      const last = groups.at(-1);
+      // Results are stored one by one, but Gemini wants those of one step in one message.
+      if (item.kind === "message" && message?.role === "tool" && last?.message.role === "tool")
+        last.message = { ...message, content: [last.message.content, message.content].flat() };
+      else if (message) groups.push({ message, inside: [], after: [] });
     } else {
       groups.at(-1)?.[item.kind === "update" && item.role === "system" ? "after" : "inside"].push(item.text);
     }
@@ -87,4 +98,6 @@ export function toMessages<Message extends AnyMessage = LanguageModelV3Message>(
 export const textOf = ({ content }: AnyMessage): string =>
   typeof content === "string"
     ? content
-    : (content as { type: string; text?: string }[]).map((part) => (part.type === "text" ? part.text : "")).join("");
+    : (content as { type: string; text?: string }[])
+        .map((part) => (part.type?.endsWith("text") ? part.text : ""))
+        .join("");

@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import type { Block } from "../prompt/blocks.js";
+import { type Block, joinBlocks } from "../prompt/blocks.js";
 import { clip } from "../text/clip.js";
 import { outline } from "../text/outline.js";
 import { literal, word } from "../text/quote.js";
@@ -50,10 +50,7 @@ function hunks(before: string, after: string): string | undefined {
   return out.join("\n");
 }
 
-function describe(before: Block | undefined, after: Block | null): string {
-  if (!after)
-    return before ? `${before.kind === "skill" ? "No longer listed" : "No longer applies"}: ${nameOf(before)}.` : "";
-  if (!before) return after.tight && after.kind === "section" ? after.text : `Added:\n${after.text}`;
+function replacement(before: Block, after: Block): string {
   const whole = `This replaces ${nameOf(before)}:\n${after.text}`;
   const lines = after.kind === "skill" ? undefined : hunks(before.text, after.text);
   const partial = `In ${nameOf(before)} (+ added, - removed):\n${lines}`;
@@ -62,6 +59,15 @@ function describe(before: Block | undefined, after: Block | null): string {
 
 /** The note that tells the model what changed, at about the size of the change. */
 export function describeChanges(told: ReadonlyMap<string, Block>, changes: readonly Change[]): string {
-  const parts = changes.map(({ id, block }) => describe(told.get(id), block));
+  const added: Block[] = [];
+  const parts = changes.flatMap(({ id, block }) => {
+    const before = told.get(id);
+    if (before && block) return replacement(before, block);
+    if (block) added.push(block);
+    // The tags around a list go with it, and need no word of their own.
+    if (!before || /^<\/?\w+>$/.test(before.text)) return [];
+    return `${before.kind === "skill" ? "No longer listed" : "No longer applies"}: ${nameOf(before)}.`;
+  });
+  if (added.length) parts.push(`Added:\n${joinBlocks(added)}`);
   return tagged("context_update", ["This supersedes earlier system text.", ...parts].join("\n"));
 }

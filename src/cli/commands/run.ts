@@ -11,7 +11,7 @@ interface Options extends PromptOptions {
   json?: boolean;
 }
 
-const INTERRUPTED = 130;
+const EXIT_CODES = { SIGINT: 130, SIGTERM: 143 };
 
 async function pipedInput(): Promise<string> {
   if (process.stdin.isTTY) return "";
@@ -23,10 +23,10 @@ async function run({ json, message: given, ...options }: Options): Promise<void>
   const message = given ?? (options.trigger === "heartbeat" ? undefined : await pipedInput());
   const stop = new AbortController();
   const interrupted = new Promise((resolve) => stop.signal.addEventListener("abort", resolve));
-  for (const signal of ["SIGINT", "SIGTERM"]) {
+  for (const [signal, code] of Object.entries(EXIT_CODES)) {
     process.on(signal, () => {
-      if (stop.signal.aborted) process.exit(INTERRUPTED);
-      process.exitCode = INTERRUPTED;
+      if (stop.signal.aborted) process.exit(code);
+      process.exitCode = code;
       stop.abort(new Error("Stopped. The session is intact."));
     });
   }

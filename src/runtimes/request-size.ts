@@ -1,0 +1,32 @@
+import { joinBlocks } from "../prompt/blocks.js";
+import type { Item } from "../session/record.js";
+import type { SessionState } from "../session/state.js";
+import { textOf } from "../session/transcript.js";
+import { loadTokenCounter } from "../text/tokens.js";
+
+export function itemText(item: Item): string {
+  if (item.kind !== "message") return item.kind === "foreign" ? "" : item.text;
+  const { message } = item;
+  if (typeof message.content === "string") return message.content;
+  const calls = message.content.map((part) => {
+    if (part.type === "tool-result") return "value" in part.output ? part.output.value : "";
+    return part.type === "tool-call" ? `${part.toolName} ${part.input}` : "";
+  });
+  return [textOf(message), ...calls].filter(Boolean).join("\n");
+}
+
+/** Whether the session's next request, with these items added, takes more than `limit` tokens. */
+export async function exceeds(
+  { last, items, head }: Pick<SessionState, "last" | "items" | "head">,
+  added: readonly Item[],
+  limit: number,
+): Promise<boolean> {
+  // The provider counted what was sent, unless it reports no usage.
+  const counted = last?.usage.input ? last : undefined;
+  const room = limit - (counted ? counted.usage.input + counted.usage.output : 0);
+  const start = counted || !head ? "" : joinBlocks(head.blocks) + JSON.stringify(head.tools);
+  const rest = start + [...items.slice(counted?.items), ...added].map(itemText).join("\n");
+  // No token is shorter than a byte, so the tokenizer is seldom needed.
+  if (Buffer.byteLength(rest) <= room) return false;
+  return room <= 0 || rest.length > room * 20 || (await loadTokenCounter())(rest) > room;
+}
