@@ -50,7 +50,7 @@ function unbound(item: Item): Item[] {
 export function apply(state: SessionState, entry: Entry): SessionState {
   const next = { ...state };
   if (entry.turn) next.turns++;
-  if (entry.turn || entry.items || entry.request) next.usedAt = entry.at;
+  if (entry.turn || entry.rebase || entry.items || entry.request) next.usedAt = entry.at;
   if (entry.keep !== undefined) Object.assign(next, { items: state.items.slice(0, entry.keep), last: undefined });
   if (entry.rebase) {
     next.head = entry.rebase.head;
