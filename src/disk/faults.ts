@@ -3,7 +3,7 @@ import { lineAt } from "../text/outline.js";
 
 const FIXES: Record<string, string> = {
   unreadable: "Mend the link or the file's permissions.",
-  "not-a-file": "Put a Markdown file in its place.",
+  "not-a-file": "Put a plain file in its place.",
   "not-markdown": "Point the link at a Markdown file.",
   "not-text": "Save it as UTF-8 text.",
   "too-large": "Shorten it, or move the detail into files beside it.",

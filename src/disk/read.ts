@@ -6,11 +6,17 @@ export interface TextFile {
   /** With `\n` line ends and no byte-order mark. */
   text: string;
   stats: Stats;
-  /** The file was over the limit, so the text joins its beginning to its end. */
-  partial: boolean;
+  /** Set where the file was over the limit: the offset at which the text joins its beginning to its end. */
+  seam?: number;
 }
 
 export const decodeText = (bytes: Uint8Array): string => legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
+
+/** A stray accent from an old code page still leaves a readable text. One bad character in five does not. */
+function isText(text: string): boolean {
+  const start = text.slice(0, 4096);
+  return !text.includes("\0") && (start.split("\ufffd").length - 1) * 5 <= start.length;
+}
 
 const CAUSES: Record<string, string> = {
   ENOENT: "does not exist, or is a link to a file that does not",
@@ -42,8 +48,8 @@ export function readText(path: string, maxBytes: number, oversize: "refuse" | "e
     let length = readSync(fd, bytes, 0, partial ? maxBytes / 2 : bytes.length, 0);
     if (partial) length += readSync(fd, bytes, length, length, stats.size - length);
     const text = decodeText(bytes.subarray(0, length));
-    if (text.includes("\0")) throw new ProemError("not-text", `${path} holds bytes that are not text.`);
-    return { text, stats, partial };
+    if (!isText(text)) throw new ProemError("not-text", `${path} holds bytes that are not text.`);
+    return { text, stats, seam: partial ? decodeText(bytes.subarray(0, maxBytes / 2)).length : undefined };
   } catch (error) {
     if (error instanceof ProemError) throw error;
     throw new ProemError(
@@ -59,7 +65,8 @@ export function readText(path: string, maxBytes: number, oversize: "refuse" | "e
 export function assertMarkdownTarget(path: string): void {
   const real = realPathOf(path);
   if (!/\.(md|markdown|mdx|mdc)$/i.test(real)) {
-    throw new ProemError("not-markdown", `${path} is a link to ${real}, which is not a Markdown file.`);
+    const link = real === path ? "" : ` is a link to ${real}, which`;
+    throw new ProemError("not-markdown", `${path}${link} is not a Markdown file.`);
   }
 }
 

@@ -28,16 +28,30 @@ export async function gatherFiles(
     return first;
   const hooked = await (await import("../plugins/run.js")).runBootstrapHooks(hooks, first.given);
   const second = filterForAudience(hooked, run.privacy, run.audience, (file) => !first.given.includes(file));
-  const replaced = first.given.filter((file) => exists(file) && !hooked.includes(file));
-  for (const { name, path } of replaced.filter((file) => hooked.some((one) => one.name === file.name && exists(one)))) {
-    hooks.notices.push({ level: "info", code: "file-replaced", message: `A hook changed the text of ${name}.`, path });
+  // A hook that puts private text into a file must not cost the audience the file itself.
+  const original = (file: WorkspaceFile): WorkspaceFile | undefined =>
+    first.given.find(({ name }) => name === file.name);
+  const given = hooked.flatMap((file) => (second.given.includes(file) ? file : (original(file) ?? [])));
+  const withheld = [...first.withheld, ...second.withheld.filter(({ file }) => !original(file))];
+  for (const { file, reason } of second.withheld.filter(({ file }) => original(file))) {
+    const message = `A hook's change to ${file.name} is undone: ${reason}.`;
+    hooks.notices.push({ level: "warning", code: "hook-failed", message, path: file.path, fix: "Mend the hook." });
   }
-  const removed = replaced.filter((file) => !hooked.some((one) => one.name === file.name && exists(one)));
-  const dropped = removed.map((file) => ({ file, reason: "a hook removed it", private: false }));
-  return { given: second.given, withheld: [...first.withheld, ...second.withheld, ...dropped] };
+  for (const file of first.given.filter((one) => exists(one) && !given.includes(one))) {
+    const { name, path } = file;
+    if (given.some((one) => one.name === name && exists(one))) {
+      hooks.notices.push({
+        level: "info",
+        code: "file-replaced",
+        message: `A hook changed the text of ${name}.`,
+        path,
+      });
+    } else withheld.push({ file, reason: "a hook removed it", private: false });
+  }
+  return { given, withheld };
 }
 
-const rawChars = ({ text = "", partial, bytes = 0 }: WorkspaceFile): number => (partial ? bytes : text.length);
+const rawChars = ({ text = "", seam, bytes = 0 }: WorkspaceFile): number => (seam === undefined ? text.length : bytes);
 
 /** Accounts for every file against the blocks that were really built, so that none can go missing unreported. */
 export function reportFiles(
@@ -45,6 +59,7 @@ export function reportFiles(
   fitted: readonly FittedFile[],
   blocks: readonly Block[],
   notices: Notice[],
+  heartbeatFileDue: boolean,
 ): FileReport[] {
   const sent = new Set(blocks.filter(({ kind }) => kind === "file").map(({ id }) => id));
   const held = (file: WorkspaceFile, reason: string): FileReport => {
@@ -56,10 +71,9 @@ export function reportFiles(
     const { name, path, fault } = file;
     const { text = "", notice } = fitted[index] ?? {};
     if (exists(file) && !sent.has(`file:${name}`)) {
-      return held(
-        file,
-        name === "HEARTBEAT.md" ? "this turn is not a heartbeat" : "its section was removed or replaced",
-      );
+      if (blocks.some(({ id }) => id === "hook_prompt")) return held(file, "a hook replaced the whole prompt");
+      if (name !== "HEARTBEAT.md") return held(file, "the section project_context is removed");
+      return held(file, heartbeatFileDue ? "the section heartbeat_file is removed" : "this turn is not a heartbeat");
     }
     notices.push(...file.notices, ...[fault ?? notice ?? []].flat());
     const state = fault ? "unusable" : !exists(file) ? "missing" : notice ? "cut" : "whole";

@@ -1,5 +1,8 @@
 let segmenter: Intl.Segmenter | undefined;
 
+/** No real character is this long. A run of combining marks can be, and is split between code points. */
+const LONGEST_CHARACTER = 64;
+
 /** The nearest index that splits no character, looking back or ahead. */
 export function characterEdge(text: string, index: number, direction: "back" | "ahead"): number {
   if (index <= 0 || index >= text.length) return Math.max(0, Math.min(index, text.length));
@@ -7,6 +10,9 @@ export function characterEdge(text: string, index: number, direction: "back" | "
   segmenter ??= new Intl.Segmenter("en");
   const found = segmenter.segment(text).containing(index);
   if (!found || found.index === index) return index;
+  if (found.segment.length > LONGEST_CHARACTER) {
+    return (text.codePointAt(index - 1) ?? 0) > 0xffff ? index + (direction === "back" ? -1 : 1) : index;
+  }
   return direction === "back" ? found.index : found.index + found.segment.length;
 }
 

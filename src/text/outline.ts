@@ -35,6 +35,12 @@ export function outline(text: string): { headings: Heading[]; fences: Fence[] } 
   return { headings, fences };
 }
 
+/** The text with its last code fence closed, so that what follows it is not taken for code. */
+export function closeFence(text: string): string {
+  const last = outline(text).fences.at(-1);
+  return last?.end === Number.POSITIVE_INFINITY ? `${text}\n${last.mark}` : text;
+}
+
 /** The number, from 1, of the line that holds an offset. */
 export function lineAt(text: string, offset: number): number {
   let line = 1;

@@ -1,3 +1,5 @@
+import { closeFence } from "./outline.js";
+
 const OWN_TAG =
   /<(?=\s{0,8}\/?\s{0,8}(?:workspace_file|available_skills|context_update|turn_context)|!--[^\n>]{0,80}CACHE_BOUNDARY)/gi;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters to disarm
@@ -8,7 +10,8 @@ const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;
 export const seal = (text: string): string => text.replace(OWN_TAG, "&lt;").toWellFormed();
 
 /** For text that stands in a section with no tag around it, where a heading would start a new section. */
-export const sealProse = (text: string): string => seal(text).replace(/^( {0,3})(?=#{1,6}\s|[-=]+\s*$)/gm, "$1\\");
+export const sealProse = (text: string): string =>
+  closeFence(seal(text)).replace(/^( {0,3})(?=#{1,6}\s|[-=]+\s*$)/gm, "$1\\");
 
 const unicodeEscape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
 

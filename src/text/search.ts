@@ -9,7 +9,7 @@ const fold = (text: string): string =>
   text.normalize("NFKD").replace(OPTIONAL_MARKS, "").normalize("NFC").replaceAll("ي", "ی").replaceAll("ك", "ک");
 
 /** Words, and overlapping pairs of characters for scripts that put no space between words. */
-function terms(text: string): string[] {
+export function terms(text: string): string[] {
   const lower = text.toLowerCase();
   if (!/[^\s -~]/.test(lower)) return lower.match(/[a-z0-9]+/g) ?? [];
   return [...fold(lower).replace(/\p{P}/gu, " ").matchAll(RUNS)].flatMap(([run, unspaced]) => {

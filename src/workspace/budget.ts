@@ -1,13 +1,9 @@
 import type { ContextFile } from "../prompt/facts.js";
 import { formatFile } from "../prompt/sections/files.js";
-import { clip } from "../text/clip.js";
-import { type Cut, cutMarkdown } from "../text/cut.js";
-import { listSome, type Notice } from "../text/notice.js";
-import { literal } from "../text/quote.js";
+import { type Cut, cutMarkdown, describeOmission } from "../text/cut.js";
+import type { Notice } from "../text/notice.js";
 import type { WorkspaceFile } from "./scan.js";
 
-/** Both ends of the largest loaded file hold at least this many characters. */
-const MAX_FILE_CHARS = 1_000_000;
 /** What HEARTBEAT.md keeps in reserve while only heartbeat turns send it. */
 const RESERVE_CHARS = 2000;
 
@@ -37,32 +33,32 @@ function fairShares(wants: readonly number[], total: number): number[] {
 
 const lastCuts = new WeakMap<WorkspaceFile, { limit: number; cut: Cut }>();
 
+const raisable = (setting: string): [string, string] => [setting, `Shorten it, or raise agents.defaults.${setting}.`];
+
 function fit(file: WorkspaceFile, limit: number, budget: FileBudget): FittedFile {
   const { name, path, text } = file;
   if (text === undefined) return { name, path, unusable: Boolean(file.fault) };
   const last = lastCuts.get(file);
-  const cut = last?.limit === limit ? last.cut : cutMarkdown(text, limit, file.partial);
+  const cut = last?.limit === limit ? last.cut : cutMarkdown(text, limit, file.seam);
   lastCuts.set(file, { limit, cut });
   if (!cut.omitted) return { name, path, text };
 
-  const { lines, headings } = cut.omitted;
-  const setting = limit < Math.min(budget.perFile, MAX_FILE_CHARS) ? "bootstrapTotalMaxChars" : "bootstrapMaxChars";
-  const byWindow = budget.byWindow && setting === "bootstrapTotalMaxChars";
-  const size = file.partial ? `${file.bytes} bytes` : `${text.length} characters`;
-  const named = listSome(
-    headings
-      .slice(0, 41)
-      .map((title) => literal(clip(title, 80)))
-      .concat(headings.slice(41)),
-    40,
-  );
+  const [cause, fix] =
+    limit >= text.length
+      ? ["the limit on loaded bytes", "Move older parts to other files."]
+      : limit >= budget.perFile
+        ? raisable("bootstrapMaxChars")
+        : budget.byWindow
+          ? ["the context window", "Shorten it, or use a larger window."]
+          : raisable("bootstrapTotalMaxChars");
+  const size = file.seam === undefined ? `${text.length} characters` : `${file.bytes} bytes`;
   const notice: Notice = {
     level: "warning",
     code: "file-cut",
-    message: `${path} was cut from ${size} to ${cut.text.length} by ${byWindow ? "the context window" : setting}. Left out: ${lines}${named && `, with the headings ${named}`}.`,
+    message: `${path} was cut from ${size} to ${cut.text.length} characters by ${cause}. Left out: ${describeOmission(cut.omitted)}.`,
     path,
-    fix: `Shorten it, or ${byWindow ? "use a larger window" : `raise agents.defaults.${setting}`}.`,
-    names: headings.slice(0, 1000),
+    fix,
+    names: cut.omitted.headings.slice(0, 1000),
   };
   return { name, path, text: cut.text, cut: true, notice };
 }
@@ -72,7 +68,7 @@ function fit(file: WorkspaceFile, limit: number, budget: FileBudget): FittedFile
  * so that the other files are cut alike on every turn.
  */
 export function fitFiles(files: readonly WorkspaceFile[], budget: FileBudget, occasional?: string): FittedFile[] {
-  const most = (file: WorkspaceFile): number => Math.min(file.text?.length ?? 0, budget.perFile, MAX_FILE_CHARS);
+  const most = (file: WorkspaceFile): number => Math.min(file.text?.length ?? 0, budget.perFile);
   const markers = files.reduce((sum, file) => sum + (file.text === undefined ? formatFile(file).length : 0), 0);
   const total = Math.max(budget.total - markers, Math.floor(budget.total / 2));
   const shares = fairShares(

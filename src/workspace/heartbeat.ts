@@ -1,7 +1,7 @@
 /** Whether HEARTBEAT.md holds anything besides headings, comments, rules and empty list items. */
 export const hasHeartbeatTask = (text = ""): boolean =>
   text
-    .replace(/^---\n(?:\w[\w-]*:.*\n(?:\s+.*\n)*)+---$/my, "")
+    .replace(/^---\n\w[\w-]*:.*\n(?:(?:\w[\w-]*:|[ \t]).*\n)*---$/my, "")
     .replace(/(?:<|&lt;)!--[\s\S]*?(?:-->|$)/g, "")
     .split("\n")
     .some(

@@ -6,6 +6,7 @@ import { identityOf, type Stamp, stamp, statOf } from "../disk/stamps.js";
 import { formatFile } from "../prompt/sections/files.js";
 import { cutMarkdown } from "../text/cut.js";
 import type { Notice } from "../text/notice.js";
+import { seal } from "../text/quote.js";
 
 export const memoryFolders = (workspace: string): string[] =>
   spellings(namesIn(workspace), "memory").map((name) => join(workspace, name));
@@ -50,7 +51,7 @@ export function recentNotes(
       try {
         assertMarkdownTarget(path);
         const file = readText(path, Math.ceil(maxFileBytes / 4) * 4, "edges");
-        const { text, omitted } = cutMarkdown(file.text.trimEnd(), Math.min(maxFileChars, room), file.partial);
+        const { text, omitted } = cutMarkdown(seal(file.text.trimEnd()), Math.min(maxFileChars, room), file.seam);
         room -= text.length;
         if (omitted) {
           const message = `${path} was cut for the start of the session: ${omitted.lines} left out.`;

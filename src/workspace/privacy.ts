@@ -2,12 +2,11 @@ import { basename } from "node:path";
 import { isInside } from "../disk/paths.js";
 import { realPathOf } from "../disk/read.js";
 import { identityOf, statOf } from "../disk/stamps.js";
+import { excerptFinder } from "./excerpts.js";
 import { listNotes, memoryFolders } from "./notes.js";
 import { loadWorkspaceFile, type WorkspaceScan } from "./scan.js";
 
 const PRIVATE = new Set(["USER.md", "MEMORY.md", "BOOTSTRAP.md"]);
-/** Shorter lines, such as "- none", turn up in unrelated files by chance. */
-const TELLING_LINE = 10;
 
 /** What an audience must not get, judged by the real file and its content, never by the name that it goes under. */
 export interface Privacy {
@@ -27,8 +26,6 @@ function once<T>(make: () => T): () => T {
   };
 }
 
-const linesOf = (text = ""): string[] => text.split("\n").map((line) => line.trim());
-
 export function privacyFor({ folder, files }: WorkspaceScan, allowed: ReadonlySet<string>): Privacy {
   const given = files.filter(({ name }) => allowed.has(name));
   const shared = new Set(given.flatMap((file) => file.identities));
@@ -42,15 +39,13 @@ export function privacyFor({ folder, files }: WorkspaceScan, allowed: ReadonlySe
   const notes = once(() => (hidesNotes ? listNotes(folder) : []));
   const noteIdentities = once(() => new Set(notes().flatMap((path) => [statOf(path) ?? []].flat().map(identityOf))));
 
-  const secrets = once(() => {
-    const all = [...withheld, ...notes().map((path) => loadWorkspaceFile(basename(path), path))];
-    const open = new Set(given.filter((file) => !hides(file.path)).flatMap((file) => linesOf(file.text)));
-    const telling = (line: string): boolean => /[\p{L}\p{N}]/u.test(line) && !line.startsWith("#") && !open.has(line);
-    const texts = all.flatMap(({ text }) => (linesOf(text).some(telling) ? (text?.trim() ?? []) : []));
-    return {
-      texts,
-      lines: new Set(texts.flatMap(linesOf).filter((line) => line.length >= TELLING_LINE && telling(line))),
-    };
+  const finder = once(() => {
+    const secrets = [...withheld, ...notes().map((path) => loadWorkspaceFile(basename(path), path))];
+    const open = given.filter((file) => !hides(file.path));
+    return excerptFinder(
+      secrets.flatMap(({ text }) => text ?? []),
+      open.map(({ text }) => text).join("\n"),
+    );
   });
 
   function hides(path: string): boolean {
@@ -63,13 +58,5 @@ export function privacyFor({ folder, files }: WorkspaceScan, allowed: ReadonlySe
     return Boolean(stats && stats.nlink > 1 && noteIdentities().has(identityOf(stats)));
   }
 
-  return {
-    allowed,
-    hides,
-    leaks(text) {
-      const { texts, lines } = secrets();
-      const plain = text.replace(/\r\n?/g, "\n");
-      return texts.some((secret) => plain.includes(secret)) || linesOf(plain).some((line) => lines.has(line));
-    },
-  };
+  return { allowed, hides, leaks: (text) => finder()(text) };
 }

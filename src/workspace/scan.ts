@@ -17,8 +17,9 @@ export const FILE_NAMES = [
   "HEARTBEAT.md",
 ];
 
-/** Of a larger file, only the two ends are loaded. */
-const MAX_LOADED_BYTES = 8 * 1024 * 1024;
+const MAX_WHOLE_BYTES = 2 * 1024 * 1024;
+/** Of a larger file, only the two ends are loaded: this much of them together. */
+const ENDS_BYTES = 1024 * 1024;
 const STATE_FILES = ["openclaw-workspace-state.json", ".openclaw/workspace-state.json"];
 
 export interface WorkspaceFile {
@@ -27,7 +28,8 @@ export interface WorkspaceFile {
   path: string;
   /** Sealed, so that its length is the length that the prompt pays for. */
   text?: string;
-  partial?: boolean;
+  /** Where the text joins the two ends of a file that is too large to load. */
+  seam?: number;
   bytes?: number;
   /** Of this file and its other spellings. */
   identities: string[];
@@ -50,10 +52,15 @@ export function loadWorkspaceFile(name: string, path: string): WorkspaceFile {
   const identities = stats ? [identityOf(stats)] : [];
   try {
     assertMarkdownTarget(path);
-    const { text, partial } = readText(path, MAX_LOADED_BYTES, "edges");
+    const { text, seam } = readText(
+      path,
+      stats && stats.size > MAX_WHOLE_BYTES ? ENDS_BYTES : MAX_WHOLE_BYTES,
+      "edges",
+    );
     // The seam between two ends can split a character, which is no fault of the file's.
-    const notices = partial ? [] : encodingNotices(path, text);
-    return { name, path, text: seal(text.trimEnd()), partial, bytes: stats?.size, identities, notices };
+    const notices = encodingNotices(path, seam ? text.slice(0, seam - 4) : text);
+    const sealedSeam = seam && seal(text.slice(0, seam)).length;
+    return { name, path, text: seal(text.trimEnd()), seam: sealedSeam, bytes: stats?.size, identities, notices };
   } catch (error) {
     return { name, path, identities, fault: faultNotice(path, error), notices: [] };
   }

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { namesIn, spellings } from "../disk/read.js";
+import { codeOf, messageOf, ProemError } from "../text/notice.js";
 
 /** Every word here is paid for in each session, so these say only what is true of any agent. */
 const STARTER: Record<string, string> = {
@@ -13,8 +14,23 @@ const STARTER: Record<string, string> = {
   "HEARTBEAT.md": "# Heartbeat\n\n<!-- List regular checks here. While there are none, no model is called. -->\n",
 };
 
+const CAUSES: Record<string, string> = {
+  EEXIST: "it is a file",
+  ENOTDIR: "part of that path is a file",
+  EACCES: "this user may not write there",
+};
+
 /** Creates the starter files that a folder lacks under any spelling. It overwrites nothing. */
 export function createStarter(folder: string): { name: string; created: boolean }[] {
+  try {
+    return addMissing(folder);
+  } catch (error) {
+    const cause = CAUSES[codeOf(error) ?? ""] ?? messageOf(error);
+    throw new ProemError("no-workspace", `A workspace cannot be created at ${folder}: ${cause}. Name another folder.`);
+  }
+}
+
+function addMissing(folder: string): { name: string; created: boolean }[] {
   mkdirSync(folder, { recursive: true });
   const names = namesIn(folder);
   const lacks = (name: string): boolean => !spellings(names, name).length;
