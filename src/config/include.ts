@@ -1,9 +1,12 @@
 import { dirname } from "node:path";
 import JSON5 from "json5";
+import { faultNotice } from "../disk/faults.js";
 import { expandPath, isInside } from "../disk/paths.js";
 import { readText, realPathOf } from "../disk/read.js";
-import { messageOf, ProemError } from "../text/notice.js";
+import { messageOf, type Notice, ProemError } from "../text/notice.js";
 import { isRecord, merge } from "../text/values.js";
+import { anchorPaths } from "./anchor.js";
+import { repeatedKeyNotices } from "./repeated-keys.js";
 
 const MAX_BYTES = 2 * 1024 * 1024;
 const MAX_DEPTH = 10;
@@ -23,11 +26,22 @@ export interface IncludeOptions {
   roots: string[];
   /** Filled with each file that is parsed. */
   origins: Origin[];
+  notices: Notice[];
   /** Called before a file is opened. It may return text to stand in for the file's. */
   visit(file: string): string | undefined;
 }
 
 const fail = (message: string): ProemError => new ProemError("bad-config", message);
+
+function read(file: string, includedBy?: string): string {
+  try {
+    return readText(file, MAX_BYTES).text;
+  } catch (error) {
+    throw fail(
+      `${messageOf(error)} ${includedBy ? `Check the $include in ${includedBy}.` : faultNotice(file, error).fix}`,
+    );
+  }
+}
 
 function parse(file: string, text: string): unknown {
   try {
@@ -45,7 +59,9 @@ export function readConfigFile(root: string, options: IncludeOptions): unknown {
   const folders = [dirname(root), dirname(realPathOf(root)), ...options.roots];
 
   function load(file: string, at: PropertyKey[], chain: string[]): unknown {
-    const value = parse(file, options.visit(file) ?? readText(file, MAX_BYTES).text);
+    const text = options.visit(file) ?? read(file, chain.at(-1));
+    const value = parse(file, text);
+    options.notices.push(...repeatedKeyNotices(file, text));
     if (options.origins.push({ file, at, value }) > MAX_FILES) {
       throw fail(`${root} includes more than the limit of ${MAX_FILES} files. Include each file once.`);
     }
@@ -78,5 +94,7 @@ export function readConfigFile(root: string, options: IncludeOptions): unknown {
     return [...parts, ...(Object.keys(own).length ? [own] : [])].reduce((all, part) => merge(all, part, "join"), {});
   }
 
-  return load(root, [], []);
+  const config = load(root, [], []);
+  anchorPaths(config, dirname(root));
+  return config;
 }

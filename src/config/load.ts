@@ -1,4 +1,5 @@
 import { delimiter, dirname, join, resolve } from "node:path";
+import { faultNotice } from "../disk/faults.js";
 import { type Env, expandPath } from "../disk/paths.js";
 import { type Stamp, stamp, statOf } from "../disk/stamps.js";
 import { type Notice, ProemError } from "../text/notice.js";
@@ -21,6 +22,9 @@ export interface LoadedConfig extends Places {
   notices: Notice[];
 }
 
+/** Elsewhere a variable is most often a channel's or a gateway's token, whose absence costs Proem nothing. */
+const VARIABLES_MATTER = new Set<unknown>("agents models skills commands host harnesses storage serve".split(" "));
+
 /** Agents are laid over one another by id, whichever of the two forms each file uses. */
 function overlay(base: unknown, over: unknown): unknown {
   const list = (config: unknown): unknown[] => [valueAt(config, ["agents", "list"]) ?? []].flat();
@@ -28,7 +32,7 @@ function overlay(base: unknown, over: unknown): unknown {
   if (!list(base).length || !list(over).length) return merged;
   const byId = new Map<unknown, unknown>();
   for (const entry of [...list(base), ...list(over)]) {
-    const id = isRecord(entry) ? entry.id : entry;
+    const id = isRecord(entry) ? String(entry.id).toLowerCase() : entry;
     byId.set(id, merge(byId.get(id), entry));
   }
   return merge(merged, { agents: { list: [...byId.values()] } });
@@ -65,17 +69,32 @@ export async function loadConfig(
   }
 
   const origins: Origin[] = [];
+  const notices: Notice[] = [];
   let raw: unknown = typeof named === "object" ? named : undefined;
   for (const file of configFiles) {
     const { readConfigFile } = await import("./include.js");
     const roots = (processEnv.OPENCLAW_INCLUDE_ROOTS ?? "").split(delimiter).filter(Boolean);
     const visit = (path: string): string | undefined => (exists(path) ? drafts[path] : undefined);
-    const options = { home: places.home, roots: roots.map((root) => expandPath(root, places.home)), origins, visit };
+    const options = {
+      home: places.home,
+      roots: roots.map((root) => expandPath(root, places.home)),
+      origins,
+      notices,
+      visit,
+    };
     raw = overlay(raw, readConfigFile(file, options));
   }
 
-  const dotEnv = (folder: string, trusted: boolean): Env =>
-    exists(join(folder, ".env")) ? readDotEnv(join(folder, ".env"), trusted) : {};
+  const dotEnv = (folder: string, trusted: boolean): Env => {
+    const file = join(folder, ".env");
+    try {
+      return exists(file) ? readDotEnv(file, trusted) : {};
+    } catch (error) {
+      // The current folder's may be another program's, such as an encrypted file or a password manager's pipe.
+      notices.push({ ...faultNotice(file, error), level: trusted ? "warning" : "info" });
+      return {};
+    }
+  };
   const env = {
     ...configVariables(raw),
     ...dotEnv(places.openclawDir, true),
@@ -84,8 +103,8 @@ export async function loadConfig(
     ...processEnv,
   };
   const configDir = resolve(dirname(configFiles.at(-1) ?? "config"));
-  const loaded = { ...places, env, configFiles, configDir, stamps };
-  if (raw === undefined) return { ...loaded, config: {}, notices: [] };
+  const loaded = { ...places, env, configFiles, configDir, stamps, notices };
+  if (raw === undefined) return { ...loaded, config: {} };
 
   const fileOf = (path: readonly PropertyKey[]): string =>
     origins.findLast(
@@ -94,14 +113,12 @@ export async function loadConfig(
     )?.file ??
     configFiles.at(-1) ??
     "config";
-  const unset: Notice[] = [];
   const filled = substitute(raw, env, (name, path) => {
-    // A gateway's or a channel's token is of no use to Proem, so its absence loses nothing.
-    const level = path[0] === "gateway" || path[0] === "channels" ? "info" : "warning";
+    const level = VARIABLES_MATTER.has(path[0]) ? "warning" : "info";
     const message = `${fileOf(path)}: ${path.join(".")} uses \${${name}}, which is not set.`;
-    unset.push({ level, code: "config-variable", message, path: fileOf(path), fix: `Set ${name}.` });
+    notices.push({ level, code: "config-variable", message, path: fileOf(path), fix: `Set ${name}.` });
   });
   const { validateConfig } = await import("./validate.js");
-  const { config, notices } = validateConfig(filled, fileOf);
-  return { ...loaded, config, notices: [...unset, ...notices] };
+  const checked = validateConfig(filled, fileOf);
+  return { ...loaded, config: checked.config, notices: [...notices, ...checked.notices] };
 }

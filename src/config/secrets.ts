@@ -5,8 +5,10 @@ import { valueAt } from "../text/values.js";
 import type { LoadedConfig } from "./load.js";
 import type { Secret } from "./schema/index.js";
 
+export type SecretSources = Pick<LoadedConfig, "config" | "env" | "home" | "configDir">;
+
 /** The value of a secret. `key` names it in an error, which never holds the value. */
-export function resolveSecret(secret: Secret | undefined, key: string, loaded: LoadedConfig): string | undefined {
+export function resolveSecret(secret: Secret | undefined, key: string, loaded: SecretSources): string | undefined {
   const fail = (problem: string): ProemError => new ProemError("bad-secret", `${key} ${problem}`);
   if (typeof secret !== "object") {
     const unset = secret?.match(/^\$\{(\w+)\}$/)?.[1];

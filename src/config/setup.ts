@@ -3,6 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { type Env, expandPath } from "../disk/paths.js";
 import { statOf } from "../disk/stamps.js";
 import { ProemError } from "../text/notice.js";
+import { word } from "../text/quote.js";
 import { agentEntry, agentSettings, defaultAgentId } from "./agents.js";
 import { type LoadedConfig, loadConfig } from "./load.js";
 import { openclawWorkspace } from "./places.js";
@@ -54,7 +55,7 @@ export async function loadSetup(options: SetupOptions): Promise<Setup> {
   if (!statOf(workspace)?.isDirectory()) {
     throw new ProemError(
       "no-workspace",
-      `There is no workspace folder at ${workspace}. Name one with --workspace, or create it with "proem init".`,
+      `There is no workspace folder at ${workspace}. Name one with --workspace, or create it: proem init ${word(workspace)}`,
     );
   }
   return { ...loaded, options, agentId: settings.id, settings, workspace, configuredWorkspace };

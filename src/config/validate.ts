@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import { clip } from "../text/clip.js";
 import { type Notice, ProemError } from "../text/notice.js";
 import { isRecord, valueAt } from "../text/values.js";
+import { agentKeys } from "./schema/agents.js";
 import { type Config, configSchema } from "./schema/index.js";
 
 type Path = readonly PropertyKey[];
@@ -12,7 +13,7 @@ const dotted = (path: Path): string =>
   path.map((part, index) => (typeof part === "number" ? `[${part}]` : `${index ? "." : ""}${String(part)}`)).join("");
 
 /** OpenClaw's own keys that happen to lie close to one of Proem's. */
-const FOREIGN = new Set(["mode", "name", "port", "tool", "node", "test"]);
+const FOREIGN = new Set(["mode", "node", "personas"]);
 
 function nearMiss(key: string, known: string[]): string | undefined {
   if (FOREIGN.has(key)) return undefined;
@@ -94,9 +95,16 @@ export function validateConfig(value: unknown, fileOf: (path: Path) => string): 
     throw new ProemError("bad-config", message);
   }
   const notices: Notice[] = [];
-  findNearMisses(configSchema, value, [], (path, meant) => {
+  const found = (path: Path, meant: string): void => {
     const message = `${fileOf(path)}: ${dotted(path)} is not a known key and has no effect.`;
     notices.push({ level: "warning", code: "config-key", message, path: fileOf(path), fix: `Did you mean ${meant}?` });
-  });
+  };
+  findNearMisses(configSchema, value, [], found);
+  // The commonest slip after spelling is an agent's key one or two levels too high.
+  for (const key of Object.keys(agentKeys)) {
+    for (const path of key in configSchema.shape ? [["agents", key]] : [[key], ["agents", key]]) {
+      if (valueAt(value, path) !== undefined) found(path, `agents.defaults.${key}`);
+    }
+  }
   return { config: value as Config, notices };
 }

@@ -3,12 +3,17 @@ import { readText } from "../disk/read.js";
 import { isRecord } from "../text/values.js";
 
 /** A folder that the user merely stands in must not redirect requests, and their keys, or choose what code runs. */
-const UNSAFE_FROM_FOLDER =
-  /^(PROEM_|OPENCLAW_|NODE_|LD_|DYLD_|CODEX_|CLAUDE_|GIT_|PATH$|HOME$)|(_URL|_HOST|_ENDPOINT|PROXY)$/i;
+const UNSAFE_FROM_FOLDER = [
+  /^(PROEM_|OPENCLAW_|CODEX_|CLAUDE_|GEMINI_CLI_|XDG_|GIT_|SSH_|SSL_|CURL_|NPM_CONFIG_|PIP_|UV_)/i,
+  /^(NODE_|LD_|DYLD_|BASH|PYTHON|PERL|RUBY|LESS|JAVA_|_JAVA_|ZDOTDIR$|ENV$|IFS$|PS4$|HOME$)/i,
+  /(PATH|SHELL|SHELLOPTS|PAGER|EDITOR|VISUAL|BROWSER|PROXY|URL|_URI|_BASE|_HOST|_ENDPOINT)$/i,
+];
 
 export function readDotEnv(file: string, trusted: boolean): Env {
   const values = process.getBuiltinModule("node:util").parseEnv(readText(file, 1024 * 1024).text);
-  return Object.fromEntries(Object.entries(values).filter(([name]) => trusted || !UNSAFE_FROM_FOLDER.test(name)));
+  return Object.fromEntries(
+    Object.entries(values).filter(([name]) => trusted || !UNSAFE_FROM_FOLDER.some((unsafe) => unsafe.test(name))),
+  );
 }
 
 export function configVariables(config: unknown): Env {
@@ -17,7 +22,7 @@ export function configVariables(config: unknown): Env {
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => typeof entry[1] === "string"));
 }
 
-const COMMENT_KEY = /^(_comment|_note|\$comment|\/\/)/i;
+export const COMMENT_KEY = /^(_comment|_note|\$comment|\/\/)/i;
 
 /** Fills in `${NAME}`, and drops nulls and the comment keys that people use in plain JSON. */
 export function substitute(

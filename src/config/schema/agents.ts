@@ -76,7 +76,7 @@ export const tts = z.object({
   persona: key(text, "The voice's persona."),
 });
 
-const agentKeys = {
+export const agentKeys = {
   workspace: key(text, "The workspace folder."),
   repoRoot: key(text, "The repository named in the Runtime line. Default: the nearest Git root."),
   model: key(model, "The model, as `provider/id` or an alias."),
@@ -86,7 +86,10 @@ const agentKeys = {
   ),
   params: key(params, "Settings for every model."),
   contextTokens: key(positive, "The context window to fit into. Default: the model's."),
-  thinkingDefault: key(z.enum(THINKING_LEVELS), "The thinking level. Default: off."),
+  thinkingDefault: key(
+    z.enum([...THINKING_LEVELS, "ultra"]),
+    "The thinking level. `ultra` is read as `max`. Default: off.",
+  ),
   reasoningDefault: key(z.enum(["off", "on", "stream"]), "Whether the user sees the model's reasoning. Default: off."),
   harness: key(z.enum(["embedded", "codex", "claude", "gemini"]), "What runs a turn. Default: embedded."),
   bootstrapMaxChars: key(positive, "Characters of one workspace file in the prompt. Default: 20000."),
