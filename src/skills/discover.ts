@@ -4,7 +4,7 @@ import type { Setup } from "../config/setup.js";
 import { faultNotice, spellingNotice } from "../disk/faults.js";
 import { expandPath } from "../disk/paths.js";
 import { identityOf, isCurrent, type Stamp, stamp, stampNow, statOf } from "../disk/stamps.js";
-import { messageOf, type Notice, ProemError } from "../text/notice.js";
+import { listSome, messageOf, type Notice, ProemError } from "../text/notice.js";
 import { compare } from "../text/values.js";
 import { loadSkill, type Skill } from "./skill.js";
 
@@ -43,18 +43,37 @@ export function skillRoots(setup: Setup, skillsFolders: string[], pluginFolders:
 
 const isSkillFile = ({ name }: Dirent): boolean => name.length === 8 && name.toLowerCase() === "skill.md";
 
+/** What a skill's folder usually holds. Looking into these would only slow the scan. */
+const RESOURCES = new Set(["scripts", "references", "assets"]);
+
+/** A skill's folder is its own, as in OpenClaw, so skills that lie right inside it are named but not loaded. */
+function innerSkillNotices(folder: string, entries: Dirent[]): Notice[] {
+  const names = entries
+    .filter((entry) => entry.isDirectory() && !RESOURCES.has(entry.name))
+    .map(({ name }) => name)
+    .filter((name) => name === "skills" || statOf(join(folder, name, "SKILL.md")))
+    .sort();
+  if (!names.length) return [];
+  const message = `${folder} is one skill, so these folders in it are not searched for more: ${listSome(names)}.`;
+  const fix = "To list them, move them out, or add that folder to skills.load.extraDirs.";
+  return [{ level: "info", code: "skills-nested", message, path: folder, fix, names }];
+}
+
 /** Finds every skill file under the roots. Files that are unchanged since `previous` are not opened again. */
 export function scanSkills(roots: SkillRoot[], maxBytes: number, previous?: SkillScan): SkillScan {
   const known = new Map(previous?.roots.flatMap(({ skills }) => skills.map((skill) => [skill.path, skill])));
   const stamps: Stamp[] = [];
   const notices: Notice[] = [];
   const walked = new Set<string>();
-  let count = 0;
+  const taken = new Set<string>();
 
   function take(folder: string, folderName: string, entries: Dirent[]): Skill | undefined {
-    const [file, ...ignored] = entries.filter(isSkillFile).sort((a, b) => compare(a.name, b.name));
-    if (!file) return undefined;
-    if (++count > MAX_SKILLS)
+    const [file, ...ignored] = entries
+      .filter(isSkillFile)
+      .sort((a, b) => Number(b.name === "SKILL.md") - Number(a.name === "SKILL.md") || compare(a.name, b.name));
+    // Roots may overlap.
+    if (!file || taken.has(folder)) return undefined;
+    if (taken.add(folder).size > MAX_SKILLS)
       throw new ProemError("limit", `${folder} is past the limit of ${MAX_SKILLS} skills. Remove some.`);
     const path = folder + sep + file.name;
     const installed = entries.some(({ name }) => name === ".openclaw");
@@ -81,9 +100,15 @@ export function scanSkills(roots: SkillRoot[], maxBytes: number, previous?: Skil
       notices.push(faultNotice(folder, new ProemError("unreadable", `${folder} ${cause}.`)));
       return;
     }
-    // A stray SKILL.md in a root must not hide the skills below it.
+    // Neither a broken SKILL.md nor a stray one in a root may hide the skills below it.
+    if (depth > 0 && taken.has(folder)) return;
     const skill = depth > 0 ? take(folder, name, entries) : undefined;
-    if (skill) return void skills.push(skill);
+    if (skill) skills.push(skill);
+    if (skill && !skill.fault) {
+      if (entries.length > 1 && !roots.some((root) => root.folder === folder))
+        notices.push(...innerSkillNotices(folder, entries));
+      return;
+    }
 
     const stats = statOf(folder);
     stamps.push(stamp(folder, stats));

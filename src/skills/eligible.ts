@@ -85,7 +85,9 @@ export function judgeSkills(scan: SkillScan, setup: Setup, hides: (path: string)
         });
       } else {
         const refused = refusal(skill, source);
-        const fix = refused?.fix && `${refused.fix}, or set skills.entries.${skill.key}.enabled to false.`;
+        // Nobody chose a bundled skill, so one that cannot run here is no fault.
+        const mend = source === "bundled" ? undefined : refused?.fix;
+        const fix = mend && `${mend}, or set skills.entries.${word(skill.key)}.enabled to false.`;
         if (refused) refuse("ineligible", { reason: refused.reason, fix });
         else if (skill.hidden) refuse("hidden", { reason: "it has disable-model-invocation" });
         else {

@@ -6,7 +6,11 @@ import { valueAt } from "../text/values.js";
 
 const MAX_ALIASES = 100;
 const FRONTMATTER = /^\s*---[ \t]*\n(?:([\s\S]*?)\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)/;
-const KEY_LINE = /^["']?([\w-]+)["']?[ \t]*[:：]/;
+/** Frontmatter below a title or a licence comment. One that follows a code fence is only an example. */
+const DISPLACED = /^(?:(?!```)[\s\S]){0,2000}?\n---[ \t]*\n((?:name|description):[\s\S]*?)\n---[ \t]*(?:\n|$)/;
+/** Frontmatter that lacks one of its rules, or both. It ends at the first blank line. */
+const UNFENCED = /^\s*(?:---[ \t]*\n)?((?:name|description):[\s\S]*?)(?:\n(?:---)?[ \t]*\n|$)/;
+const KEY_LINE = /^["']?([\w.-]+)["']?[ \t]*[:：](?!\/\/)/;
 
 export interface Frontmatter {
   body: string;
@@ -35,27 +39,30 @@ export function parseJson(text: string, parser: { parse(text: string): unknown }
 }
 
 function splitKeys(head: string): Map<string, string> {
-  const entries = new Map<string, string>();
+  const entries = new Map<string, string[]>();
   const indent = head.match(/^[ \t]*(?=\S)/m)?.[0] ?? "";
-  let key: string | undefined;
+  let lines: string[] = [];
+  let [first, last] = ["", ""];
   for (const whole of head.split("\n")) {
     const line = whole.startsWith(indent) ? whole.slice(indent.length) : whole;
-    const match = KEY_LINE.exec(line);
+    if (line.startsWith("#")) continue;
     // Inside an unclosed brace, an unindented line is still part of the value.
-    const open = key !== undefined && /^\s*\{/.test(entries.get(key) ?? "") && /[{,]\s*$/.test(entries.get(key) ?? "");
-    if (match && !open) {
-      key = match[1]?.toLowerCase() ?? "";
-      entries.set(key, line.slice(match[0].length));
-    } else if (key !== undefined && !line.startsWith("#")) {
-      entries.set(key, `${entries.get(key)}\n${line}`);
+    const match = first === "{" && (last === "{" || last === ",") ? null : KEY_LINE.exec(line);
+    if (match) {
+      [lines, first, last] = [[], "", ""];
+      entries.set(match[1]?.toLowerCase() ?? "", lines);
     }
+    const text = line.slice(match?.[0].length ?? 0);
+    lines.push(text);
+    first ||= text.trim().charAt(0);
+    last = text.trim().at(-1) ?? last;
   }
-  return entries;
+  return new Map([...entries].map(([key, value]) => [key, value.join("\n")]));
 }
 
 /** Published skills are often not valid YAML, so each key is taken alone and one bad line costs no other. */
 export function parseFrontmatter(text: string): Frontmatter {
-  const match = FRONTMATTER.exec(text);
+  const match = FRONTMATTER.exec(text) ?? UNFENCED.exec(text) ?? DISPLACED.exec(text);
   const head = match?.[1] ?? "";
   const entries = splitKeys(head);
   // Aliases reach across keys, so only the whole document can resolve them.
@@ -78,13 +85,15 @@ export function parseFrontmatter(text: string): Frontmatter {
       const raw = entries.get(key)?.trim() ?? "";
       const parsed = /^["'|>*&]/.test(raw) ? value(key) : undefined;
       if (typeof parsed === "string") return oneLine(parsed);
-      return oneLine(raw.replace(/^[|>][-+\d]*\s*\n/, "")).replace(/^(["'])(.*)\1$|^(?:null|~)$/, "$2");
+      return oneLine(raw.replace(/^["']?[|>][-+\d]*["']?(?:\s|$)/, "")).replace(/^(["'])(.*)\1$|^(?:null|~)$/, "$2");
     },
   };
 }
 
 /** The first run of prose, past any headings, comments and code. Failing that, the first heading. */
 export function firstParagraph(body: string): string {
-  const prose = body.replace(/<!--[\s\S]*?-->|^```[\s\S]*?^```/gm, "").replace(/^(?:#{1,6}\s.*|[-=*_]{3,})$/gm, "");
+  const prose = body
+    .replace(/<!--[\s\S]*?(?:-->|(?![\s\S]))|^```[\s\S]*?^```/gm, "")
+    .replace(/^(?:#{1,6}\s.*|[-=*_]{3,})$/gm, "");
   return oneLine(prose.trim().split(/\n\s*\n/, 1)[0] || (body.match(/^#{1,6}\s+(.*)/m)?.[1] ?? ""));
 }

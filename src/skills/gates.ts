@@ -25,6 +25,8 @@ const asData = (value: unknown): unknown => (typeof value === "string" ? parseJs
 
 /** The OpenClaw part of the metadata, or undefined where there is some that cannot be parsed. */
 export function metadataOf(frontmatter: Frontmatter): Metadata | undefined {
+  const dotted = asData(frontmatter.value("metadata.openclaw"));
+  if (isRecord(dotted)) return dotted;
   if (!frontmatter.has("metadata")) return {};
   const all = asData(frontmatter.value("metadata"));
   if (!isRecord(all)) return undefined;
@@ -57,15 +59,15 @@ export function checkGates(
   const required = (kind: string): string[] => listOf(valueAt(metadata.requires, [kind]));
   const programs = required("bins").filter((name) => !machine.hasProgram(name));
   const choices = required("anyBins");
-  const lacking = programs.join(" and ") || (choices.some(machine.hasProgram) ? "" : choices.join(" or "));
+  const lacking = programs.join(", ") || (choices.some(machine.hasProgram) ? "" : choices.join(" or "));
   if (lacking) return { reason: `it needs ${lacking} on PATH`, fix: `Install ${lacking}` };
 
   const isSet = (name: string): unknown =>
     machine.env[name] || entry?.env?.[name] || (name === metadata.primaryEnv && entry?.apiKey);
   const variables = required("env")
     .filter((name) => !isSet(name))
-    .join(" and ");
-  if (variables) return { reason: `it needs the variable ${variables}`, fix: `Set ${variables}` };
+    .join(", ");
+  if (variables) return { reason: `it needs ${variables} in the environment`, fix: `Set ${variables}` };
 
   const off = required("config").filter(
     (path) => !(valueAt(machine.config, path.split(".")) ?? ON_BY_DEFAULT.has(path)),
