@@ -16,6 +16,8 @@ export interface Extensions {
   notices: Notice[];
 }
 
+export const isBootstrapEvent = (event: string): boolean => event === "agent" || event === "agent:bootstrap";
+
 export const noExtensions = (): Extensions => ({
   skillFolders: [],
   bootstrap: [],

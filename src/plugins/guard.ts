@@ -1,6 +1,8 @@
-import { pathToFileURL } from "node:url";
+import { join } from "node:path";
 import { runInNewContext } from "node:vm";
 import type { Setup } from "../config/setup.js";
+import { faultNotice } from "../disk/faults.js";
+import { namesIn, realPathOf } from "../disk/read.js";
 import { clip } from "../text/clip.js";
 import { codeOf, messageOf, type Notice } from "../text/notice.js";
 import { oneLine } from "../text/quote.js";
@@ -24,8 +26,12 @@ export async function guarded<T>(
     });
     return await Promise.race([result, deadline]);
   } catch (error) {
-    const cause = codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? late : clip(oneLine(messageOf(error)), 300);
-    const fix = cause === late ? "Mend it, or raise hooks.timeoutMs." : "Mend it, or switch it off in the config.";
+    const cause =
+      codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? late : clip(oneLine(messageOf(error)), 300).replace(/\.$/, "");
+    const fix =
+      cause === late && timeoutMs !== LOAD_TIMEOUT_MS
+        ? "Mend it, or raise hooks.timeoutMs."
+        : "Mend it, or switch it off in the config.";
     notices.push({
       level: "warning",
       code: "hook-failed",
@@ -39,11 +45,32 @@ export async function guarded<T>(
   }
 }
 
-/** Compiling TypeScript on first use takes a while, which is no fault of the plugin's. */
-export const LOAD_ALLOWANCE_MS = 3000;
+/** Compiling TypeScript takes a while, which is no fault of the plugin's, so loading has a limit of its own. */
+export const LOAD_TIMEOUT_MS = 15_000;
+
+/** The helpers that an ordinary plugin takes from OpenClaw's SDK. Neither does anything that shapes a prompt. */
+const SDK = { definePluginEntry: (entry: unknown): unknown => entry, emptyPluginConfigSchema: (): object => ({}) };
+const SDK_NAMES = ["openclaw/plugin-sdk", "openclaw/plugin-sdk/core", "openclaw/plugin-sdk/plugin-entry"];
 
 export async function importCode(path: string): Promise<Record<string, unknown>> {
-  if (path.endsWith(".mjs")) return import(pathToFileURL(path).href);
   const { createJiti } = await import("jiti");
-  return createJiti(import.meta.url, { fsCache: false }).import(path);
+  const virtualModules = Object.fromEntries(SDK_NAMES.map((name) => [name, SDK]));
+  return createJiti(path, { fsCache: false, virtualModules }).import(path);
+}
+
+/**
+ * The workspace's own code may run only where the config is meant for this workspace. Otherwise looking at a
+ * stranger's folder would run whatever in it borrows the name of a hook or plugin that the user has enabled.
+ */
+export const trustsWorkspace = ({ workspace, configuredWorkspace = workspace }: Setup): boolean =>
+  realPathOf(workspace) === realPathOf(configuredWorkspace);
+
+/** A root and the folders in it. One that cannot be listed gives a notice, and costs no other. */
+export function foldersOf(root: string, notices: Notice[]): string[] {
+  try {
+    return [root, ...namesIn(root).map((name) => join(root, name))];
+  } catch (error) {
+    notices.push({ ...faultNotice(root, error), level: "warning" });
+    return [];
+  }
 }

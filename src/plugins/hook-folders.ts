@@ -1,4 +1,4 @@
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import picomatch from "picomatch";
 import type { Setup } from "../config/setup.js";
 import { expandPath, findProgram } from "../disk/paths.js";
@@ -7,11 +7,13 @@ import { statOf } from "../disk/stamps.js";
 import { parseFrontmatter } from "../skills/frontmatter.js";
 import { checkGates, listOf, metadataOf } from "../skills/gates.js";
 import { standardName } from "../workspace/select.js";
-import type { Extensions, Handler } from "./extensions.js";
-import { guarded, importCode, LOAD_ALLOWANCE_MS, timeoutOf } from "./guard.js";
+import { type Extensions, type Handler, isBootstrapEvent } from "./extensions.js";
+import { foldersOf, guarded, importCode, LOAD_TIMEOUT_MS, trustsWorkspace } from "./guard.js";
 
 const HANDLERS = ["handler.ts", "handler.js", "handler.mjs", "index.ts", "index.js", "index.mjs"];
 const EXTRA_FILES = "bootstrap-extra-files";
+/** OpenClaw's own hooks. Most configs enable some, which says nothing of a workspace's folder with such a name. */
+const BUNDLED = [EXTRA_FILES, "boot-md", "command-logger", "compaction-notifier", "session-memory"];
 
 /** OpenClaw's bundled hook: further files with standard names, chosen by patterns. */
 function extraFilesHook(workspace: string, patterns: string[]): Handler {
@@ -33,60 +35,63 @@ function extraFilesHook(workspace: string, patterns: string[]): Handler {
   };
 }
 
+async function loadHandler(folder: string, exported: unknown): Promise<Pick<Handler, "path" | "call">> {
+  const path = HANDLERS.map((handler) => join(folder, handler)).find(statOf);
+  if (!path) throw new Error("it has no handler.ts or handler.js");
+  const name = typeof exported === "string" ? exported : "default";
+  const call = (await importCode(path))[name];
+  if (typeof call !== "function") throw new Error(`${path} has no ${name} export that is a function`);
+  return { path, call: (event) => call(event) };
+}
+
 /** Adds the `agent:bootstrap` hooks that config enables. No other hook's code is imported. */
 export async function loadHookFolders(setup: Setup, into: Extensions): Promise<void> {
   const { config, env, home, configDir, workspace } = setup;
   const { enabled, entries = {}, load } = config.hooks?.internal ?? {};
   if (enabled === false) return;
+  const { notices } = into;
 
   const extra = entries[EXTRA_FILES];
-  const patterns = extra?.enabled !== false && (extra?.paths ?? extra?.patterns ?? extra?.files);
-  if (patterns && patterns.length > 0) into.bootstrap.push(extraFilesHook(workspace, patterns));
+  const patterns = (extra?.enabled !== false && (extra?.paths ?? extra?.patterns ?? extra?.files)) || [];
+  if (patterns.some(Boolean)) into.bootstrap.push(extraFilesHook(workspace, patterns.filter(Boolean)));
 
   const extraDirs = (load?.extraDirs ?? []).map((folder) => expandPath(folder, home, configDir));
   const own = join(workspace, "hooks");
   // The workspace comes last, so that it cannot take the place of a hook that the operator installed.
-  const roots = [join(setup.stateDir, "hooks"), join(setup.openclawDir, "hooks"), ...extraDirs, own];
+  const roots = [join(setup.stateDir, "hooks"), join(setup.openclawDir, "hooks"), ...extraDirs];
   const seen = new Set<string>();
-  for (const root of roots) {
-    for (const folder of [root, ...namesIn(root).map((name) => join(root, name))]) {
-      const [manifest] = spellings(namesIn(folder), "HOOK.md");
-      if (!manifest) continue;
-      const path = join(folder, manifest);
-      const about = { owner: `The hook ${basename(folder)}`, path };
-      await guarded(about, timeoutOf(setup) + LOAD_ALLOWANCE_MS, into.notices, async () => {
+  for (const root of new Set(trustsWorkspace(setup) ? [...roots, own] : roots)) {
+    const installed = roots.includes(root);
+    for (const folder of foldersOf(root, notices)) {
+      await guarded({ owner: `The hook ${basename(folder)}`, path: folder }, LOAD_TIMEOUT_MS, notices, async () => {
+        const [manifest] = spellings(namesIn(folder), "HOOK.md");
+        if (!manifest) return;
+        const path = join(folder, manifest);
         const frontmatter = parseFrontmatter(readText(path, 256_000).text);
         const metadata = metadataOf(frontmatter) ?? {};
         const name = frontmatter.prose("name") || basename(folder);
-        const entry = entries[typeof metadata.hookKey === "string" ? metadata.hookKey : name];
-        const wanted = listOf(metadata.events).some((event) => event === "agent" || event === "agent:bootstrap");
-        const on = entry?.enabled ?? (root !== own && (enabled === true || extraDirs.includes(root)));
-        if (!wanted || !on || seen.has(name)) return;
-        seen.add(name);
+        const key = typeof metadata.hookKey === "string" ? metadata.hookKey : name;
+        if (seen.has(key) || (!installed && BUNDLED.includes(key))) return;
+        seen.add(key);
+        if (!(entries[key]?.enabled ?? (installed && (enabled === true || extraDirs.includes(root))))) return;
+        const events = listOf(metadata.events);
+        if (!events.length) throw new Error(`${manifest} has no metadata.openclaw.events`);
+        if (!events.some(isBootstrapEvent)) return;
 
-        const refusal = checkGates(metadata, entry, {
-          config,
-          env,
-          hasProgram: (program) => Boolean(findProgram(program, env)),
-        });
+        const hasProgram = (program: string): boolean => Boolean(findProgram(program, env));
+        const refusal = checkGates(metadata, entries[key], { config, env, hasProgram });
         if (refusal) {
           const message = `The hook ${name} does not run: ${refusal.reason}.`;
           const fix = refusal.fix && `${refusal.fix}.`;
-          return void into.notices.push({
-            level: fix ? "warning" : "info",
-            code: "hook-ineligible",
-            message,
-            path,
-            fix,
-          });
-        }
-        const file = HANDLERS.map((handler) => join(dirname(path), handler)).find(statOf);
-        if (!file) throw new Error("it has no handler.ts or handler.js");
-        const exported = typeof metadata.export === "string" ? metadata.export : "default";
-        const call = (await importCode(file))[exported];
-        if (typeof call !== "function") throw new Error(`${file} has no ${exported} export that is a function`);
-        into.bootstrap.push({ owner: `The hook ${name}`, path: file, call: (event) => call(event) });
+          notices.push({ level: fix ? "warning" : "info", code: "hook-ineligible", message, path, fix });
+        } else into.bootstrap.push({ owner: `The hook ${name}`, ...(await loadHandler(folder, metadata.export)) });
       });
     }
+  }
+  for (const [key, entry] of Object.entries(entries)) {
+    if (!entry.enabled || seen.has(key) || BUNDLED.includes(key)) continue;
+    const message = `The config enables the hook ${key}, but no hook that may run here has that name.`;
+    const fix = "Check its spelling, or add its folder to hooks.internal.load.extraDirs.";
+    notices.push({ level: "warning", code: "hook-missing", message, fix });
   }
 }

@@ -5,7 +5,7 @@ import type { Notice } from "../text/notice.js";
 import { seal } from "../text/quote.js";
 import { isRecord, valueAt } from "../text/values.js";
 import { loadWorkspaceFile, type WorkspaceFile } from "../workspace/scan.js";
-import type { Extensions, Handler } from "./extensions.js";
+import type { Extensions } from "./extensions.js";
 import { guarded, timeoutOf } from "./guard.js";
 
 export interface HookRun {
@@ -42,14 +42,18 @@ function adopt(returned: unknown, before: readonly WorkspaceFile[], workspace: s
     const path = resolve(workspace, place);
     if (files.some((file) => file.path === path)) continue;
     const wanted = typeof given === "string" ? given : basename(path);
-    const name = files.some((file) => file.name === wanted) ? relative(workspace, path) : wanted;
-    const same = before.find(
-      (file) => file.path === path && file.name === name && file.text === (content ?? undefined),
-    );
+    const name = [wanted, relative(workspace, path)].find((one) => files.every((file) => file.name !== one)) ?? path;
+    const old = before.find((file) => file.path === path);
+    const unchanged = old && old.text === (content ?? undefined);
     const blank = { name, path, identities: [], notices: [] };
-    if (same) files.push(same);
-    else if (content != null) files.push({ ...blank, text: seal(content.replace(/\r\n?/g, "\n").trimEnd()) });
-    else files.push(missing ? blank : loadWorkspaceFile(name, path));
+    if (unchanged && missing && content != null) files.push(blank);
+    else if (unchanged) files.push(old.name === name ? old : { ...old, name });
+    else if (content == null) files.push(missing ? blank : loadWorkspaceFile(name, path));
+    else {
+      const text = seal(content.replace(/\r\n?/g, "\n").trimEnd());
+      // Text that was added to a file too large to load still lacks that file's middle.
+      files.push(old?.seam && text.length > old.seam ? { ...old, name, text } : { ...blank, text });
+    }
   }
   return files;
 }
@@ -76,32 +80,35 @@ export async function runBootstrapHooks(run: HookRun, initial: WorkspaceFile[]):
   return files;
 }
 
-/** Calls a hook whose result is pieces of prompt text, and holds those to the audience's rules. */
-function callForText(run: HookRun, hook: Handler, args: unknown[], paths: string[][]): Promise<unknown> {
-  return guarded(hook, timeoutOf(run.setup), run.notices, async () => {
-    const result: unknown = await hook.call(...args);
-    for (const path of paths) {
-      const text = valueAt(result, path) ?? "";
-      if (typeof text !== "string") throw new Error(`its ${path.join(".")} is not text`);
-      if (text && run.leaks(text))
-        throw new Error(`its ${path.join(".")} repeats a file that this audience does not get`);
-    }
-    return result;
-  });
+/** Copies the named texts out of a hook's result, so that it cannot change them after they were checked. */
+function textsOf<Key extends string>(run: HookRun, result: unknown, keys: readonly Key[]): { [key in Key]?: string } {
+  const texts: { [key in Key]?: string } = {};
+  for (const key of keys) {
+    const text = (isRecord(result) ? result[key] : undefined) ?? "";
+    if (typeof text !== "string") throw new Error(`its ${key} is not text`);
+    if (text && run.leaks(text)) throw new Error(`its ${key} repeats a file that this audience does not get`);
+    if (text.trim()) texts[key] = seal(text.trim());
+  }
+  return texts;
 }
-
-const REPLACEABLE = ["interaction_style", "tool_call_style", "execution_bias"];
 
 export async function providerContributions(
   run: HookRun,
   facts: { provider: string; [fact: string]: unknown },
-): Promise<ProviderContribution[]> {
-  const paths = [["stablePrefix"], ["dynamicSuffix"], ...REPLACEABLE.map((id) => ["sectionOverrides", id])];
-  const contributions: ProviderContribution[] = [];
+): Promise<(ProviderContribution | undefined)[]> {
+  const contributions = [];
   for (const hook of run.extensions.providers.filter(({ ids }) => ids.includes(facts.provider))) {
     const context = { ...contextOf(run), ...facts, config: structuredClone(run.setup.config) };
-    const result = await callForText(run, hook, [context], paths);
-    if (isRecord(result)) contributions.push(result);
+    contributions.push(
+      await guarded(hook, timeoutOf(run.setup), run.notices, async () => {
+        const result = await hook.call(context);
+        const overrides = valueAt(result, ["sectionOverrides"]);
+        return {
+          ...textsOf(run, result, ["stablePrefix", "dynamicSuffix"]),
+          sectionOverrides: textsOf(run, overrides, ["interaction_style", "tool_call_style", "execution_bias"]),
+        };
+      }),
+    );
   }
   return contributions;
 }
@@ -124,18 +131,16 @@ export async function runPromptHooks(
   const all: PromptHookResult = {};
   for (const hook of run.extensions.beforePromptBuild) {
     const event = hook.seesConversation ? JSON.parse(JSON.stringify(turn)) : { prompt: "", messages: [] };
-    const result = await callForText(
-      run,
-      hook,
-      [event, { ...contextOf(run), ...facts }],
-      TEXT_KEYS.map((key) => [key]),
-    );
-    if (!isRecord(result)) continue;
+    const result = await guarded(hook, timeoutOf(run.setup), run.notices, async () => {
+      const returned = await hook.call(event, { ...contextOf(run), ...facts });
+      const tools = valueAt(returned, ["toolsAllow"]);
+      return { ...textsOf(run, returned, TEXT_KEYS), tools: Array.isArray(tools) && tools.map(String) };
+    });
     for (const key of TEXT_KEYS) {
-      if (!result[key] || (key === "systemPrompt" && all[key])) continue;
-      all[key] = [all[key] ?? [], seal(String(result[key]))].flat().join("\n\n");
+      if (!result?.[key] || (key === "systemPrompt" && all[key])) continue;
+      all[key] = [all[key] ?? [], result[key]].flat().join("\n\n");
     }
-    if (Array.isArray(result.toolsAllow)) all.toolsAllow = [...(all.toolsAllow ?? []), result.toolsAllow.map(String)];
+    if (result?.tools) all.toolsAllow = [...(all.toolsAllow ?? []), result.tools];
   }
   return all;
 }
