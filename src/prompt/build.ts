@@ -56,6 +56,7 @@ function blocksOf(section: Section, facts: DynamicFacts): Block[] {
 export function buildAgentSystemPrompt(inputs: PromptInputs = {}): Prompt {
   const given = Object.fromEntries(Object.entries(inputs).filter(([, value]) => value !== undefined));
   const facts: DynamicFacts = { ...DEFAULTS, ...given };
+  facts.host = { ...facts.host, name: oneLine(facts.host.name), cli: oneLine(facts.host.cli) };
   const sections = changedSections(inputs.sections ?? {}).filter(({ id }) => IN_MODE[facts.mode](id));
   return toPrompt(sections.flatMap((section) => blocksOf(section, facts)));
 }

@@ -1,5 +1,4 @@
 import { ProemError } from "../text/notice.js";
-import { seal } from "../text/quote.js";
 import type { Section } from "./section.js";
 import { SECTIONS } from "./sections/index.js";
 
@@ -22,7 +21,7 @@ export function changedSections({ remove = [], replace = {}, add = [] }: Section
 
   const lastAfter = new Map<string, string>();
   for (const { id, title, text, after = "safety" } of add) {
-    if (sections.some((section) => section.id === id) || !/^[\w.-]+$/.test(id) || id.startsWith("skills_")) {
+    if (sections.some((section) => section.id === id) || !/^[\w.-]+$/.test(id) || /^(skills|hook)_/.test(id)) {
       throw new ProemError(
         "bad-section",
         `"${id}" cannot be the id of a new section. Choose an unused word, or use replace.`,
@@ -33,14 +32,19 @@ export function changedSections({ remove = [], replace = {}, add = [] }: Section
       id,
       title,
       placement: sections[index]?.placement ?? "stable",
-      render: () => seal(text),
+      render: () => text,
+      reword: (other) => other,
     });
     lastAfter.set(after, id);
   }
   for (const [id, text] of Object.entries(replace)) {
     const index = indexOf(id);
-    sections[index] = { ...(sections[index] as Section), render: () => seal(text) };
+    const section = sections[index] as Section;
+    const { reword = (_, facts) => section.render(facts) && text } = section;
+    sections[index] = { ...section, render: (facts) => reword(text, facts) };
   }
   const removed = new Set(remove.map(indexOf));
+  // It would announce files that do not follow.
+  if (remove.includes("project_context")) removed.add(indexOf("workspace_files"));
   return sections.filter((_, index) => !removed.has(index));
 }

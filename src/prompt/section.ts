@@ -11,6 +11,8 @@ interface Definition<Facts> {
   title?: string | ((facts: Facts) => string);
   /** The section's text, or nothing where it does not apply. */
   render(facts: Facts): string | Absent;
+  /** The section with an operator's text in place of its own. By default that appears wherever its own would. */
+  reword?(text: string, facts: Facts): string | Absent;
   parts?(facts: Facts): Part[];
   once?(facts: Facts): boolean;
 }

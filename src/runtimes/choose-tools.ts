@@ -1,5 +1,6 @@
 import type { ToolSpec } from "../session/record.js";
 import type { Notice } from "../text/notice.js";
+import { word } from "../text/quote.js";
 import { TOOLS } from "../tools/index.js";
 import type { AnyTool, OfferFacts } from "../tools/tool.js";
 import type { AgentOptions, TurnFacts } from "./options.js";
@@ -25,7 +26,12 @@ export function chooseTools(
   notices: Notice[] = [],
 ): AnyTool[] {
   const all = new Map([...TOOLS, ...(options.tools ?? [])].map((tool) => [tool.name, tool]));
-  for (const name of named ?? []) if (!all.has(name)) all.set(name, absentTool(name));
+  for (const name of named ?? []) {
+    if (all.has(name)) continue;
+    all.set(name, absentTool(name));
+    const message = `There is no tool named ${word(name)}. The prompt takes it for one of the host's.`;
+    notices.push({ level: "info", code: "tool-unknown", message, fix: "Check its spelling." });
+  }
   return [...all.values()].filter((tool) => {
     if (!(named ? named.includes(tool.name) : (tool.offered?.(offer) ?? true))) return false;
     if (toolsWithin && !toolsWithin.includes(tool.name)) return false;

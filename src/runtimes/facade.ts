@@ -2,7 +2,7 @@ import type { Prompt } from "../prompt/blocks.js";
 import { buildAgentSystemPrompt, type PromptInputs } from "../prompt/build.js";
 import type { ToolSpec } from "../session/record.js";
 import type { Catalogue } from "../skills/catalogue.js";
-import { type Notice, plural } from "../text/notice.js";
+import type { Notice } from "../text/notice.js";
 import type { AnyTool } from "../tools/tool.js";
 import { type FittedFile, fitFiles } from "../workspace/budget.js";
 import { heartbeatFileOnEveryTurn } from "../workspace/select.js";
@@ -11,6 +11,7 @@ import type { AgentCore } from "./core.js";
 import { type Gathered, gather, type TurnSetting } from "./gather.js";
 import { type FileReport, reportFiles } from "./gather-files.js";
 import { withHookText } from "./hook-blocks.js";
+import { lossNotices } from "./losses.js";
 import type { TurnFacts } from "./options.js";
 import { type Allowance, assertRoomToReply, fitWindow } from "./window.js";
 
@@ -48,45 +49,6 @@ const NO_TURN: PromptInputs = {
 };
 
 const isHeartbeatFile = ({ name }: { name: string }): boolean => name === "HEARTBEAT.md";
-
-function lossNotices({ skills, toolSpecs, inputs }: Draft, prompt: Prompt, full: Prompt | undefined): Notice[] {
-  const notices: Notice[] = [];
-  const has = (id: string, within = prompt): boolean => within.blocks.some(({ section }) => section === id);
-  const hasTool = (wanted: string): boolean => toolSpecs.some(({ name }) => name === wanted);
-  if (skills.eligible.length && !has("skills")) {
-    const names = skills.eligible.map(({ skill }) => skill.name);
-    notices.push({
-      level: "info",
-      code: "skills-withheld",
-      message: `This run has no Skills section, for ${plural(names.length, "skill")}.`,
-      names,
-    });
-  } else if (skills.unlisted.length && !hasTool("skill_search")) {
-    const message = `${plural(skills.unlisted.length, "skill")} cannot be reached: the list is full and this run lacks skill_search.`;
-    notices.push({ level: "warning", code: "skills-unreachable", message, fix: "Add skill_search to the tools." });
-  }
-  for (const { id } of full?.blocks.filter((block) => block.id === block.section && !has(block.id)) ?? []) {
-    const message = `The section ${id} is left out to fit the context window.`;
-    notices.push({ level: "warning", code: "section-dropped", message, fix: "Use a larger window, or fewer tools." });
-  }
-  if (has("hook_prompt"))
-    notices.push({
-      level: "info",
-      code: "prompt-replaced",
-      message: "A before_prompt_build hook replaced the whole prompt.",
-    });
-  if (inputs.delivery === "message-tool" && !hasTool("message")) {
-    const message =
-      "Delivery is message-tool, but this run has no message tool, so nothing that the model says is delivered.";
-    notices.push({
-      level: "warning",
-      code: "no-delivery",
-      message,
-      fix: "Give the agent a way to deliver, or use automatic delivery.",
-    });
-  }
-  return notices;
-}
 
 /** The one configured facade. Every runtime, preview and report gets its prompt here, which is why they agree. */
 export async function assemble(core: AgentCore, facts: TurnFacts, options: AssembleOptions = {}): Promise<Assembly> {
@@ -153,14 +115,20 @@ export async function assemble(core: AgentCore, facts: TurnFacts, options: Assem
   const prompt = build(chosen.inputs);
   if (window) await assertRoomToReply(window, prompt.text + JSON.stringify(chosen.toolSpecs));
   const notices = [...gathered.notices, ...chosen.notices];
-  const reports = reportFiles(files, chosen.fitted, prompt.blocks, notices);
+  const reports = reportFiles(
+    files,
+    chosen.fitted,
+    prompt.blocks,
+    notices,
+    Boolean(chosen.inputs.heartbeatFiles?.length),
+  );
   const unfitted = allowance.without.length ? build(draft(full).inputs) : undefined;
   return {
     ...gathered,
     ...chosen,
     ...prompt,
     files: reports,
-    notices: notices.concat(chosen.skills.notices, lossNotices(chosen, prompt, unfitted)),
+    notices: notices.concat(chosen.skills.notices, lossNotices(chosen.inputs, chosen.skills, prompt, unfitted)),
     withdrawn: files.withheld.flatMap(({ file, private: barred }) =>
       barred && !files.given.some(({ name }) => name === file.name) ? `file:${file.name}` : [],
     ),

@@ -27,8 +27,13 @@ export function checkFacts(facts: TurnFacts): void {
       throw new ProemError("bad-facts", `${key} is ${JSON.stringify(value)}. Use one of: ${choices.join(", ")}.`);
     }
   }
-  if (facts.window !== undefined && !(facts.window >= 1))
-    throw new ProemError("bad-facts", "window must be a number of tokens.");
+  const fail = (message: string): ProemError => new ProemError("bad-facts", message);
+  if (facts.group && facts.chat !== "group") throw fail('group is given, but chat is not "group". Set it.');
+  if (facts.window !== undefined && !(facts.window >= 1)) throw fail("window must be a number of tokens, above 0.");
+  if (facts.tools !== undefined && !Array.isArray(facts.tools)) throw fail("tools must be a list of names.");
+  for (const key of ["session", "model", "channel", "extraContext", "instructions"] as const) {
+    if (typeof (facts[key] ?? "") !== "string") throw fail(`${key} must be text.`);
+  }
 }
 
 /** A turn's session. Without one, each audience gets its own, so that a default never mixes them. */

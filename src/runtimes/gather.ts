@@ -107,7 +107,7 @@ export async function gather(core: AgentCore, facts: TurnFacts, setting: TurnSet
 
   const sandbox = sandboxFor(setup, session);
   const inputs: PromptInputs = {
-    ...resolveAgentSystemPromptConfig(config, agentId),
+    ...resolveAgentSystemPromptConfig(config, agentId, setup),
     mode,
     host: hostOf(setup, core.options, facts),
     workspace,
@@ -122,7 +122,7 @@ export async function gather(core: AgentCore, facts: TurnFacts, setting: TurnSet
     group: facts.group,
     extraContext: facts.extraContext,
     instructions: facts.instructions,
-    thinking: facts.thinking ?? settings.thinkingDefault,
+    thinking: facts.thinking ?? (settings.thinkingDefault === "ultra" ? "max" : settings.thinkingDefault),
     reasoning: facts.reasoning ?? settings.reasoningDefault,
     runtime: {
       os: `${process.platform}-${process.arch}`,

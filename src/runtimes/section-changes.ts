@@ -1,8 +1,8 @@
 import type { Setup } from "../config/setup.js";
 import { expandPath } from "../disk/paths.js";
 import { readText } from "../disk/read.js";
-import type { SectionChanges } from "../prompt/changes.js";
-import { messageOf, type Notice, ProemError } from "../text/notice.js";
+import { changedSections, type SectionChanges } from "../prompt/changes.js";
+import { codeOf, messageOf, type Notice, ProemError } from "../text/notice.js";
 import { merge } from "../text/values.js";
 import type { Privacy } from "../workspace/privacy.js";
 
@@ -16,10 +16,11 @@ export function sectionChanges(
   notices: Notice[],
 ): SectionChanges {
   const { remove, replace = {}, add = [] } = setup.settings.sections ?? {};
-  const textOf = (id: string, source: string | { text?: string; file?: string }): string => {
+  const where = `${setup.configFiles.join(" or ") || "config"}, in sections`;
+  const textOf = (id: string, source: string | { text?: string; file?: string }): string | undefined => {
     const { text, file } = typeof source === "string" ? { text: source, file: undefined } : source;
     if ((text === undefined) === (file === undefined)) {
-      throw new ProemError("bad-section", `The section "${id}" in the config needs either text or file.`);
+      throw new ProemError("bad-section", `${where}: "${id}" needs either text or file.`);
     }
     if (file === undefined) return text ?? "";
     const path = expandPath(file, setup.home, setup.workspace);
@@ -30,21 +31,26 @@ export function sectionChanges(
         message: `The section "${id}" is withheld: this audience does not get ${path}.`,
         path,
       });
-      return "";
+      return undefined;
     }
     try {
       return readText(path, MAX_BYTES).text;
     } catch (error) {
-      throw new ProemError(
-        "bad-section",
-        `The section "${id}" cannot be loaded: ${messageOf(error)} Check its file in the config.`,
-      );
+      throw new ProemError("bad-section", `${where}: "${id}" cannot be loaded: ${messageOf(error)} Check its file.`);
     }
   };
   const configured: SectionChanges = {
     remove,
-    replace: Object.fromEntries(Object.entries(replace).map(([id, source]) => [id, textOf(id, source)])),
-    add: add.map((section) => ({ ...section, text: textOf(section.id, section) })),
+    // Where a replacement is withheld, the built-in text stands.
+    replace: Object.fromEntries(
+      Object.entries(replace).flatMap(([id, source]) => [textOf(id, source) ?? []].flat().map((text) => [id, text])),
+    ),
+    add: add.map((section) => ({ ...section, text: textOf(section.id, section) ?? "" })),
   };
+  try {
+    if (setup.settings.sections && !own) changedSections(configured);
+  } catch (error) {
+    throw new ProemError(codeOf(error) ?? "bad-section", `${where}: ${messageOf(error)}`);
+  }
   return merge(configured, own, "join");
 }

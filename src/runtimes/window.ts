@@ -21,6 +21,7 @@ const SPARE_SECTIONS = [
 /** Budgets shrink in coarse steps, so that a small edit seldom moves every cut and spoils a session's cache. */
 const STEP = 0.85;
 const MIN_FILE_CHARS = 1500;
+const MIN_SKILL_CHARS = 1000;
 /** For the sections that come and go with the channel. They have no say in the fit, so that it is the same on every turn. */
 const TURN_TOKENS = 200;
 
@@ -28,15 +29,14 @@ const TURN_TOKENS = 200;
 export const conversationRoom = (window: number): number => Math.min(Math.ceil(window / 3), 32_000);
 
 /** Ever smaller allowances, in the documented order of giving things up. */
-function allowances(full: Allowance, budget: number): Allowance[] {
+function allowances(full: Allowance, budgetChars: number): Allowance[] {
   const steps = [full];
   const last = (): Allowance => steps.at(-1) ?? full;
   const shrink = (key: "skillChars" | "fileChars", floor: number): void => {
     while (last()[key] > floor) steps.push({ ...last(), [key]: Math.max(floor, Math.floor(last()[key] * STEP) - 50) });
   };
-  // At some four characters a token, this leaves skills about an eighth of the budget, and files about half.
-  shrink("skillChars", Math.floor(budget / 2));
-  shrink("fileChars", Math.max(budget * 2, MIN_FILE_CHARS));
+  shrink("skillChars", Math.max(Math.floor(budgetChars / 8), MIN_SKILL_CHARS));
+  shrink("fileChars", Math.max(Math.floor(budgetChars / 3), MIN_FILE_CHARS));
   for (const id of SPARE_SECTIONS) steps.push({ ...last(), without: [...last().without, id] });
   shrink("skillChars", 0);
   shrink("fileChars", MIN_FILE_CHARS);
@@ -57,8 +57,11 @@ export async function fitWindow(
   compose: (allowance: Allowance) => string,
 ): Promise<Allowance> {
   const budget = window - conversationRoom(window) - TURN_TOKENS;
-  if (!(await overBudget(compose(full), budget))) return full;
-  const steps = allowances(full, budget);
+  const whole = compose(full);
+  const tokens = await overBudget(whole, budget);
+  if (!tokens) return full;
+  // A token is some four characters of English, but little more than one of Japanese.
+  const steps = allowances(full, budget * (whole.length / tokens < 2.5 ? 2 : 4));
   let [tooBig, fits] = [0, steps.length - 1];
   const least = await overBudget(compose(steps[fits] ?? full), budget);
   if (least)

@@ -69,6 +69,9 @@ export const groupContext = dynamicSection({
         ),
       extraContext && sealProse(extraContext.trim()),
     ),
+  // The extra context is the caller's, and holds a sub-agent's briefing.
+  reword: (text, { chat, extraContext }) =>
+    lines(chat === "group" && text, extraContext && sealProse(extraContext.trim())),
 });
 
 export const guest = dynamicSection({

@@ -1,5 +1,7 @@
-import { seal } from "../../text/quote.js";
-import { dynamicSection, sentences, stableSection } from "../section.js";
+import { dynamicSection, lines, sentences, stableSection } from "../section.js";
+
+/** For a section with no text of its own, which an operator may fill on every run. */
+const reword = (text: string): string => text;
 
 export const identity = stableSection({
   id: "identity",
@@ -10,6 +12,7 @@ export const interactionStyle = stableSection({
   id: "interaction_style",
   title: "Interaction Style",
   render: ({ contribution }) => contribution.sectionOverrides?.interaction_style,
+  reword,
 });
 
 export const toolCallStyle = stableSection({
@@ -43,15 +46,18 @@ export const safety = stableSection({
 export const providerPrefix = stableSection({
   id: "provider_prefix",
   render: ({ contribution }) => contribution.stablePrefix,
+  reword,
 });
 
 export const providerSuffix = dynamicSection({
   id: "provider_suffix",
   render: ({ contribution }) => contribution.dynamicSuffix,
+  reword,
 });
 
 export const instructions = dynamicSection({
   id: "instructions",
   title: "Instructions",
-  render: (facts) => facts.instructions && seal(facts.instructions.trim()),
+  render: (facts) => facts.instructions,
+  reword: (text, facts) => facts.instructions && lines(text, facts.instructions),
 });

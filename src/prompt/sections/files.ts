@@ -36,6 +36,7 @@ export const projectContext = stableSection({
 export const heartbeatFile = dynamicSection({
   id: "heartbeat_file",
   render: () => undefined,
+  reword: (text, { heartbeatFiles }) => heartbeatFiles.length && text,
   parts: ({ heartbeatFiles }) => heartbeatFiles.map(filePart),
 });
 

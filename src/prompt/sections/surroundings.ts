@@ -8,8 +8,8 @@ export const workspace = stableSection({
 });
 
 const ACCESS = {
-  none: "They cannot see the workspace.",
-  ro: "They can see the workspace at its usual path, but cannot change it.",
+  none: "Relative file paths start there too. Commands cannot see the workspace.",
+  ro: "They can see the workspace at its usual path, but cannot change it. Save files under /workspace.",
   rw: "They can see and change the workspace.",
 };
 
@@ -21,7 +21,7 @@ export const sandbox = stableSection({
     sentences(
       `Commands run in a sandbox and start in ${word(sandbox.workdir)}.`,
       ACCESS[sandbox.workspaceAccess],
-      skills.length && "They can see skills at their listed locations.",
+      skills.length && "Commands can see skills at their listed locations.",
       !sandbox.network && "They have no network.",
       sandbox.elevated
         ? "An elevated command runs outside the sandbox and needs approval."
