@@ -1,0 +1,80 @@
+import type { Step } from "../../session/record.js";
+import { messageOf, type Notice, ProemError } from "../../text/notice.js";
+import type { Scene } from "../harness/backend.js";
+import { modelFor } from "../harness/outfit.js";
+import type { Program } from "../harness/program.js";
+import { harnessOf, lostThread, Progress } from "../harness/progress.js";
+import { type Bearings, takeBearings } from "./bearings.js";
+import { type Params, TurnListener } from "./events.js";
+import { type CodexRequest, codexRequest } from "./request.js";
+import { CODEX, destinationOf } from "./routes.js";
+import { AppServer } from "./rpc.js";
+
+/** Runs `work` with an app-server, which is gone when this returns. */
+export async function withCodex<T>(
+  scene: Scene,
+  program: Program,
+  signal: AbortSignal | undefined,
+  work: (server: AppServer, bearings: Bearings) => Promise<T>,
+): Promise<T> {
+  const child = program.start(["app-server"], { signal });
+  try {
+    const server = new AppServer(child);
+    const notices: Notice[] = [];
+    const model = modelFor(scene, CODEX, notices);
+    const bearings = await takeBearings(server, program, { model, cwd: scene.setup.workspace, signal });
+    return await work(server, { ...bearings, notices: [...notices, ...bearings.notices] });
+  } finally {
+    await child.stop();
+  }
+}
+
+async function openThread(server: AppServer, request: CodexRequest): Promise<string> {
+  const { thread, threadParams, dynamicTools, assembly } = request;
+  type Opened = { thread: { id: string }; instructionSources?: string[] };
+  const opened = await (thread
+    ? server.call<Opened>("thread/resume", { ...threadParams, threadId: thread.id, excludeTurns: true }).catch((error) => {
+        throw /no rollout found|not found|is archived/i.test(messageOf(error)) ? lostThread() : error;
+      })
+    : server.call<Opened>("thread/start", { ...threadParams, dynamicTools }));
+  const [own] = opened.instructionSources ?? [];
+  if (own && assembly.reader !== "owner") {
+    throw new ProemError(
+      "harness-private",
+      `Codex adds ${own} to every prompt, and a ${assembly.reader} must not get the owner's own instructions. Move that file, or use another harness for this chat.`,
+    );
+  }
+  return opened.thread.id;
+}
+
+/**
+ * After a compaction Codex has repeated the head, but may have dropped what came in a user's turn. The ledger goes
+ * back to that state, so the next turn brings all that differs from it in one update.
+ */
+function afterCompaction({ after: { head } }: CodexRequest): Step["rebase"] {
+  const blocks = head?.blocks.filter((block) => destinationOf(block) !== "input") ?? [];
+  return head && { reason: "compaction", head: { ...head, blocks } };
+}
+
+export const codex = harnessOf(CODEX, (turn, scene, program, lost) =>
+  withCodex(scene, program, turn.signal, async (server, bearings) => {
+    const request = await codexRequest(scene, bearings, lost);
+    let listener: TurnListener | undefined;
+    server.listener = (method, params: Params) => {
+      // This is how Codex says that it cut a project file.
+      if (method === "warning") turn.notice({ level: "warning", code: "codex", message: `Codex: ${params.message}` });
+      return listener?.hear(method, params);
+    };
+    const threadId = await openThread(server, request);
+    const progress = new Progress(turn, CODEX, request, threadId, request.layers);
+    listener = new TurnListener(turn, progress, threadId);
+    const fault = await server
+      .call("turn/start", { threadId, ...request.turnParams })
+      .then(() => progress.open())
+      .then(() => Promise.race([listener.completed, server.gone]))
+      .catch((error: unknown) => error);
+    const outcome = await progress.close(Boolean(fault), listener.compacted ? afterCompaction(request) : undefined);
+    if (fault) throw fault;
+    return outcome;
+  }),
+);

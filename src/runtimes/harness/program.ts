@@ -1,0 +1,163 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+import { text as textOf } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Setup } from "../../config/setup.js";
+import { type Env, expandPath, findProgram } from "../../disk/paths.js";
+import { clip } from "../../text/clip.js";
+import { ProemError } from "../../text/notice.js";
+import { oneLine } from "../../text/quote.js";
+import { isRecord } from "../../text/values.js";
+import type { Backend } from "./backend.js";
+
+const GRACE_MS = 2000;
+const QUERY_TIMEOUT_MS = 60_000;
+const KEPT_ERROR_CHARS = 4000;
+
+const running = new Set<Child>();
+process.once("exit", () => {
+  for (const child of running) child.kill("SIGKILL");
+});
+
+interface Launch {
+  cwd?: string;
+  env?: Env;
+  signal?: AbortSignal;
+}
+
+/** A run of a harness, in a process group of its own so that nothing that it started outlives it. */
+export class Child {
+  readonly process: ChildProcessWithoutNullStreams;
+  /** Says how it ended. */
+  readonly ended: Promise<string>;
+  /** The end of its standard error. */
+  errors = "";
+  readonly #title: string;
+
+  constructor(title: string, path: string, args: string[], { cwd, env, signal }: Launch) {
+    signal?.throwIfAborted();
+    this.#title = title;
+    const child = spawn(path, args, { cwd, env, detached: true });
+    this.process = child;
+    running.add(this);
+    child.stdin.on("error", () => undefined);
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      this.errors = (this.errors + text).slice(-KEPT_ERROR_CHARS);
+    });
+    const abort = (): void => void this.stop(0);
+    signal?.addEventListener("abort", abort);
+    this.ended = new Promise<string>((resolve) => {
+      child.once("error", (error) => resolve(`could not start (${error.message})`));
+      child.once("close", (code, name) => resolve(name ? `was ended by ${name}` : `exited with code ${code}`));
+      child.once("exit", () => {
+        this.kill("SIGKILL");
+        // A process that left the group could hold the pipes open for ever.
+        setTimeout(() => [child.stdout, child.stderr].map((pipe) => pipe.destroy()), GRACE_MS).unref();
+      });
+    }).finally(() => {
+      running.delete(this);
+      signal?.removeEventListener("abort", abort);
+    });
+  }
+
+  kill(signal: NodeJS.Signals): void {
+    try {
+      if (this.process.pid) process.kill(-this.process.pid, signal);
+    } catch {
+      // The group has already gone.
+    }
+  }
+
+  /** The JSON objects that it prints, one to a line. A wrapper script may print other lines. */
+  async *messages<Message>(): AsyncGenerator<Message> {
+    const lines = createInterface({ input: this.process.stdout });
+    void this.ended.then(() => lines.close());
+    for await (const line of lines) {
+      let message: unknown;
+      try {
+        message = JSON.parse(line);
+      } catch {
+        continue;
+      }
+      if (isRecord(message)) yield message as Message;
+    }
+  }
+
+  /** Gives it time to save its thread and leave, and then ends it. */
+  async stop(patienceMs = GRACE_MS): Promise<void> {
+    this.process.stdin.end();
+    for (const [ms, signal] of [
+      [patienceMs, "SIGTERM"],
+      [GRACE_MS, "SIGKILL"],
+    ] as const) {
+      if (await Promise.race([this.ended, sleep(ms, "", { ref: false })])) return;
+      this.kill(signal);
+    }
+    await this.ended;
+  }
+
+  /** The error for a run that ended before its work was done. */
+  async crash(): Promise<ProemError> {
+    const how = await this.ended;
+    const last = this.errors.split("\n").filter((line) => line.trim() && !/^\s+at /.test(line));
+    const said = last.length ? `: ${clip(oneLine(last.slice(-2).join(" ")), 400)}` : ".";
+    return new ProemError(
+      "harness-failed",
+      `${this.#title} ${how} before it had finished${said}\nThe session is intact. Check that ${this.#title} runs by itself, and try again.`,
+    );
+  }
+}
+
+/** The user's installed copy of a harness. */
+export class Program {
+  readonly #backend: Backend;
+  readonly #setup: Setup;
+  readonly #path: string;
+
+  constructor(backend: Backend, setup: Setup) {
+    const { name, title, npmPackage } = backend;
+    const { command = name } = setup.config.harnesses?.[name] ?? {};
+    const isPath = /[\\/]/.test(command);
+    const path = findProgram(isPath ? expandPath(command, setup.home, setup.configDir) : command, setup.env);
+    if (!path) {
+      throw new ProemError(
+        "harness-missing",
+        `${title} was not found: there is no program "${command}"${isPath ? "" : " on PATH"}. Install it with "npm install -g ${npmPackage}", or set harnesses.${name}.command.`,
+      );
+    }
+    this.#backend = backend;
+    this.#setup = setup;
+    this.#path = expandPath(path, setup.home);
+  }
+
+  start(args: string[], { cwd = this.#setup.workspace, env, signal }: Launch): Child {
+    const own = this.#setup.config.harnesses?.[this.#backend.name]?.args ?? [];
+    const { PROEM_TOKEN: _, PROEM_POSTGRES_URL: __, ...inherited } = this.#setup.env;
+    return new Child(this.#backend.title, this.#path, [...own, ...args], {
+      cwd,
+      env: { ...inherited, ...env },
+      signal,
+    });
+  }
+
+  /** What a short command prints. */
+  async query(args: string[], signal?: AbortSignal): Promise<string> {
+    const limit = AbortSignal.timeout(QUERY_TIMEOUT_MS);
+    const child = this.start(args, { signal: signal ? AbortSignal.any([signal, limit]) : limit });
+    child.process.stdin.end();
+    const [output] = await Promise.all([textOf(child.process.stdout).catch(() => ""), child.ended]);
+    signal?.throwIfAborted();
+    if (child.process.exitCode !== 0) throw await child.crash();
+    return output;
+  }
+
+  async checkVersion(signal?: AbortSignal): Promise<void> {
+    const { title, oldest, npmPackage } = this.#backend;
+    const [version] = /\d+\.\d+\.\d+/.exec(await this.query(["--version"], signal)) ?? [];
+    if (version && version.localeCompare(oldest, "en", { numeric: true }) >= 0) return;
+    throw new ProemError(
+      "harness-too-old",
+      `${this.#path} ${version ? `is version ${version}` : "reports no version"}, and Proem needs ${title} ${oldest} or later. Update it with "npm install -g ${npmPackage}@latest".`,
+    );
+  }
+}

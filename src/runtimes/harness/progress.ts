@@ -1,0 +1,165 @@
+import { sha256 } from "../../disk/hash.js";
+import type { Step, Usage } from "../../session/record.js";
+import { addUsage, NO_USAGE } from "../../session/state.js";
+import { assistantItem } from "../../session/transcript.js";
+import { codeOf, messageOf, ProemError } from "../../text/notice.js";
+import { seal } from "../../text/quote.js";
+import type { ToolResult } from "../../tools/call.js";
+import { requireApproval } from "../../tools/shell/permission.js";
+import type { ApprovalRequest } from "../../tools/tool.js";
+import { isAbsent } from "../choose-tools.js";
+import { runToolCall, toolContext } from "../tool-runner.js";
+import type { Harness, Outcome, Turn } from "../turn.js";
+import type { Backend, Layer, Scene } from "./backend.js";
+import { Program } from "./program.js";
+import type { Thread, ThreadPlan } from "./thread.js";
+
+export const lostThread = (): ProemError => new ProemError("thread-lost", "The harness no longer has the thread.");
+
+/** A turn that a harness is running: what it says, the tools that it calls, and what the session keeps of it. */
+export class Progress {
+  /** The model's latest message. */
+  text = "";
+  usage = NO_USAGE;
+  readonly #turn: Turn;
+  readonly #backend: Backend;
+  readonly #plan: ThreadPlan;
+  readonly #thread: Thread;
+  readonly #layers: Layer[];
+  #opened: Promise<void> | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  #messageEnded = false;
+  readonly #over = new AbortController();
+
+  constructor(turn: Turn, backend: Backend, plan: ThreadPlan, id: string, layers: Layer[]) {
+    const absent = plan.assembly.tools.find(isAbsent);
+    if (absent) throw new ProemError("unknown-tool", `There is no tool "${absent.name}" to run. Check --tools.`);
+    plan.assembly.notices.forEach(turn.notice);
+    this.#turn = {
+      ...turn,
+      // The status card must name the model that really runs.
+      given: { ...turn.given, model: plan.assembly.model?.ref },
+      // A crash must also end a tool or a question that is waiting.
+      signal: AbortSignal.any([turn.signal, this.#over.signal]),
+    };
+    this.#backend = backend;
+    this.#plan = plan;
+    this.#layers = layers;
+    this.#thread = { name: backend.name, id, compactions: plan.thread?.compactions ?? 0 };
+  }
+
+  /** Stores the turn once the harness has taken it. A turn that fails sooner leaves no trace. */
+  open(unconfirmed?: string): Promise<void> {
+    const { step } = this.#plan;
+    this.#thread.unconfirmed ??= unconfirmed;
+    const harness = { ...this.#thread, layers: this.#layers };
+    this.#opened ??= this.#turn.session.commit({ ...step, values: { ...step.values, harness } });
+    return this.#opened;
+  }
+
+  say(text: string): void {
+    if (this.#messageEnded) this.text = "";
+    this.#messageEnded = false;
+    this.text += text;
+    this.#turn.emit({ type: "text", text });
+  }
+
+  endMessage(): void {
+    this.#messageEnded = true;
+  }
+
+  think(text: string): void {
+    if ((this.#plan.assembly.inputs.reasoning ?? "off") !== "off") this.#turn.emit({ type: "reasoning", text });
+  }
+
+  count(usage: Usage): void {
+    this.usage = addUsage(this.usage, usage);
+  }
+
+  /** A harness may make calls side by side, while a session has one writer and the owner one terminal. */
+  #inOrder<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(() => this.open()).then(work);
+    this.#queue = result.catch(() => undefined);
+    return result;
+  }
+
+  /** Runs one of Proem's tools, given by the name that the harness knows it by. */
+  callTool(id: string, called: string, input: unknown): Promise<ToolResult> {
+    const { assembly } = this.#plan;
+    const name = assembly.tools.find((tool) => this.#backend.toolName(tool.name) === called)?.name ?? called;
+    this.endMessage();
+    return this.#inOrder(async () => {
+      this.#turn.signal.throwIfAborted();
+      const { text, failed } = await runToolCall(this.#turn, assembly, { id, name, input });
+      return { text: seal(text), failed };
+    });
+  }
+
+  /** Asks the owner about one of the harness's own tools. It gives the reason for a refusal, or nothing. */
+  refusalOf(request: Omit<ApprovalRequest, "session">): Promise<string | undefined> {
+    return this.#inOrder(async () => {
+      try {
+        await requireApproval(await toolContext(this.#turn, this.#plan.assembly), request);
+        return undefined;
+      } catch (error) {
+        return messageOf(error);
+      }
+    });
+  }
+
+  /** Stores how the turn ended. `rebase` is what the ledger must assume after the harness has compacted. */
+  async close(failed: boolean, rebase?: Step["rebase"]): Promise<Outcome> {
+    const { session, signal } = this.#turn;
+    const { assembly, decision } = this.#plan;
+    const { text, usage } = this;
+    const ending = signal.aborted ? "[The user stopped this reply.]" : "[This turn failed.]";
+    this.#over.abort();
+    await this.#queue;
+    if (this.#opened || !failed) {
+      await this.open();
+      const { name, id, compactions, unconfirmed } = this.#thread;
+      const { provider = "", id: modelId = "" } = assembly.model?.settings ?? {};
+      await session.commit({
+        rebase,
+        request: {
+          model: { provider, id: modelId, api: "harness", cacheRetention: "none" },
+          thinking: assembly.inputs.thinking ?? "off",
+          sha256: sha256(JSON.stringify(this.#layers)),
+          usage,
+          // The usage is of several requests, so it must not pass for the size of the last.
+          extra: [],
+        },
+        reply: [assistantItem(failed ? `${text}\n${ending}`.trim() : text.trim() ? text : "(no reply)")],
+        values: {
+          harness: { name, id, compactions: compactions + Number(Boolean(rebase)), ...(failed && { unconfirmed }) },
+          ...(rebase && { date: null }),
+        },
+      });
+      const message = `${this.#backend.title} compacted its history.`;
+      if (rebase) this.#turn.notice({ level: "info", code: "compacted", message });
+    }
+    return { text, usage, decision, assembly };
+  }
+}
+
+/** A harness from one attempt at a turn. If the stored thread is gone, a second attempt starts a new one. */
+export const harnessOf =
+  (backend: Backend, attempt: (turn: Turn, scene: Scene, program: Program, lost: boolean) => Promise<Outcome>): Harness =>
+  async (turn) => {
+    const program = new Program(backend, turn.setup);
+    const { state } = turn.session;
+    const scene = { ...turn, state };
+    // Asking for the version can take a second, which a thread that is under way need not pay on every turn.
+    const known = state.values.harness?.name === backend.name;
+    if (!known) await program.checkVersion(turn.signal);
+    try {
+      return await attempt(turn, scene, program, false).catch((error) => {
+        if (codeOf(error) !== "thread-lost") throw error;
+        return attempt(turn, scene, program, true);
+      });
+    } catch (error) {
+      turn.signal.throwIfAborted();
+      if (known && codeOf(error) === "harness-failed") await program.checkVersion(turn.signal);
+      throw error;
+    }
+  };
