@@ -1,10 +1,11 @@
 import * as z from "zod/mini";
-import { count, duration, key, names, positive, secret, text } from "./keys.js";
+import { count, duration, flag, key, names, positive, secret, text } from "./keys.js";
 
 const harness = z.object({
   command: key(text, "The program. Default: found on PATH."),
   args: key(names, "Further arguments for it."),
   model: key(text, "The model to ask it for. Default: its own choice."),
+  ownTools: key(flag, "False switches its own tools off, even for the owner. Default: on while no tool rule is set."),
 });
 
 export const harnesses = z.object({

@@ -20,7 +20,17 @@ interface Event {
   parent_tool_use_id?: string | null;
   event?: { type: string; delta?: { text?: string; thinking?: string } };
   message?: {
-    content: string | { type: string; id: string; name: string; input: unknown; tool_use_id: string; content?: unknown; is_error?: boolean }[];
+    content:
+      | string
+      | {
+          type: string;
+          id: string;
+          name: string;
+          input: unknown;
+          tool_use_id: string;
+          content?: unknown;
+          is_error?: boolean;
+        }[];
   };
   is_error?: boolean;
   result?: string;

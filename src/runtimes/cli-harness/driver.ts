@@ -83,7 +83,10 @@ export async function cliRequest(scene: Scene, backend: CliBackend, lost = false
   const text = paragraphs(plan.carried, plan.thread?.unconfirmed, plan.update, plan.context, plan.words);
   // Both programs take a leading slash for a command of their own.
   const input = backend.plainInput(/^\s*\//.test(text) ? `The user says:\n${text}` : text, plan);
-  const layers = [...(plan.thread ? [] : [{ name: "System prompt", text: system }]), { name: "User input", text: input }];
+  const layers = [
+    ...(plan.thread ? [] : [{ name: "System prompt", text: system }]),
+    { name: "User input", text: input },
+  ];
   return { ...plan, system, input, told, layers };
 }
 
@@ -157,7 +160,12 @@ export const cliHarness = (backend: CliBackend): Harness =>
     if (fault) throw fault;
     if (offered.length && !listed) {
       const message = `${backend.title} did not load Proem's tools, so the model had none of them.`;
-      turn.notice({ level: "warning", code: "tools-unloaded", message, fix: "Allow the MCP server proem in its settings." });
+      turn.notice({
+        level: "warning",
+        code: "tools-unloaded",
+        message,
+        fix: "Allow the MCP server proem in its settings.",
+      });
     }
     return outcome;
   });

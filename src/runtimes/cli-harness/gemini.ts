@@ -46,9 +46,17 @@ function reader({ turn, progress }: Run): Launch["read"] {
       turn.emit({ type: "tool-call", id, name: tool_name, input: event.parameters });
     }
     const name = type === "tool_result" && ownCalls.get(id);
-    if (name) turn.emit({ type: "tool-result", id, name, text: error?.message ?? event.output ?? "", failed: status === "error" });
+    if (name)
+      turn.emit({
+        type: "tool-result",
+        id,
+        name,
+        text: error?.message ?? event.output ?? "",
+        failed: status === "error",
+      });
     if (type === "error" && event.severity === "error") lastError = event.message;
-    else if (type === "error") turn.notice({ level: "warning", code: "gemini", message: `Gemini CLI: ${event.message}` });
+    else if (type === "error")
+      turn.notice({ level: "warning", code: "gemini", message: `Gemini CLI: ${event.message}` });
     if (type !== "result") return undefined;
     const { input_tokens: input = 0, cached: cacheRead = 0, output_tokens: output = 0 } = event.stats ?? {};
     progress.count({ input, cacheRead, cacheWrite: 0, output });
@@ -87,7 +95,8 @@ export const GEMINI: CliBackend = {
   lostThread: /Invalid session identifier|No previous sessions found/,
   toolName: (name) => PREFIX + name,
 
-  promptFile: ({ text }) => text.replace(/\$(?=\{(?:AgentSkills|SubAgents|AvailableTools|[\w.:-]+_ToolName)\})/g, "$\\"),
+  promptFile: ({ text }) =>
+    text.replace(/\$(?=\{(?:AgentSkills|SubAgents|AvailableTools|[\w.:-]+_ToolName)\})/g, "$\\"),
 
   // It attaches the file that an @ names. Its folder is empty, so only a path that leads out of it can name one.
   plainInput: (text) => text.replace(/(?<!\\)@(?=["./~\\]|[a-z]:[\\/]|[^\s@]{0,255}\.\.[\\/])/gi, "\\@"),

@@ -1,4 +1,4 @@
-import { type Notice, messageOf } from "../../text/notice.js";
+import { messageOf, type Notice } from "../../text/notice.js";
 import type { Program } from "../harness/program.js";
 import type { AppServer } from "./rpc.js";
 

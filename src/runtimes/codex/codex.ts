@@ -33,9 +33,11 @@ async function openThread(server: AppServer, request: CodexRequest): Promise<str
   const { thread, threadParams, dynamicTools, assembly } = request;
   type Opened = { thread: { id: string }; instructionSources?: string[] };
   const opened = await (thread
-    ? server.call<Opened>("thread/resume", { ...threadParams, threadId: thread.id, excludeTurns: true }).catch((error) => {
-        throw /no rollout found|not found|is archived/i.test(messageOf(error)) ? lostThread() : error;
-      })
+    ? server
+        .call<Opened>("thread/resume", { ...threadParams, threadId: thread.id, excludeTurns: true })
+        .catch((error) => {
+          throw /no rollout found|not found|is archived/i.test(messageOf(error)) ? lostThread() : error;
+        })
     : server.call<Opened>("thread/start", { ...threadParams, dynamicTools }));
   const [own] = opened.instructionSources ?? [];
   if (own && assembly.reader !== "owner") {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { PACKAGE_ROOT } from "../../disk/paths.js";
 import type { Setup } from "../../config/setup.js";
+import { PACKAGE_ROOT } from "../../disk/paths.js";
 import type { PromptInputs } from "../../prompt/build.js";
 import type { SessionState } from "../../session/state.js";
 import type { AgentCore } from "../core.js";

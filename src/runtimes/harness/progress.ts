@@ -144,7 +144,10 @@ export class Progress {
 
 /** A harness from one attempt at a turn. If the stored thread is gone, a second attempt starts a new one. */
 export const harnessOf =
-  (backend: Backend, attempt: (turn: Turn, scene: Scene, program: Program, lost: boolean) => Promise<Outcome>): Harness =>
+  (
+    backend: Backend,
+    attempt: (turn: Turn, scene: Scene, program: Program, lost: boolean) => Promise<Outcome>,
+  ): Harness =>
   async (turn) => {
     const program = new Program(backend, turn.setup);
     const { state } = turn.session;
