@@ -1,8 +1,8 @@
 import type { TurnEvent, TurnResult } from "../runtimes/options.js";
 import { holdSilence } from "../runtimes/reply.js";
 import { clip } from "../text/clip.js";
-import { oneLine } from "../text/quote.js";
-import { aside, print, printNotice, write } from "./output.js";
+import { oneLine, printable } from "../text/quote.js";
+import { aside, paint, print, printNotice, write } from "./output.js";
 
 export interface TurnPrinter {
   onEvent(event: TurnEvent): void;
@@ -10,55 +10,54 @@ export interface TurnPrinter {
   finish(result?: TurnResult): void;
 }
 
+/** The stream that has an unfinished line. */
+let open: NodeJS.WriteStream | undefined;
+
+/** Ends a line of streamed text, so that something else can be printed. */
+export function endLine(): void {
+  open?.write("\n");
+  open = undefined;
+}
+
+function streamTo(stream: NodeJS.WriteStream, text: string): void {
+  if (!text) return;
+  if (open !== stream) endLine();
+  if (stream === process.stdout) write(text);
+  else stream.write(paint("dim", printable(text), stream));
+  open = text.endsWith("\n") ? undefined : stream;
+}
+
 /** Prints a turn: the reply on standard output, and all else on standard error. */
 export function turnPrinter({ stream }: { stream: boolean }): TurnPrinter {
-  let [midLine, streamed, thinking] = [false, false, false];
-  const reply = holdSilence((text) => {
-    write(text);
-    midLine = !text.endsWith("\n");
-  });
-  const endLine = (): void => {
+  let streamed = false;
+  const reply = holdSilence((text) => streamTo(process.stdout, text));
+  const pause = (): void => {
     reply.end();
-    if (midLine) write("\n");
-    midLine = false;
-  };
-  let thought = "";
-  const endThought = (): void => {
-    if (thinking) aside(thought.trim());
-    [thought, thinking] = ["", false];
+    endLine();
   };
   return {
     onEvent(event) {
-      if (event.type === "reasoning") {
-        [thought, thinking] = [thought + event.text, true];
-        return;
-      }
-      endThought();
+      if (event.type === "reasoning") return streamTo(process.stderr, event.text);
       if (event.type === "text") {
         streamed = stream;
-        if (stream) reply.push(event.text);
-        return;
+        return stream ? reply.push(event.text) : undefined;
       }
-      endLine();
-      if (event.type === "notice" && (event.notice.level !== "info" || event.notice.code === "compacted"))
-        printNotice(event.notice);
-      if (event.type === "retry")
+      pause();
+      if (event.type === "notice") {
+        if (event.notice.level !== "info" || event.notice.code === "compacted") printNotice(event.notice);
+      } else if (event.type === "retry") {
         aside(`${event.reason} Retrying in ${(event.waitMs / 1000).toFixed(1)} s; the reply starts over.`);
-      if (event.type === "tool-call")
-        aside(
-          clip(
-            oneLine(`> ${event.name} ${typeof event.input === "string" ? event.input : JSON.stringify(event.input)}`),
-            160,
-          ),
-        );
-      if (event.type === "tool-result" && event.failed) aside(clip(oneLine(`  ${event.text}`), 300));
+      } else if (event.type === "tool-call") {
+        const input = typeof event.input === "string" ? event.input : JSON.stringify(event.input);
+        aside(clip(oneLine(`* ${event.name} ${input}`), 160));
+      } else if (event.type === "tool-result" && event.failed) aside(`  ${clip(oneLine(event.text), 300)}`);
     },
     finish(result) {
-      endThought();
-      endLine();
+      pause();
       if (result?.skipped) aside(`No model was called: ${result.skipped}.`);
-      else if (result && !streamed && !result.reply.silent)
-        print([result.reply.text, ...result.reply.media.map((one) => `MEDIA:${one}`)].join("\n"));
+      else if (result && !streamed && !result.reply.silent) {
+        print([result.reply.text, ...result.reply.media.map((one) => `MEDIA:${one}`)].filter(Boolean).join("\n"));
+      }
     },
   };
 }

@@ -1,21 +1,29 @@
 import { setMaxListeners } from "node:events";
+import type { OpenSession } from "../session/sessions.js";
 import { messageOf } from "../text/notice.js";
-import type { Background, Child } from "../tools/tool.js";
+import { literal } from "../text/quote.js";
+import { unlessAborted } from "../tools/abort.js";
+import type { Background, Child, SessionEvent } from "../tools/tool.js";
 import type { AgentCore } from "./core.js";
 import type { BackgroundOutcome, TurnRequest, TurnResult } from "./options.js";
 
-type Address = Pick<BackgroundOutcome, "channel" | "target">;
+/** Where a reply belongs. Default: the session of its turn, on the channel where that last was. */
+type Address = Partial<Pick<BackgroundOutcome, "session" | "channel" | "target">>;
+
+/** How long closing waits for a session's lock or the host's callback, either of which may be waiting for it. */
+const CLOSING_GRACE_MS = 5000;
 
 /** An agent's work between turns: running commands, sub-agents, and the turns that they cause. */
 export class BackgroundWork implements Background {
   children: Child[] = [];
   readonly #core: AgentCore;
   readonly #closing = new AbortController();
+  readonly #overdue = new AbortController();
   readonly #work = new Set<Promise<unknown>>();
 
   constructor(core: AgentCore) {
     this.#core = core;
-    setMaxListeners(0, this.#closing.signal);
+    setMaxListeners(0, this.#closing.signal, this.#overdue.signal);
   }
 
   get signal(): AbortSignal {
@@ -24,6 +32,10 @@ export class BackgroundWork implements Background {
 
   get busy(): boolean {
     return this.#work.size > 0;
+  }
+
+  lifetime(session: string): AbortSignal {
+    return this.children.find((child) => child.session === session)?.signal ?? this.signal;
   }
 
   track(work: Promise<unknown>): void {
@@ -36,15 +48,9 @@ export class BackgroundWork implements Background {
   /** A host that listens to nothing still hears of a failure, on standard error. */
   async report(outcome: Omit<BackgroundOutcome, "agentId">): Promise<void> {
     try {
-      const { onBackground, agentId = "main" } = this.#core.options;
-      if (onBackground)
-        await onBackground({
-          agentId: await this.#core.sources().then(
-            ({ setup }) => setup.agentId,
-            () => agentId,
-          ),
-          ...outcome,
-        });
+      const { onBackground, agentId: asked = "main" } = this.#core.options;
+      const agentId = (await this.#core.sources().catch(() => undefined))?.setup.agentId ?? asked;
+      if (onBackground) await unlessAborted(onBackground({ agentId, ...outcome }), this.#overdue.signal);
       else if (outcome.error) console.error(`proem: a background turn failed: ${outcome.error}`);
     } catch (error) {
       console.error(`proem: a background reply could not be handed over: ${messageOf(error)}`);
@@ -57,44 +63,44 @@ export class BackgroundWork implements Background {
     address: Address | false = {},
   ): Promise<TurnResult | Error> {
     const { session, trigger } = request;
+    const signal = this.lifetime(session);
     try {
       const { runTurn } = await import("./run.js");
-      const result = await runTurn(this.#core, { ...request, signal: this.signal });
+      const result = await runTurn(this.#core, { ...request, signal });
       const { values } = await (await this.#core.sessions()).read(session);
       if (result.reply.silent) return result;
       // A sub-agent that is woken after its report still speaks only to the agent that started it.
-      if (values.parent)
-        await this.wake(
-          values.parent.key,
-          `The sub-agent ${JSON.stringify(values.parent.label)} adds:\n${result.reply.text}`,
-        );
-      else if (address && values.facts?.delivery !== "message-tool") {
-        await this.report({
-          session,
-          trigger,
-          result,
-          target: address.target,
-          channel: address.channel ?? (values.facts?.channel as string | undefined),
-        });
+      if (values.parent) {
+        const { key, label = session } = values.parent;
+        await this.wake(key, `The sub-agent ${literal(label)} adds:\n${result.reply.text}`);
+      } else if (address && values.facts?.delivery !== "message-tool") {
+        const channel = address.channel ?? (values.facts?.channel as string | undefined);
+        await this.report({ session, ...address, channel, trigger, result });
       }
       return result;
     } catch (error) {
-      if (!this.signal.aborted) await this.report({ session, trigger, error: messageOf(error) });
+      if (!signal.aborted) await this.report({ session, trigger, error: messageOf(error) });
       return new Error(messageOf(error));
     }
   }
 
   /** Stores an event before anything else, so that the next turn gets it even if this process never runs one. */
-  async enqueue(session: string, event: string): Promise<void> {
+  async enqueue(session: string, event: SessionEvent): Promise<void> {
     const sessions = await this.#core.sessions();
-    await sessions.open(session, (open) =>
-      open.commit({ values: { pending: [...(open.state.values.pending ?? []), event] } }),
-    );
+    const store = async (open: OpenSession): Promise<void> => {
+      const text = typeof event === "string" ? event : event();
+      const { pending = [] } = open.state.values;
+      // A job that keeps firing while no turn succeeds must not pile up.
+      if (text && !pending.includes(text)) await open.commit({ values: { pending: [...pending, text] } });
+    };
+    await sessions.open(session, store, this.#overdue.signal).catch((error) => {
+      throw new Error(`An event for session "${session}" could not be stored: ${messageOf(error)}`);
+    });
   }
 
-  async wake(session: string, event: string, now = true): Promise<void> {
+  async wake(session: string, event: SessionEvent, now = true): Promise<void> {
     await this.enqueue(session, event);
-    if (now && !this.signal.aborted) await this.turn({ session, trigger: "wake" });
+    if (now && !this.lifetime(session).aborted) await this.turn({ session, trigger: "wake" });
   }
 
   async idle(): Promise<void> {
@@ -102,7 +108,10 @@ export class BackgroundWork implements Background {
   }
 
   async close(): Promise<void> {
-    this.#closing.abort(new Error("the agent closed"));
+    const reason = new Error("the agent closed");
+    const timer = setTimeout(() => this.#overdue.abort(reason), CLOSING_GRACE_MS);
+    this.#closing.abort(reason);
     await this.idle();
+    clearTimeout(timer);
   }
 }

@@ -26,9 +26,15 @@ const ACK = new RegExp(
   `^${WRAP}HEARTBEAT_OK\\b${WRAP}[.!]?|${WRAP}(?<![A-Za-z0-9])HEARTBEAT_OK[.!]?${WRAP}[.!]?$`,
   "g",
 );
-const TRAILING_SILENCE = /(?<=\s)[*_`]{0,3}NO_REPLY[*_`]{0,3}$/;
+const TRAILING_SILENCE = /(?<=\s)[*_]{0,3}NO_REPLY[*_]{0,3}$/;
 const DIRECTIVE =
-  /`[^`\n]+`|^ {0,3}MEDIA:[ \t]*(.+)\n?|\[\[tts:text\]\]([\s\S]{0,4096}?)\[\[\/tts:text\]\]|\[\[[ \t]*(reply_to_current|reply_to|audio_as_voice|tts)[ \t]*(?::([^\]\n]{0,300}))?\]\][ \t]?/gim;
+  /`[^`\n]+`|^ {0,3}MEDIA:[ \t]*(.+)\n?|\[\[tts:text\]\]((?:(?!\[\[tts:text)[\s\S])*?)\[\[\/tts:text\]\]|\[\[[ \t]*(reply_to_current|reply_to|audio_as_voice|tts)[ \t]*(?::([^\]\n]{0,300}))?\]\][ \t]?/gim;
+
+/** A line of prose may also begin with "Media:". Words count as a path only with a slash first or an extension last. */
+const isReference = (text: string): boolean =>
+  text.length <= MAX_REFERENCE &&
+  !/^(?!https:)[a-z][a-z0-9+.-]+:/i.test(text) &&
+  /^(?:https:\/\/\S|[~.]{0,2}\/)|\.[a-z0-9]{1,8}$/i.test(text);
 
 function isSilence(text: string): boolean {
   const words = text.replace(/^<(think|thinking)>[\s\S]*<\/\1>/i, "").replace(/^\s*\{\s*"action"\s*:/, "");
@@ -45,7 +51,7 @@ export function parseReply(raw: string, { heartbeat = false, ackMaxChars = 300 }
     const name = tag?.toLowerCase();
     if (media !== undefined) {
       const reference = media.trim().replace(/^(["'`])(.*)\1$/, "$2");
-      if (reference.length > MAX_REFERENCE || /^(?!https:)[a-z][a-z0-9+.-]+:/i.test(reference)) return whole;
+      if (!isReference(reference)) return whole;
       reply.media.push(reference);
     } else if (name === "audio_as_voice") reply.audioAsVoice = true;
     else if (name === "reply_to_current") reply.replyTo ??= "current";
@@ -65,22 +71,24 @@ export function parseReply(raw: string, { heartbeat = false, ackMaxChars = 300 }
   return reply;
 }
 
-/** Passes streamed text on, but holds it back for as long as all of it could still be a silence token. */
+const LEADING_TAGS = /^\s*(?:\[\[[ \t]*(?:reply_to|audio_as_voice)[^\]\n]*\]\]\s*)*/i;
+const OPEN_TAG = /^\[(?:\[[^\]\n]{0,300}\]?)?$/;
+
+/** Passes streamed text on without its leading tags, but holds it back while all of it could be a silence token. */
 export function holdSilence(write: (text: string) => void): { push(text: string): void; end(): void } {
   let held: string | undefined = "";
-  const release = (): void => {
-    if (held) write(held);
-    held = undefined;
-  };
   return {
     push(text) {
       if (held === undefined) return write(text);
       held += text;
-      const bare = held.replace(/[\s*`".]/g, "").toUpperCase();
-      if (!["NO_REPLY", "HEARTBEAT_OK"].some((token) => token.startsWith(bare))) release();
+      const rest = held.includes("[[") ? held.replace(LEADING_TAGS, "") : held;
+      const bare = rest.replace(/[\s*`".!]/g, "").toUpperCase();
+      if (OPEN_TAG.test(rest.trim()) || ["NO_REPLY", "HEARTBEAT_OK"].some((token) => token.startsWith(bare))) return;
+      held = undefined;
+      write(rest);
     },
     end() {
-      if (held && !parseReply(held).silent) release();
+      if (held && !parseReply(held).silent) write(held);
       held = "";
     },
   };

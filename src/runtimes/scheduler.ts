@@ -1,25 +1,15 @@
 import { heartbeatEveryMs } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
 import { wallClock } from "../session/calendar.js";
-import {
-  type Agenda,
-  agendaKey,
-  type Job,
-  type JobRun,
-  nextRun,
-  readAgenda,
-  SCHEDULER_REPORTS_EVERY_MS,
-  updateAgenda,
-} from "../session/jobs.js";
-import type { Store } from "../session/store.js";
-import { clip } from "../text/clip.js";
+import { type Agenda, agendaKey, readAgenda, SCHEDULER_REPORTS_EVERY_MS, updateAgenda } from "../session/jobs.js";
+import { EMPTY } from "../session/state.js";
 import { messageOf } from "../text/notice.js";
-import type { BackgroundWork } from "./background.js";
 import type { AgentCore } from "./core.js";
-import type { TurnFacts, TurnResult } from "./options.js";
+import { fireJob, isDue } from "./fire-job.js";
+import type { TurnFacts } from "./options.js";
+import { reasonToSkip } from "./run.js";
 
 const TICK_MS = 500;
-const RUNS_KEPT = 10;
 
 const minutesOf = (time: string): number => time.split(":").reduce((sum, part) => sum * 60 + Number(part), 0);
 
@@ -30,60 +20,25 @@ export function inActiveHours({ settings }: Setup, now: number): boolean {
   return from <= to ? from <= minute && minute < to : minute >= from || minute < to;
 }
 
-const isDue = ({ enabled, nextAt }: Job): boolean => enabled && nextAt !== undefined && nextAt <= Date.now();
-
-function heartbeatIsDue(setup: Setup, { lastHeartbeatAt = Date.now() }: Agenda): boolean {
+function heartbeatIsDue(setup: Setup, lastAt = Date.now()): boolean {
   const every = heartbeatEveryMs(setup.config, setup.agentId);
-  return every > 0 && Date.now() - lastHeartbeatAt >= every && inActiveHours(setup, Date.now());
+  return every > 0 && Date.now() - lastAt >= every && inActiveHours(setup, Date.now());
 }
 
-function runOf(result: TurnResult | Error | undefined): JobRun {
-  const at = Date.now();
-  if (result instanceof Error) return { at, status: "error", detail: clip(result.message, 200) };
-  return { at, status: "ok", detail: clip(result?.reply.text ?? "", 200) };
+async function heartbeatHasWork(core: AgentCore, setup: Setup): Promise<boolean> {
+  const state = setup.settings.heartbeat?.isolatedSession ? EMPTY : await (await core.sessions()).read("main");
+  return !reasonToSkip(core, setup, state, { trigger: "heartbeat" });
 }
 
-async function fireJob(setup: Setup, store: Store, background: BackgroundWork, job: Job): Promise<void> {
-  const { payload, origin, delivery } = job;
-  const address = delivery?.mode !== "none" && { channel: delivery?.channel, target: delivery?.to };
-  let result: TurnResult | Error | undefined;
-  if (payload.kind === "agentTurn") {
-    const { chat, sender, group, channel, model, harness, toolsWithin } = origin.facts as TurnFacts;
-    const facts = { chat, sender, group, channel, model, harness, toolsWithin };
-    result = await background.turn(
-      { ...facts, session: `cron:${job.id}:${job.nextAt}`, trigger: "cron", message: payload.text },
-      address,
-    );
-    // Cut short by a shutdown, it stays due for the next scheduler.
-    if (result instanceof Error && background.signal.aborted) return;
-  } else await background.enqueue(origin.session, `A scheduled job is due: ${payload.text}`);
-
-  await updateAgenda(store, setup.agentId, async (agenda) => {
-    const stored = agenda.jobs.find(({ id }) => id === job.id);
-    if (!stored) return;
-    stored.runs = [...stored.runs, runOf(result)].slice(-RUNS_KEPT);
-    // The run itself may have set a new time.
-    if (stored.nextAt !== job.nextAt) return;
-    stored.nextAt = await nextRun(stored.schedule, Date.now(), setup.settings.userTimezone);
-    if (stored.deleteAfterRun && !(result instanceof Error)) agenda.jobs = agenda.jobs.filter((one) => one !== stored);
-  });
-  if (payload.kind === "systemEvent" && job.wakeMode === "now")
-    await background.turn({ session: origin.session, trigger: "wake" }, address);
-}
-
-async function fireHeartbeat(
-  setup: Setup,
-  store: Store,
-  background: BackgroundWork,
-  defaults: TurnFacts,
-): Promise<void> {
+async function fireHeartbeat(core: AgentCore, setup: Setup, defaults: TurnFacts): Promise<void> {
+  const [{ store }, background] = await Promise.all([core.sessions(), core.background()]);
   await updateAgenda(store, setup.agentId, (agenda) => Object.assign(agenda, { lastHeartbeatAt: Date.now() }));
-  const { isolatedSession, lightContext, model, target, to } = setup.settings.heartbeat ?? {};
+  const { isolatedSession, lightContext, model, target = "last", to } = setup.settings.heartbeat ?? {};
   const isolated = { session: `heartbeat:${Date.now()}`, light: lightContext, ...(model && { model }) };
-  const address = { channel: target && !["none", "last", "owner"].includes(target) ? target : undefined, target: to };
+  const channel = target === "last" || target === "owner" ? undefined : target;
   await background.turn(
     { ...defaults, session: "main", ...(isolatedSession && isolated), trigger: "heartbeat" },
-    address,
+    target !== "none" && { session: "main", channel, target: to },
   );
 }
 
@@ -99,7 +54,7 @@ export async function startScheduler(
   const { agentId } = (await core.sources()).setup;
   const claimed = new Set<string>();
   const stopping = new AbortController();
-  let [reportedAt, lastFault] = [0, ""];
+  let [checkedAt, lastFault] = [0, ""];
 
   function claim(id: string, work: (agenda: Agenda) => Promise<void> | undefined): void {
     if (claimed.has(id)) return;
@@ -121,26 +76,28 @@ export async function startScheduler(
 
   async function tick(): Promise<void> {
     const { setup } = await core.sources();
-    if (Date.now() - reportedAt >= SCHEDULER_REPORTS_EVERY_MS) {
-      await updateAgenda(store, agentId, (agenda) => {
-        agenda.schedulerSeenAt = Date.now();
-        agenda.lastHeartbeatAt ??= Date.now();
-      });
-      [reportedAt, lastFault] = [Date.now(), ""];
-    }
     const agenda = await readAgenda(store, agentId);
+    if (Date.now() - (agenda.schedulerSeenAt ?? 0) >= SCHEDULER_REPORTS_EVERY_MS) {
+      await updateAgenda(store, agentId, (stored) => {
+        stored.schedulerSeenAt = Date.now();
+        stored.lastHeartbeatAt ??= Date.now();
+      });
+      lastFault = "";
+    }
     if (stopping.signal.aborted) return;
     for (const { id } of agenda.jobs.filter(isDue)) {
       claim(id, ({ jobs }) => {
         const job = jobs.find((one) => one.id === id && isDue(one));
-        return job && fireJob(setup, store, background, job);
+        return job && fireJob(core, setup, job);
       });
     }
-    if (heartbeatIsDue(setup, agenda)) {
-      claim("heartbeat", (current) =>
-        heartbeatIsDue(setup, current) ? fireHeartbeat(setup, store, background, defaults) : undefined,
-      );
-    }
+    if (!heartbeatIsDue(setup, agenda.lastHeartbeatAt) || !heartbeatIsDue(setup, checkedAt)) return;
+    // A heartbeat with nothing to do takes no lock and writes nothing, so only this process knows of it.
+    checkedAt = Date.now();
+    if (!(await heartbeatHasWork(core, setup))) return;
+    claim("heartbeat", ({ lastHeartbeatAt }) =>
+      heartbeatIsDue(setup, lastHeartbeatAt) ? fireHeartbeat(core, setup, defaults) : undefined,
+    );
   }
 
   let timer: NodeJS.Timeout | undefined;
@@ -158,7 +115,7 @@ export async function startScheduler(
     stopping.abort();
     clearTimeout(timer);
     await ticking;
-    // Any other scheduler puts its own mark back within half a minute.
+    // Any other scheduler puts the mark back at its next tick.
     await updateAgenda(store, agentId, (agenda) => delete agenda.schedulerSeenAt).catch(() => undefined);
   };
   background.signal.addEventListener("abort", () => background.track(stop()), { once: true });

@@ -2,6 +2,7 @@ import type { Setup } from "../config/setup.js";
 import { lines } from "../prompt/section.js";
 import { wallClock, weekdayOf } from "../session/calendar.js";
 import type { SessionState } from "../session/state.js";
+import { plural } from "../text/notice.js";
 import type { Assembly } from "./facade.js";
 
 function timestamp({ settings: { userTimezone, timeFormat = "auto" } }: Setup): string {
@@ -25,7 +26,7 @@ export function statusCard(
   const cut = files.filter(({ state }) => state === "cut");
   return lines(
     `Time: ${timestamp(setup)}`,
-    `Session: ${key}, ${turns} turns`,
+    `Session: ${key}, ${plural(turns, "turn")}`,
     `Model: ${model?.ref ?? "none"}, thinking ${inputs.thinking ?? "off"}`,
     `Context: ${used} tokens${window ? ` of ${window} (${percent(used, window)})` : ""}`,
     `Cache: ${usage.cacheRead} of ${usage.input} input tokens (${percent(usage.cacheRead, usage.input)})`,

@@ -4,7 +4,8 @@ import { clip } from "../text/clip.js";
 import { cutMarkdown } from "../text/cut.js";
 import { messageOf } from "../text/notice.js";
 import { literal } from "../text/quote.js";
-import type { Child, ToolContext } from "../tools/tool.js";
+import { MAX_TIMER_MS } from "../tools/shell/command.js";
+import type { Child, Task } from "../tools/tool.js";
 import type { Assembly } from "./facade.js";
 import type { TurnFacts, TurnRequest } from "./options.js";
 import { runTurn } from "./run.js";
@@ -20,7 +21,7 @@ export async function spawnSubagent(
   turn: Turn,
   { setup, model: parentModel, inputs }: Assembly,
   inherited: TurnFacts,
-  { task, label = clip(task, 40), model, thinking }: Parameters<ToolContext["session"]["spawn"]>[0],
+  { task, label = clip(task, 40), model, thinking }: Task,
 ): Promise<Child> {
   const { core, session: parent } = turn;
   const limits = setup.settings.subagents ?? {};
@@ -37,6 +38,7 @@ export async function spawnSubagent(
   }
 
   const cancel = new AbortController();
+  const signal = AbortSignal.any([cancel.signal, background.lifetime(parent.key)]);
   const session = `subagent:${crypto.randomUUID()}`;
   const request: TurnRequest = {
     session,
@@ -52,7 +54,7 @@ export async function spawnSubagent(
     thinking: (thinking as ThinkingLevel | undefined) ?? inputs.thinking,
     extraContext: BRIEF,
     approve: turn.request.approve,
-    signal: AbortSignal.any([cancel.signal, background.signal]),
+    signal,
   };
   const child: Child = {
     session,
@@ -60,7 +62,11 @@ export async function spawnSubagent(
     label,
     startedAt: Date.now(),
     status: "running",
-    stop: () => cancel.abort(new Error("it was cancelled")),
+    signal,
+    stop() {
+      child.status = "cancelled";
+      cancel.abort(new Error("it was cancelled"));
+    },
   };
   background.children = [
     ...background.children.filter((one, index, all) => one.status === "running" || all.length - index < MAX_REMEMBERED),
@@ -69,7 +75,7 @@ export async function spawnSubagent(
 
   async function work(): Promise<void> {
     const late = (): void => cancel.abort(new Error(`it took longer than ${runTimeoutSeconds} s`));
-    const timer = runTimeoutSeconds ? setTimeout(late, runTimeoutSeconds * 1000) : undefined;
+    const timer = runTimeoutSeconds ? setTimeout(late, Math.min(runTimeoutSeconds * 1000, MAX_TIMER_MS)) : undefined;
     let outcome: string;
     try {
       await (await core.sessions()).open(session, (own) =>
@@ -79,8 +85,10 @@ export async function spawnSubagent(
       child.status = "done";
       outcome = `finished. Its report:\n${cutMarkdown(text, MAX_RESULT_CHARS).text || "(empty)"}`;
     } catch (error) {
+      // The parent knows of its own cancelling, and a turn to say so would cost tokens.
+      if (child.status === "cancelled") return;
       child.status = "failed";
-      outcome = `failed: ${messageOf(error)}`;
+      outcome = `failed: ${messageOf(signal.aborted ? signal.reason : error)}`;
     } finally {
       clearTimeout(timer);
     }

@@ -16,7 +16,8 @@ export async function toolContext(turn: Turn, assembly: Assembly): Promise<ToolC
   const { core, session, facts } = turn;
   const { setup, reader, privacy, skills, skillRoots, inputs } = assembly;
   const background = await core.background();
-  const inherited = { ...lastingFacts(facts), toolsWithin: assembly.tools.map(({ name }) => name) };
+  const toolsWithin = assembly.tools.map(({ name }) => name).filter((name) => !assembly.barred(name));
+  const inherited = { ...lastingFacts(facts), toolsWithin };
   return {
     setup,
     reader,
@@ -29,6 +30,7 @@ export async function toolContext(turn: Turn, assembly: Assembly): Promise<ToolC
     signal: turn.signal,
     approve: turn.request.approve ?? core.options.approve,
     deliver: core.options.deliver,
+    notice: turn.notice,
     background,
     sessions: await core.sessions(),
     reload: async () => (await core.reload()).setup,

@@ -3,11 +3,13 @@ import { parseRecord } from "./sessions.js";
 import type { Store } from "./store.js";
 
 export type Schedule =
-  { kind: "at"; at: string } | { kind: "every"; everyMs: number } | { kind: "cron"; expr: string; tz?: string };
+  | { kind: "at"; at: string; tz?: string }
+  | { kind: "every"; everyMs: number }
+  | { kind: "cron"; expr: string; tz?: string };
 
 export interface JobRun {
   at: number;
-  status: "ok" | "error" | "skipped";
+  status: "ok" | "error";
   detail?: string;
 }
 
@@ -18,13 +20,17 @@ export interface Job {
   /** A `systemEvent` goes to the session that made the job. An `agentTurn` runs in a fresh session. */
   payload: { kind: "systemEvent" | "agentTurn"; text: string };
   wakeMode: "now" | "next-heartbeat";
-  delivery?: { mode?: "none" | "announce" | "webhook"; channel?: string; to?: string };
+  delivery?: { mode?: "none" | "announce"; channel?: string; to?: string };
   enabled: boolean;
   deleteAfterRun: boolean;
   /** The session that made it, and the facts of that turn, so that the job has no more rights than its maker. */
   origin: { session: string; facts: Record<string, unknown> };
   /** Absent once it will never run again. */
   nextAt?: number;
+  /** When a run outside the schedule was asked for, until it has happened. */
+  requestedAt?: number;
+  /** Tries in a row that failed before the model did anything. */
+  retries?: number;
   /** The latest few. */
   runs: JobRun[];
 }
@@ -68,13 +74,20 @@ export const updateAgenda = <T>(
     return result;
   });
 
-/** When a schedule is next due after `now`. A time with no offset is read in `timeZone`. */
-export async function nextRun(schedule: Schedule, now: number, timeZone?: string): Promise<number | undefined> {
-  if (schedule.kind === "every") return now + schedule.everyMs;
-  const { Cron } = await import("croner");
-  const [pattern, timezone] =
-    schedule.kind === "at" ? [schedule.at, timeZone] : [schedule.expr, schedule.tz ?? timeZone];
+/**
+ * When a schedule is next due after `now`. A time with no offset is read in the schedule's zone, else in `timeZone`.
+ * An interval keeps the beat of `last`, however long its runs take.
+ */
+export async function nextRun(
+  schedule: Schedule,
+  now: number,
+  timeZone?: string,
+  last = now,
+): Promise<number | undefined> {
+  if (schedule.kind === "every") return now + schedule.everyMs - (Math.max(0, now - last) % schedule.everyMs);
+  const pattern = schedule.kind === "at" ? schedule.at : schedule.expr;
   if (schedule.kind === "at" && /(Z|[+-]\d\d:?\d\d)$/i.test(pattern))
     return Date.parse(pattern) > now ? Date.parse(pattern) : undefined;
-  return new Cron(pattern, { timezone }).nextRun(new Date(now))?.getTime();
+  const { Cron } = await import("croner");
+  return new Cron(pattern, { timezone: schedule.tz ?? timeZone }).nextRun(new Date(now))?.getTime();
 }

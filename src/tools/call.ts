@@ -1,8 +1,7 @@
-import { knownSecrets } from "../config/known-secrets.js";
-import { parseArguments } from "../models/request.js";
-import { KEY_VARIABLES } from "../models/resolve.js";
 import { characterEdge } from "../text/clip.js";
 import { messageOf } from "../text/notice.js";
+import { checkedArguments } from "./arguments.js";
+import { hideSecrets } from "./secrets.js";
 import type { AnyTool, ToolContext } from "./tool.js";
 
 export interface ToolResult {
@@ -10,22 +9,16 @@ export interface ToolResult {
   failed: boolean;
 }
 
-async function checked(tool: AnyTool, raw: unknown): Promise<never> {
-  const parsed = parseArguments(raw);
-  if (!parsed) throw new Error("The arguments were not a JSON object. Send them again.");
-  // Models often send null for a parameter that they mean to leave out.
-  const input = Object.fromEntries(Object.entries(parsed).filter(([, value]) => value !== null));
-  const { Validator } = await import("@cfworker/json-schema");
-  const fault = new Validator(structuredClone(tool.parameters), "2020-12").validate(input).errors.at(-1);
-  if (!fault) return input as never;
-  const place = fault.instanceLocation.slice(2).replaceAll("/", ".");
-  throw new Error(`${place ? `Bad value for ${place}` : "Bad arguments"}: ${fault.error}`);
-}
-
 function bounded(text: string, limit: number): string {
   if (text.length <= limit) return text;
   const note = `\n[Cut: the result has ${text.length} characters. Ask for a smaller part to get the rest.]`;
   return text.slice(0, characterEdge(text, limit - note.length, "back")) + note;
+}
+
+/** Text from any tool, a host's included, as this session's model may have it. */
+export function screened(text: string, { setup, reader, privacy, limit }: ToolContext): string {
+  if (reader !== "owner" && privacy.leaks(text)) return "The result repeats a private file, so it is withheld.";
+  return bounded(hideSecrets(text, setup), limit).toWellFormed();
 }
 
 /** Runs one tool call. It never throws: whatever goes wrong becomes a result that the model can act on. */
@@ -35,27 +28,18 @@ export async function callTool(
   call: { name: string; input: unknown },
   context: ToolContext,
 ): Promise<ToolResult> {
-  const finish = (text: string, failed: boolean): ToolResult => {
-    const secrets = knownSecrets(context.setup, KEY_VARIABLES);
-    return {
-      text: bounded(
-        secrets.reduce((all, secret) => all.replaceAll(secret, "[hidden]"), text || "(no output)"),
-        context.limit,
-      ),
-      failed,
-    };
-  };
   try {
     const tool = tools.find(({ name }) => name === call.name);
-    if (!tool)
-      throw new Error(
-        `There is no tool "${call.name}" here. You have: ${tools.map(({ name }) => name).join(", ") || "none"}.`,
-      );
+    if (!tool) {
+      const names = tools.map(({ name }) => name).join(", ");
+      throw new Error(`There is no tool "${call.name}" here. You have: ${names || "none"}.`);
+    }
     const reason = refusal(tool.name);
     if (reason) throw new Error(`${tool.name} is refused: ${reason}.`);
-    const result: unknown = await tool.run(await checked(tool, call.input), context);
-    return finish(typeof result === "string" ? result : JSON.stringify(result), false);
+    const result: unknown = await tool.run(await checkedArguments(tool, call.input, context), context);
+    const text = typeof result === "string" ? result : JSON.stringify(result);
+    return { text: screened(text || "(no output)", context), failed: false };
   } catch (error) {
-    return finish(`Error: ${messageOf(error)}`, true);
+    return { text: screened(`Error: ${messageOf(error)}`, context), failed: true };
   }
 }

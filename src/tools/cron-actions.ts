@@ -14,6 +14,7 @@ import { clip } from "../text/clip.js";
 import { messageOf, plural } from "../text/notice.js";
 import { literal } from "../text/quote.js";
 import type { CronInput, JobInput } from "./cron.js";
+import { sandboxFor } from "./sandbox-facts.js";
 import type { ToolContext } from "./tool.js";
 
 const MAX_JOBS = 500;
@@ -21,19 +22,29 @@ const MIN_INTERVAL_MS = 1000;
 
 function scheduleFrom({ kind, at, everyMs, expr, tz }: NonNullable<JobInput["schedule"]> = {}): Schedule {
   if ((kind ?? "at") === "at" && at) {
-    if (!/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/.test(at))
+    // Date.parse would take February 31 for a day in March.
+    const day = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d/.exec(at)?.[1];
+    if (!day || Number.isNaN(Date.parse(at)) || !new Date(day).toISOString().startsWith(day))
       throw new Error('schedule.at must be an ISO time, such as "2030-05-01T09:00:00".');
-    return { kind: "at", at: at.replace(" ", "T").replace(/T(\d\d:\d\d)(?!:)/, "T$1:00") };
+    return { kind: "at", at: at.replace(" ", "T").replace(/T(\d\d:\d\d)(?!:)/, "T$1:00"), tz };
   }
   if ((kind ?? "every") === "every" && everyMs && everyMs >= MIN_INTERVAL_MS) return { kind: "every", everyMs };
   if ((kind ?? "cron") === "cron" && expr) return { kind: "cron", expr, tz };
   throw new Error(`job.schedule needs at, everyMs (at least ${MIN_INTERVAL_MS}) or expr, to match its kind.`);
 }
 
-async function jobFrom(input: JobInput, before: Job | undefined, { session, setup }: ToolContext): Promise<Job> {
+async function jobFrom(
+  input: JobInput,
+  before: Job | undefined,
+  { session, setup, reader }: ToolContext,
+): Promise<Job> {
   const schedule = input.schedule || !before ? scheduleFrom(input.schedule) : before.schedule;
-  const text = input.payload?.text ?? input.payload?.message ?? before?.payload.text;
+  const text = input.payload?.text ?? before?.payload.text;
   if (!text) throw new Error("job.payload needs text.");
+  const { to, channel = session.facts.channel } = input.delivery ?? {};
+  if (reader !== "owner" && (to || channel !== session.facts.channel)) {
+    throw new Error("From this chat a job can deliver only to this chat. Leave out channel and to.");
+  }
   const zone = setup.settings.userTimezone;
   const enabled = input.enabled ?? before?.enabled ?? true;
   let nextAt = before?.nextAt;
@@ -48,20 +59,33 @@ async function jobFrom(input: JobInput, before: Job | undefined, { session, setu
     name: input.name ?? before?.name ?? clip(text, 40),
     schedule,
     payload: {
-      kind: input.payload?.kind ?? before?.payload.kind ?? (input.payload?.message ? "agentTurn" : "systemEvent"),
+      kind: input.payload?.kind ?? before?.payload.kind ?? "systemEvent",
       text,
     },
     wakeMode: input.wakeMode ?? before?.wakeMode ?? "now",
-    delivery: input.delivery ?? before?.delivery,
+    delivery: input.delivery ? { ...before?.delivery, ...input.delivery } : before?.delivery,
     enabled,
     deleteAfterRun:
       input.deleteAfterRun ??
       (before?.schedule.kind === schedule.kind ? before.deleteAfterRun : schedule.kind === "at"),
     // New text runs with the rights of whoever wrote it.
-    origin: input.payload || !before ? { session: session.key, facts: session.facts } : before.origin,
+    origin: input.payload?.text || !before ? { session: session.key, facts: session.facts } : before.origin,
     nextAt,
+    requestedAt: before?.requestedAt,
     runs: before?.runs ?? [],
   };
+}
+
+/** To run a job, or to change when it runs or where its reply goes, is to use the rights of its maker. */
+function assertRights({ origin }: Job, { session, sandbox, setup }: ToolContext): void {
+  const toolsOf = (facts: Job["origin"]["facts"]): string[] => (facts.toolsWithin as string[] | undefined) ?? [];
+  // That tool comes and goes with the number of skills, and gives no right.
+  const lacks = toolsOf(origin.facts).some((name) => name !== "skill_search" && !toolsOf(session.facts).includes(name));
+  if (lacks || (sandbox && !sandboxFor(setup, origin.session))) {
+    throw new Error(
+      "That job was made with rights that this session lacks. Give it a new payload to make it your own.",
+    );
+  }
 }
 
 export async function runCronAction(input: CronInput, context: ToolContext): Promise<string> {
@@ -79,7 +103,7 @@ export async function runCronAction(input: CronInput, context: ToolContext): Pro
   const visible = ({ jobs }: Agenda): Job[] =>
     jobs.filter(({ origin }) => reader === "owner" || origin.session === session.key);
   const chosen = (agenda: Agenda): Job => {
-    const job = visible(agenda).find(({ id }) => id === (input.jobId ?? input.id));
+    const job = visible(agenda).find(({ id }) => id === input.jobId);
     if (job) return job;
     throw new Error(`Give the jobId of a job. ${visible(agenda).map(summary).join("; ") || "There are none."}`);
   };
@@ -91,7 +115,7 @@ export async function runCronAction(input: CronInput, context: ToolContext): Pro
       return lines(`${plural(visible(agenda).length, "job")}.`, warning(agenda) || "The scheduler is running.");
     if (action === "list")
       return lines(visible(agenda).map(summary).join("\n") || "There are no jobs.", warning(agenda));
-    const { origin: _, runs, ...job } = chosen(agenda);
+    const { origin: _, requestedAt: __, runs, ...job } = chosen(agenda);
     if (action === "get") return JSON.stringify({ ...job, nextAt: job.nextAt && time(job.nextAt) });
     return (
       runs.map((run) => `${time(run.at)} ${run.status} ${run.detail ?? ""}`.trim()).join("\n") || "It has not run yet."
@@ -106,11 +130,15 @@ export async function runCronAction(input: CronInput, context: ToolContext): Pro
       agenda.jobs = others;
       return "Removed.";
     }
+    const changes = input.job ?? {};
+    const harmless = action === "update" && (changes.payload?.text || (changes.enabled === false && !changes.delivery));
+    if (before && !harmless) assertRights(before, context);
     const job =
-      action === "run" && before
-        ? { ...before, enabled: true, nextAt: Date.now() }
-        : await jobFrom(input.patch ?? input.job ?? {}, before, context);
+      action === "run" && before ? { ...before, requestedAt: Date.now() } : await jobFrom(changes, before, context);
     agenda.jobs = [...others, job];
-    return lines(summary(job), warning(agenda));
+    if (warning(agenda) && (job.enabled || job.requestedAt)) {
+      context.notice({ level: "warning", code: "no-scheduler", message: NO_SCHEDULER, fix: "Start one of them." });
+    }
+    return lines(action === "run" ? `${job.id} is queued to run now.` : summary(job), warning(agenda));
   });
 }

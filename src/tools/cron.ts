@@ -1,11 +1,12 @@
-import { param, type Tool } from "./tool.js";
+import { isRecord } from "../text/values.js";
+import { param, type Tool, withAliases } from "./tool.js";
 
 export interface JobInput {
   name?: string;
   schedule?: { kind?: "at" | "every" | "cron"; at?: string; everyMs?: number; expr?: string; tz?: string };
-  payload?: { kind?: "systemEvent" | "agentTurn"; text?: string; message?: string };
+  payload?: { kind?: "systemEvent" | "agentTurn"; text?: string };
   wakeMode?: "now" | "next-heartbeat";
-  delivery?: { mode?: "none" | "announce" | "webhook"; channel?: string; to?: string };
+  delivery?: { mode?: "none" | "announce"; channel?: string; to?: string };
   enabled?: boolean;
   deleteAfterRun?: boolean;
 }
@@ -15,10 +16,21 @@ export interface CronInput {
   jobId?: string;
   job?: JobInput;
   text?: string;
-  // OpenClaw's other names for these work too, and cost no tokens in the schema.
-  id?: string;
-  patch?: JobInput;
-  mode?: string;
+  /** For `wake`. It works without being in the schema. */
+  mode?: unknown;
+}
+
+/** Takes OpenClaw's other forms of a job: `patch`, fields beside `action`, `payload.message` and `sessionTarget`. */
+function adapt(input: Record<string, unknown>): Record<string, unknown> {
+  const job = input.job ?? input.patch ?? input;
+  const named = withAliases(input, { jobId: ["id"] });
+  if (!isRecord(job) || !isRecord(job.payload)) return { ...named, job };
+  const isTurn = job.sessionTarget === "isolated" || (job.payload.message && !job.payload.text);
+  const payload = {
+    ...withAliases(job.payload, { text: ["message"] }),
+    kind: job.payload.kind ?? (isTurn ? "agentTurn" : undefined),
+  };
+  return { ...named, job: { ...job, payload } };
 }
 
 export const cron: Tool<CronInput> = {
@@ -41,7 +53,7 @@ export const cron: Tool<CronInput> = {
         payload: param.object({ kind: param.oneOf("systemEvent", "agentTurn"), text: param.string() }),
         wakeMode: param.oneOf("now", "next-heartbeat"),
         delivery: param.object({
-          mode: param.oneOf("none", "announce", "webhook"),
+          mode: param.oneOf("none", "announce"),
           channel: param.string(),
           to: param.string(),
         }),
@@ -52,5 +64,6 @@ export const cron: Tool<CronInput> = {
     },
     "action",
   ),
+  adapt,
   run: async (input, context) => (await import("./cron-actions.js")).runCronAction(input, context),
 };

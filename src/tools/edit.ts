@@ -1,31 +1,36 @@
-import { readFileSync } from "node:fs";
-import { readText } from "../disk/read.js";
-import { param, type Tool } from "./tool.js";
+import { isRecord } from "../text/values.js";
+import type { Edit } from "./files/replace.js";
+import { PATH_ALIASES, param, type Tool, withAliases } from "./tool.js";
 
-const MAX_BYTES = 32 * 1024 * 1024;
+const EDIT_ALIASES = {
+  oldText: ["old_string", "old_text", "oldString", "old_str"],
+  newText: ["new_string", "new_text", "newString", "new_str"],
+  replaceAll: ["replace_all"],
+};
 
-export const edit: Tool<{ path: string; oldText: string; newText: string }> = {
+export const edit: Tool<{ path: string; edits: Edit[] }> = {
   name: "edit",
-  description: "Replace oldText, which must occur exactly once in the file, with newText.",
+  description: "Replace text in a file. Each oldText must occur exactly once.",
   parameters: param.object(
-    { path: param.string(), oldText: param.string(), newText: param.string() },
+    {
+      path: param.string(),
+      edits: param.list(param.object({ oldText: param.string(), newText: param.string() }, "oldText", "newText")),
+    },
     "path",
-    "oldText",
-    "newText",
+    "edits",
   ),
-  async run({ path, oldText, newText }, context) {
-    const { permittedPath } = await import("./files/access.js");
-    const { saveFile } = await import("./files/save.js");
-    const { encodeLike } = await import("../disk/encode.js");
-    const real = permittedPath(path, "write", context);
-    const { text } = readText(real, MAX_BYTES);
-    if (text.includes("\ufffd"))
-      throw new Error(`${path} is not valid UTF-8, so a change would damage it. Ask the user to save it as UTF-8.`);
-    const parts = text.split(oldText.replace(/\r\n/g, "\n"));
-    if (!oldText || parts.length === 1) throw new Error(`oldText is not in ${path}. Copy it exactly from the file.`);
-    if (parts.length > 2)
-      throw new Error(`oldText occurs ${parts.length - 1} times in ${path}. Add the lines around it.`);
-    await saveFile(real, encodeLike(readFileSync(real), parts.join(newText)));
-    return `Changed ${path}.`;
+  adapt: (input) => ({
+    ...withAliases(input, PATH_ALIASES),
+    edits: [input.edits ?? input].flat().map((one) => (isRecord(one) ? withAliases(one, EDIT_ALIASES) : one)),
+  }),
+  async run({ path, edits }, context) {
+    if (!edits.length) throw new Error("Give at least one edit.");
+    const { changeFile } = await import("./files/save.js");
+    const { withEdits } = await import("./files/replace.js");
+    const changed = await changeFile(path, context, (before) => {
+      if (!before) throw new Error(`${path} does not exist.`);
+      return withEdits(before, edits, path);
+    });
+    return `Changed ${changed}.`;
   },
 };

@@ -1,4 +1,4 @@
-import { param, type Tool } from "./tool.js";
+import { param, type Tool, withAliases } from "./tool.js";
 
 export interface ExecInput {
   command: string;
@@ -7,8 +7,6 @@ export interface ExecInput {
   yieldMs?: number;
   background?: boolean;
   timeout?: number;
-  /** Newer skills use this name for `timeout`. */
-  timeoutSeconds?: number;
   elevated?: boolean;
 }
 
@@ -28,5 +26,11 @@ export const exec: Tool<ExecInput> = {
     },
     "command",
   ),
+  adapt(input, { sandbox }) {
+    // To ignore these would run the command in a place other than the one that was asked for.
+    if (input.host === "node" || input.node) throw new Error("There are no nodes here. Commands run on this machine.");
+    if (input.host === "sandbox" && !sandbox) throw new Error("This session has no sandbox.");
+    return withAliases(input, { command: ["cmd"], workdir: ["cwd"], timeout: ["timeoutSeconds", "timeoutSec"] });
+  },
   run: async (input, context) => (await import("./shell/start.js")).runCommand(input, context),
 };

@@ -27,6 +27,7 @@ export const gateway: Tool<Input> = {
     },
     "action",
   ),
+  adapt: (input) => (typeof input.raw === "object" ? { ...input, raw: JSON.stringify(input.raw) } : input),
   async run({ action, path = "", raw, baseHash }, context) {
     if (action === "update.run") return (await import("./gateway/update.js")).runUpdate(context);
     const { lookUp, showConfig } = await import("./gateway/show.js");

@@ -1,25 +1,33 @@
-import { relative, resolve } from "node:path";
-import { assertMarkdownTarget } from "../disk/read.js";
-import { param, type Tool } from "./tool.js";
+import { join, relative, resolve } from "node:path";
+import { assertMarkdownTarget, namesIn, spellings } from "../disk/read.js";
+import { PATH_ALIASES, param, type Tool, withAliases } from "./tool.js";
 
-export const memoryGet: Tool<{ path: string; from?: number; lines?: number }> = {
+const CITATION = /#L(\d+)(?:-L?(\d+))?$/;
+
+export const memoryGet: Tool<{ path: string; from?: number; lines?: number; column?: number }> = {
   name: "memory_get",
   description: "Get lines of MEMORY.md or of a note in memory/.",
-  parameters: param.object({ path: param.string(), from: param.number(), lines: param.number() }, "path"),
-  async run({ path, from = 1, lines }, { setup, privacy, limit }) {
-    const file = resolve(setup.workspace, path.replace(/#L\d+(-L\d+)?$/, ""));
-    if (!/^memory(\.md|[\\/].+\.md)$/i.test(relative(setup.workspace, file))) {
-      throw new Error(`${path} is not MEMORY.md or a Markdown file in memory/.`);
-    }
+  parameters: param.object(
+    { path: param.string(), from: param.number(), lines: param.number(), column: param.number() },
+    "path",
+  ),
+  adapt(input) {
+    const given = withAliases(input, { ...PATH_ALIASES, from: ["offset"], lines: ["limit"] });
+    const [cited, start, end] = CITATION.exec(String(given.path)) ?? [];
+    if (!cited) return given;
+    const lines = given.lines ?? (end && Number(end) - Number(start) + 1);
+    return { ...given, path: String(given.path).replace(CITATION, ""), from: given.from ?? start, lines };
+  },
+  async run({ path, from, lines, column }, { setup: { workspace, settings }, privacy, limit, signal }) {
+    const [, top, rest = ""] =
+      /^(memory\.md$|memory(?=[\\/].+\.md$))(.*)/i.exec(relative(workspace, resolve(workspace, path))) ?? [];
+    if (!top) throw new Error(`${path} is not MEMORY.md or a Markdown file in memory/.`);
+    const file = join(workspace, spellings(namesIn(workspace), top)[0] ?? top, rest);
     if (privacy.hides(file)) throw new Error(`${path} is private, and not available in this chat.`);
     assertMarkdownTarget(file);
-    const { memoryGetMaxChars = 12_000, memoryGetDefaultLines = 120 } = setup.settings.contextLimits ?? {};
+    const { memoryGetMaxChars = 12_000, memoryGetDefaultLines = 120 } = settings.contextLimits ?? {};
     const { readPage } = await import("./files/page.js");
-    const page = {
-      from: Math.max(1, Math.floor(from)),
-      lines: lines || memoryGetDefaultLines,
-      chars: Math.min(memoryGetMaxChars, limit),
-    };
-    return readPage(file, path, { ...page, parameter: "from" });
+    const page = { from, column, lines: lines || memoryGetDefaultLines, chars: Math.min(memoryGetMaxChars, limit) };
+    return readPage(file, path, { ...page, parameter: "from" }, signal);
   },
 };

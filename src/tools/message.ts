@@ -1,4 +1,4 @@
-import { type OutgoingMessage, param, type Tool } from "./tool.js";
+import { type OutgoingMessage, param, type Tool, withAliases } from "./tool.js";
 
 export const message: Tool<Omit<OutgoingMessage, "agentId" | "session">> = {
   name: "message",
@@ -16,6 +16,13 @@ export const message: Tool<Omit<OutgoingMessage, "agentId" | "session">> = {
     "action",
   ),
   offered: ({ canDeliver }) => canDeliver,
+  adapt(input) {
+    // To ignore these would send what was not meant to go, or drop what was.
+    const unknown = ["dryRun", "targets", "attachments"].find((name) => input[name]);
+    if (unknown) throw new Error(`${unknown} is not available here. Send one message to one target.`);
+    const aliases = { message: ["text", "caption"], target: ["to"], media: ["mediaUrl", "path", "filePath"] };
+    return { action: "send", ...withAliases(input, aliases) };
+  },
   async run({ message = "", channel, target, media, replyTo, asVoice }, context) {
     const { deliver, reader, session, setup } = context;
     const here = session.facts.channel as string | undefined;

@@ -1,6 +1,7 @@
 import { lines } from "../prompt/section.js";
 import { clip } from "../text/clip.js";
-import { param, type Tool } from "./tool.js";
+import { oneLine } from "../text/quote.js";
+import { param, type Tool, withAliases } from "./tool.js";
 
 interface Input {
   action: "list" | "poll" | "log" | "write" | "submit" | "kill";
@@ -9,25 +10,17 @@ interface Input {
   eof?: boolean;
   offset?: number;
   limit?: number;
+  column?: number;
   timeout?: number;
 }
 
 const MAX_POLL_MS = 120_000;
-
-function logPage(all: string[], offset: number, count: number, chars: number): string {
-  const kept: string[] = [];
-  let room = chars - 200;
-  for (const line of all.slice(offset, offset + count)) {
-    if (kept.length && line.length >= room) break;
-    kept.push(clip(line, room));
-    room -= line.length + 1;
-  }
-  const next = offset + kept.length;
-  return lines(
-    kept.join("\n"),
-    next < all.length && `[${all.length - next} more lines. Continue with offset=${next}.]`,
-  );
-}
+const STATUS_ROOM = 150;
+const SAME_ACTIONS = new Map<unknown, string>([
+  ["paste", "write"],
+  ["clear", "kill"],
+  ["remove", "kill"],
+]);
 
 export const processTool: Tool<Input> = {
   name: "process",
@@ -41,37 +34,41 @@ export const processTool: Tool<Input> = {
       eof: param.boolean(),
       offset: param.number(),
       limit: param.number(),
+      column: param.number(),
       timeout: param.number(),
     },
     "action",
   ),
-  async run(
-    { action, sessionId, data = "", eof = false, offset = 0, limit = Number.POSITIVE_INFINITY, timeout = 0 },
-    context,
-  ) {
+  adapt(input) {
+    if (input.action === "send-keys") throw new Error("Commands have no terminal here. Use write, submit or kill.");
+    const action = SAME_ACTIONS.get(input.action) ?? input.action;
+    return { ...withAliases(input, { sessionId: ["session_id", "id"], data: ["text"] }), action };
+  },
+  async run({ action, sessionId, data = "", eof = false, offset, limit, column, timeout = 0 }, context) {
     const { commandsOf, newOutput } = await import("./shell/table.js");
     const all = commandsOf(context);
     const listing = all
-      .map(({ id, command }) => `${id} ${command.outcome ?? "is running"}: ${clip(command.line, 80)}`)
+      .map(({ id, command }) => `${id} ${command.outcome ?? "is running"}: ${clip(oneLine(command.line), 80)}`)
       .join("\n");
     if (action === "list") return listing || "There are no commands.";
     const listed = all.find(({ id }) => id === sessionId);
     if (!listed) throw new Error(`Give the sessionId of a command. ${listing || "There are none."}`);
     const { command } = listed;
+    const status = (): string => `The command ${command.outcome ?? "is still running"}.`;
 
-    if (action === "log") {
-      const lost = command.dropped && `[The first ${command.dropped} characters are no longer kept.]`;
-      return lines(lost, logPage(command.output.trimEnd().split("\n"), Math.max(0, offset), limit, context.limit));
-    }
     if (action === "write" || action === "submit") {
       command.send(action === "submit" ? `${data}\n` : data, eof);
       return "Sent.";
     }
-    listed.attended = true;
-    await (action === "kill"
-      ? command.stop("was killed")
-      : command.wait(Math.min(timeout, MAX_POLL_MS), context.signal));
-    listed.attended = Boolean(command.outcome);
-    return lines(newOutput(listed, context.limit), `The command ${command.outcome ?? "is still running"}.`);
+    if (action === "log") {
+      const { pageOf } = await import("./files/page.js");
+      const page = { from: offset, column, lines: limit, chars: context.limit - STATUS_ROOM };
+      const text = await pageOf([command.output], { ...page, parameter: "offset", first: 0 });
+      listed.reported = Boolean(command.outcome);
+      return lines(command.dropped && `[The first ${command.dropped} characters are no longer kept.]`, text, status());
+    }
+    if (action === "kill") await command.stop("was killed");
+    else await command.wait(Math.min(timeout, MAX_POLL_MS), context.signal);
+    return lines(newOutput(listed, context.limit), status());
   },
 };

@@ -1,25 +1,25 @@
+import { join } from "node:path";
 import { namesIn } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
-import { param, type Tool } from "./tool.js";
+import { PATH_ALIASES, param, type Tool, withAliases } from "./tool.js";
 
-export const read: Tool<{ path: string; offset?: number; limit?: number }> = {
+export const read: Tool<{ path: string; offset?: number; limit?: number; column?: number }> = {
   name: "read",
   description: "Read a text file, or list a folder. offset is the first line and limit is the number of lines.",
-  parameters: param.object({ path: param.string(), offset: param.number(), limit: param.number() }, "path"),
-  async run({ path, offset = 1, limit }, context) {
-    const { permittedPath } = await import("./files/access.js");
-    const { readPage } = await import("./files/page.js");
+  parameters: param.object(
+    { path: param.string(), offset: param.number(), limit: param.number(), column: param.number() },
+    "path",
+  ),
+  adapt: (input) => withAliases(input, PATH_ALIASES),
+  async run({ path, offset, limit, column }, context) {
+    const { absolutePath, isListed, permittedPath } = await import("./files/access.js");
+    const { pageOf, readPage } = await import("./files/page.js");
     const real = permittedPath(path, "read", context);
-    if (statOf(real)?.isDirectory()) return namesIn(real).join("\n");
-    const lines = limit && limit > 0 ? limit : Number.POSITIVE_INFINITY;
-    const text = await readPage(real, path, {
-      from: Math.max(1, Math.floor(offset)),
-      lines,
-      chars: context.limit,
-      parameter: "offset",
-    });
-    if (context.reader !== "owner" && context.privacy.leaks(text))
-      throw new Error(`${path} repeats a private file, and is not available in this chat.`);
-    return text;
+    const page = { from: offset, column, lines: limit, chars: context.limit, parameter: "offset" };
+    if (!statOf(real)?.isDirectory()) return readPage(real, path, page, context.signal);
+    const listing = namesIn(real)
+      .filter((name) => isListed(join(absolutePath(path, context), name), context))
+      .map((name) => (statOf(join(real, name))?.isDirectory() ? `${name}/` : name));
+    return pageOf([listing.join("\n") || "(empty folder)"], page);
   },
 };

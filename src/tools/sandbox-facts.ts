@@ -3,6 +3,7 @@ import { toolSettings } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
 import { sha256 } from "../disk/hash.js";
 import type { SandboxFacts } from "../prompt/facts.js";
+import type { ToolContext } from "./tool.js";
 
 /** The scratch folder has one path inside every sandbox, so that all sessions share one prompt. */
 export const SCRATCH = "/workspace";
@@ -14,8 +15,8 @@ export function sandboxFor({ config, settings, workspace }: Setup, session: stri
   return { workdir: workspaceAccess === "rw" ? workspace : SCRATCH, workspaceAccess, network, elevated };
 }
 
-/** The folder on this machine behind a sandbox's scratch folder. */
-export function scratchFolder({ stateDir, settings, agentId }: Setup, session: string): string {
-  const owner = { shared: [], agent: [agentId], session: [agentId, session] }[settings.sandbox?.scope ?? "agent"];
-  return join(stateDir, "sandboxes", sha256(JSON.stringify(owner)).slice(0, 16));
+/** The folder on this machine behind a sandbox's scratch folder. Readers never share one, whatever the scope. */
+export function scratchFolder({ setup: { stateDir, settings, agentId }, session, reader }: ToolContext): string {
+  const owner = { shared: [], agent: [agentId], session: [agentId, session.key] }[settings.sandbox?.scope ?? "agent"];
+  return join(stateDir, "sandboxes", sha256(JSON.stringify([reader, ...owner])).slice(0, 16));
 }

@@ -1,5 +1,5 @@
 import { wallClock } from "../session/calendar.js";
-import { messageOf } from "../text/notice.js";
+import { messageOf, plural } from "../text/notice.js";
 import { word } from "../text/quote.js";
 import { param, type Tool } from "./tool.js";
 
@@ -17,11 +17,11 @@ export const sessionsList: Tool<{ limit?: number; activeMinutes?: number; search
         key.includes(search) &&
         Date.now() - updatedAt <= activeMinutes * 60_000,
     );
-    const rows = found.slice(0, Math.min(limit, 100)).map(async ({ key, updatedAt }) => {
+    const rows = found.slice(0, Math.min(limit > 0 ? limit : 20, 100)).map(async ({ key, updatedAt }) => {
       const about = await sessions
         .read(key)
         .then(
-          ({ turns, values }) => `${values.parent ? "sub-agent" : (values.reader ?? "new")}, ${turns} turns`,
+          ({ turns, values }) => `${values.parent ? "sub-agent" : (values.reader ?? "new")}, ${plural(turns, "turn")}`,
           messageOf,
         );
       return `${word(key)}: ${about}, last used ${wallClock(updatedAt, setup.settings.userTimezone)}`;

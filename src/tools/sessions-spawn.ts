@@ -1,7 +1,8 @@
 import { THINKING_LEVELS } from "../prompt/facts.js";
-import { param, type Tool } from "./tool.js";
+import { sandboxFor } from "./sandbox-facts.js";
+import { param, type Task, type Tool, withAliases } from "./tool.js";
 
-export const sessionsSpawn: Tool<{ task: string; label?: string; model?: string; thinking?: string }> = {
+export const sessionsSpawn: Tool<Task> = {
   name: "sessions_spawn",
   description:
     "Start a sub-agent in the background. It sees only the task, so include all it needs. Its result is sent to you.",
@@ -15,7 +16,18 @@ export const sessionsSpawn: Tool<{ task: string; label?: string; model?: string;
     "task",
   ),
   offered: ({ setup, depth }) => depth < (setup.settings.subagents?.maxSpawnDepth ?? 1),
+  adapt(input, { setup }) {
+    // To ignore these would give another sub-agent than the one that was asked for.
+    if ((input.agentId ?? setup.agentId) !== setup.agentId || (input.runtime ?? "subagent") !== "subagent") {
+      throw new Error("A sub-agent is always a copy of this agent. Leave out agentId and runtime.");
+    }
+    if (input.context === "fork") throw new Error("A sub-agent cannot see this chat. Put what it needs in the task.");
+    if (input.sandbox === "require" && !sandboxFor(setup, "subagent"))
+      throw new Error("Sub-agents have no sandbox here.");
+    return withAliases(input, { label: ["taskName"] });
+  },
   async run(input, { session }) {
+    if (!input.task.trim()) throw new Error("Give a task.");
     const child = await session.spawn(input);
     return `Started ${child.session}. Its result will come to you in a later turn, so do not wait or poll.`;
   },

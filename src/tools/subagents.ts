@@ -1,17 +1,22 @@
+import { word } from "../text/quote.js";
 import { sessionsSpawn } from "./sessions-spawn.js";
-import { param, type Tool } from "./tool.js";
+import { param, type Tool, withAliases } from "./tool.js";
 
 export const subagents: Tool<{ action?: "list" | "cancel"; taskId?: string }> = {
   name: "subagents",
   description: "List your sub-agents, or cancel one by taskId.",
   parameters: param.object({ action: param.oneOf("list", "cancel"), taskId: param.string() }),
   offered: sessionsSpawn.offered,
+  adapt: (input) => ({
+    ...withAliases(input, { taskId: ["target"] }),
+    ...(input.action === "kill" && { action: "cancel" }),
+  }),
   run({ action = "list", taskId }, { background, session }) {
     const own = background.children.filter(({ requester }) => requester === session.key);
     const listing = own
       .map(
         (child) =>
-          `${child.session} (${child.label}): ${child.status}, started ${Math.round((Date.now() - child.startedAt) / 1000)} s ago`,
+          `${child.session} (${word(child.label)}): ${child.status}, started ${Math.round((Date.now() - child.startedAt) / 1000)} s ago`,
       )
       .join("\n");
     if (action === "list") return listing || "You have no sub-agents.";

@@ -3,6 +3,7 @@ import type { SandboxFacts } from "../prompt/facts.js";
 import type { Step, ToolSpec, Values } from "../session/record.js";
 import type { Sessions } from "../session/sessions.js";
 import type { Catalogue } from "../skills/catalogue.js";
+import type { Notice } from "../text/notice.js";
 import type { Reader } from "../workspace/audiences.js";
 import type { Privacy } from "../workspace/privacy.js";
 
@@ -30,14 +31,26 @@ export interface OutgoingMessage {
 
 export type Deliverer = (message: OutgoingMessage) => Promise<void> | void;
 
+export interface Task {
+  task: string;
+  label?: string;
+  model?: string;
+  thinking?: string;
+}
+
 export interface Child {
   session: string;
   requester: string;
   label: string;
   startedAt: number;
-  status: "running" | "done" | "failed";
+  status: "running" | "done" | "failed" | "cancelled";
+  /** Aborts when it is cancelled or runs out of time, and so ends its commands and its own sub-agents. */
+  signal: AbortSignal;
   stop(): void;
 }
+
+/** A function is called once the session is free, and gives nothing if the event is no longer news by then. */
+export type SessionEvent = string | (() => string | undefined);
 
 /** Work that outlives the turn that began it. There is one of these for each open agent. */
 export interface Background {
@@ -45,8 +58,10 @@ export interface Background {
   signal: AbortSignal;
   /** Keeps `agent.idle()` waiting for `work`. */
   track(work: Promise<unknown>): void;
+  /** Aborts when the work that a session began must end. */
+  lifetime(session: string): AbortSignal;
   /** Stores an event for a session's next turn and, if `now`, runs that turn. */
-  wake(session: string, event: string, now?: boolean): Promise<void>;
+  wake(session: string, event: SessionEvent, now?: boolean): Promise<void>;
   children: Child[];
 }
 
@@ -66,6 +81,8 @@ export interface ToolContext {
   signal: AbortSignal;
   approve?: Approver;
   deliver?: Deliverer;
+  /** Tells the caller of the turn, not the model. */
+  notice(notice: Notice): void;
   background: Background;
   sessions: Sessions;
   /** Loads the config, plugins and skills anew. */
@@ -77,7 +94,7 @@ export interface ToolContext {
     values(): Values;
     set(values: NonNullable<Step["values"]>): Promise<void>;
     statusCard(): Promise<string>;
-    spawn(task: { task: string; label?: string; model?: string; thinking?: string }): Promise<Child>;
+    spawn(task: Task): Promise<Child>;
   };
 }
 
@@ -93,11 +110,29 @@ export interface OfferFacts {
 export interface Tool<Arguments = Record<string, unknown>> extends ToolSpec {
   /** Default: always. */
   offered?(facts: OfferFacts): boolean;
+  /** Turns other spellings of the arguments into those of `parameters`, at no cost in tokens. It runs before the check. */
+  adapt?(input: Record<string, unknown>, context: ToolContext): Record<string, unknown>;
   /** Gets arguments that match `parameters`. What it throws goes to the model as an error. */
   run(input: Arguments, context: ToolContext): Promise<string> | string;
 }
 
 export type AnyTool = Tool<never>;
+
+/** Gives each parameter that is absent the value of the first of its other names that is present. */
+export const withAliases = (
+  input: Record<string, unknown>,
+  aliases: Record<string, string[]>,
+): Record<string, unknown> => ({
+  ...input,
+  ...Object.fromEntries(
+    Object.entries(aliases).map(([name, others]) => [
+      name,
+      [name, ...others].map((key) => input[key]).find((value) => value != null),
+    ]),
+  ),
+});
+
+export const PATH_ALIASES = { path: ["file_path", "filePath", "file"] };
 
 type Schema = Record<string, unknown>;
 

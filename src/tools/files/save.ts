@@ -1,12 +1,36 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { constants, readFileSync } from "node:fs";
+import { access, mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { statOf } from "../../disk/stamps.js";
 import { writeAtomically } from "../../disk/write.js";
+import { keyedQueue } from "../../session/store.js";
+import type { ToolContext } from "../tool.js";
+import { absolutePath, permittedPath } from "./access.js";
 
-export async function saveFile(path: string, content: string | Uint8Array): Promise<void> {
-  const stats = statOf(path);
-  if (stats && !stats.isFile()) throw new Error(`${path} is not a file.`);
-  await mkdir(dirname(path), { recursive: true });
-  // Replacing a file that has other hard links would part it from them.
-  await (stats && stats.nlink > 1 ? writeFile(path, content) : writeAtomically(path, content, 0o666));
+const MAX_BYTES = 32 * 1024 * 1024;
+
+/** A session and its sub-agents may change one file at once. */
+const inTurn = keyedQueue();
+
+/** Replaces a file's content with what `change` makes of it, and gives its path as the model should know it. */
+export function changeFile(
+  given: string,
+  context: ToolContext,
+  change: (before: Buffer | undefined) => string | Uint8Array,
+): Promise<string> {
+  const path = permittedPath(given, "write", context);
+  return inTurn(path, async () => {
+    const stats = statOf(path);
+    if (stats && !stats.isFile()) throw new Error(`${given} is not a file.`);
+    if (stats && stats.size > MAX_BYTES)
+      throw new Error(`${given} is over the limit of ${MAX_BYTES} bytes for a change.`);
+    // Replacing a file takes no right to write to it, so a read-only one needs this check.
+    if (stats) await access(path, constants.W_OK);
+    const content = change(stats && readFileSync(path));
+    await mkdir(dirname(path), { recursive: true });
+    // Notes stay joined to their hard links. Any other file is parted from them, since they may lie anywhere.
+    const inPlace = stats && stats.nlink > 1 && /\.md$/i.test(path);
+    await (inPlace ? writeFile(path, content) : writeAtomically(path, content, 0o666));
+    return context.sandbox ? absolutePath(given, context) : given;
+  });
 }

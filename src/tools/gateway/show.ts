@@ -2,34 +2,33 @@ import { childrenOf, configJsonSchema, type KeySchema, typeOf } from "../../conf
 import type { Setup } from "../../config/setup.js";
 import { sha256 } from "../../disk/hash.js";
 import { isRecord, valueAt } from "../../text/values.js";
+import { HIDDEN, hideSecrets, looksSecret } from "../secrets.js";
 
-export const HIDDEN = "[hidden]";
-
-const SECRET_KEY =
-  /key$|token$|secret|password|credential|^(env|headers|auth|authorization|cookie)$|postgresUrl|webhook(Url)?$/i;
-const ADDRESS_WITH_SECRET = /^\w+:\/\/[^/]*@|^\w+:\/\/.*\?/;
+/** Beside the keys that look secret by name, these hold free-form values that may be anything. */
+const CLOSED_KEY = /^(env|headers|auth|args|config|channels|webhook|postgresUrl)$/;
+const ADDRESS_WITH_QUERY = /^\w+:\/\/.*\?/;
 
 const keysOf = (path: string): string[] => path.split(/[.[\]]+/).filter(Boolean);
 
-/** Hides strings by the keys above them, and any that a variable supplied, since those are mostly secrets too. */
-function redact(value: unknown, variables: string[], secret = false): unknown {
-  if (Array.isArray(value)) return value.map((item) => redact(item, variables, secret));
-  if (isRecord(value)) {
-    return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [key, redact(item, variables, secret || SECRET_KEY.test(key))]),
-    );
-  }
-  if (typeof value !== "string") return value;
-  return secret || ADDRESS_WITH_SECRET.test(value) || variables.some((one) => value.includes(one)) ? HIDDEN : value;
+/** The config in force, with each value hidden that is or may be a secret. */
+export function redactedConfig(setup: Setup): unknown {
+  const hashesOwners = setup.config.commands?.ownerDisplay === "hash";
+  const redact = (value: unknown, name: string, above: boolean): unknown => {
+    const closed = above || CLOSED_KEY.test(name) || looksSecret(name) || (hashesOwners && name === "ownerAllowFrom");
+    if (Array.isArray(value)) return value.map((item) => redact(item, "", closed));
+    if (isRecord(value))
+      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, redact(item, key, closed)]));
+    if (typeof value === "number") return above ? HIDDEN : value;
+    if (typeof value !== "string") return value;
+    return closed || looksSecret("", value) || ADDRESS_WITH_QUERY.test(value) ? HIDDEN : hideSecrets(value, setup);
+  };
+  return redact(setup.config, "", false);
 }
 
 export const configHash = ({ config }: Setup): string => sha256(JSON.stringify(config)).slice(0, 12);
 
 export function showConfig(setup: Setup, path: string): string {
-  const variables = Object.entries(setup.env).flatMap(([name, value = ""]) =>
-    SECRET_KEY.test(name) && value.length >= 8 ? value : [],
-  );
-  const config = valueAt(redact(setup.config, variables), keysOf(path)) ?? null;
+  const config = valueAt(redactedConfig(setup), keysOf(path)) ?? null;
   return JSON.stringify({ hash: configHash(setup), files: setup.configFiles, config });
 }
 
@@ -37,7 +36,7 @@ export function lookUp(path: string): string {
   let schema = configJsonSchema();
   for (const key of keysOf(path)) {
     const children = childrenOf(schema);
-    const next: KeySchema | undefined = children[key] ?? children["*"];
+    const next: KeySchema | undefined = children[Object.hasOwn(children, key) ? key : "*"];
     if (!next)
       throw new Error(
         `There is no key "${key}" in ${path}. The keys there are: ${Object.keys(children).join(", ") || "none"}.`,

@@ -8,7 +8,7 @@ import { enlist, newOutput } from "../shell/table.js";
 import type { ToolContext } from "../tool.js";
 
 const TIMEOUT_SECONDS = 1200;
-const FAST_FORWARD = "git pull --ff-only && npm ci";
+const FAST_FORWARD = "git pull --ff-only && npm ci --include=dev";
 
 export async function runUpdate(context: ToolContext): Promise<string> {
   const { setup, reader, signal } = context;
@@ -25,8 +25,8 @@ export async function runUpdate(context: ToolContext): Promise<string> {
   });
   const command = new Command(line, { cwd, env: commandEnvironment(context, false), timeoutSeconds: TIMEOUT_SECONDS });
   await command.wait(Number.POSITIVE_INFINITY, signal);
-  await command.stop("was stopped by the user");
+  if (signal.aborted) await command.stop("was stopped by the user");
   const output = newOutput(enlist(context, command), context.limit);
   if (!command.succeeded) throw new Error(`The update ${command.outcome}.\n${output}`);
-  return `${output}\nThe update is done. It takes effect when the user starts the program again.`;
+  return `${output}\nThe update is done. Tell the user to start the program again now.`;
 }

@@ -1,6 +1,23 @@
-const TOKEN = /[ \t]+|(&&|\|\||[|;\n])|((?:[\p{L}\p{N}_@%+=:,./-]|'[^']*'|"[^"$`\\!]*")+)/uy;
-/** Flags with which the usual filters would open or make a file. */
-const FILE_FLAG = /^-[^-]*[ofrRT]/;
+const TOKEN = /[ \t]+|(&&|\|\||[|;\n])|((?:[\p{L}\p{N}_@%+=:,./-]|'[^'\0]*'|"[^"$`\\!\0]*")+)/uy;
+
+/** The arguments with which a filter opens no file, matched against all of them, each followed by a NUL. */
+const filter = (flags: string, valued: string, operands = 0): RegExp =>
+  new RegExp(`^(?:-[${flags}]+\\0|-[${valued}]\\0?[^\\0]+\\0)*(?:[^-\\0][^\\0]*\\0){0,${operands}}$`);
+
+const FILTERS = new Map([
+  ["head", filter("0-9q", "nc")],
+  ["tail", filter("0-9q", "nc")],
+  ["wc", filter("lwcm", "")],
+  ["uniq", filter("cdui", "")],
+  ["sort", filter("nruhfbV", "kt")],
+  ["cut", filter("s", "dfcb")],
+  ["tr", filter("cds", "", 2)],
+  ["grep", filter("ivnwcxoEF", "mABC", 1)],
+]);
+
+/** Any other program could take an argument for a file or a script, so it gets none. */
+const onlyFilters = (program: string, args: string[]): boolean =>
+  (FILTERS.get(program) ?? /^$/).test(args.map((arg) => `${arg}\0`).join(""));
 
 /**
  * The words of each command in a chain. It gives undefined for anything but plain words, simple quotes, pipes and
@@ -27,10 +44,7 @@ export function isAllowlisted(line: string, allowlist: readonly string[], safeBi
   );
   const allowed = ([program = "", ...args]: string[]): boolean =>
     entries.some((entry) => entry.every((part, index) => part === (index ? args[index - 1] : program))) ||
-    (safeBins.includes(program) &&
-      args.every((arg, index) =>
-        /^-\w+$/.test(arg) ? !FILE_FLAG.test(arg) : /^\d+$/.test(arg) && /^-[ncf]$/.test(args[index - 1] ?? ""),
-      ));
+    (safeBins.includes(program) && onlyFilters(program, args));
   const commands = simpleCommands(line);
   return Boolean(commands?.length && commands.every(allowed));
 }

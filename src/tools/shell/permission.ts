@@ -1,5 +1,7 @@
-import { toolSettings } from "../../config/agents.js";
+import { agentEntry, toolSettings } from "../../config/agents.js";
 import type { Setup } from "../../config/setup.js";
+import { word } from "../../text/quote.js";
+import { unlessAborted } from "../abort.js";
 import type { ApprovalRequest, ToolContext } from "../tool.js";
 import { isAllowlisted } from "./allowlist.js";
 
@@ -13,9 +15,12 @@ const MODES = {
 
 type ExecSettings = NonNullable<ReturnType<typeof toolSettings>["exec"]>;
 
-export function execSettings({ config, settings }: Setup): ExecSettings {
-  const exec = toolSettings(config, settings).exec ?? {};
-  return { ...MODES[exec.mode ?? "ask"], ...exec };
+/** Each block's `mode` is spelled out first, so that an agent's own mode beats the shared `ask` and `security`. */
+export function execSettings({ config, agentId }: Setup): ExecSettings {
+  const blocks = [config.tools, config.agents?.defaults?.tools, agentEntry(config, agentId).tools]
+    .map((tools) => toolSettings({ tools }, {}).exec ?? {})
+    .map((exec) => ({ ...(exec.mode && MODES[exec.mode]), ...exec }));
+  return Object.assign({}, MODES.ask, ...blocks);
 }
 
 /** Returns once the owner has approved, and throws the reason otherwise. */
@@ -26,8 +31,9 @@ export async function requireApproval(
 ): Promise<void> {
   if (!context.approve)
     throw new Error(`This needs approval, and there is no one to ask in this run. ${otherwise}`.trim());
-  const approved = await context.approve({ ...request, session: context.session.key }, context.signal);
-  context.signal.throwIfAborted();
+  const { signal, session } = context;
+  const approved = await unlessAborted(context.approve({ ...request, session: session.key }, signal), signal);
+  signal.throwIfAborted();
   if (approved !== true) throw new Error("The user did not approve this. Do not try it another way.");
 }
 
@@ -45,7 +51,7 @@ export async function permitCommand(
   if (security === "deny") throw new Error("Commands are switched off: tools.exec.security is deny.");
   // A variable such as PATH can turn an allowed command into any other.
   const variables = Object.entries(env)
-    .map(([name, value]) => ` ${name}=${value}`)
+    .map(([name, value]) => ` ${word(name)}=${word(value)}`)
     .join("");
   const allowed = security === "full" || (!variables && isAllowlisted(command, allowlist, safeBins));
   if (allowed && ask !== "always" && !elevated) return;
@@ -56,7 +62,7 @@ export async function permitCommand(
     : allowed
       ? "Every command needs approval."
       : "It is not on the allowlist.";
-  const detail = `In ${workdir}${variables && ` with${variables}`}. ${why}`;
+  const detail = `In ${word(workdir)}${variables && ` with${variables}`}. ${why}`;
   await requireApproval(
     context,
     { tool: "exec", command, detail },

@@ -2,19 +2,21 @@ import { expandPath } from "../../disk/paths.js";
 import { statOf } from "../../disk/stamps.js";
 import { lines } from "../../prompt/section.js";
 import { clip } from "../../text/clip.js";
+import { oneLine } from "../../text/quote.js";
+import { screened } from "../call.js";
 import type { ExecInput } from "../exec.js";
 import type { ToolContext } from "../tool.js";
 import { sandboxPrefix } from "./bubblewrap.js";
 import { Command } from "./command.js";
 import { commandEnvironment } from "./environment.js";
 import { execSettings, permitCommand } from "./permission.js";
-import { assertRoom, enlist, newOutput } from "./table.js";
+import { assertRoom, enlist, type Listed, newOutput } from "./table.js";
 
 const WAKE_OUTPUT_CHARS = 2000;
 
-export async function runCommand(input: ExecInput, context: ToolContext): Promise<string> {
-  const { setup, background, signal } = context;
-  const settings = execSettings(setup);
+async function start(input: ExecInput, context: ToolContext): Promise<Command> {
+  const { setup, background, session } = context;
+  const { timeoutSec, timeoutSeconds = 1800 } = execSettings(setup);
   const elevated = Boolean(input.elevated && context.sandbox);
   if (elevated && !context.sandbox?.elevated)
     throw new Error("Elevated commands are not available: tools.elevated.enabled is off.");
@@ -27,31 +29,40 @@ export async function runCommand(input: ExecInput, context: ToolContext): Promis
 
   // Set inside the sandbox, so that a variable such as LD_PRELOAD cannot act on bubblewrap itself.
   const inside = Object.entries(extra).flatMap(([name, value]) => ["--setenv", name, value]);
+  const prefix = sandbox && [...(await sandboxPrefix(context, sandbox, workdir)), ...inside];
+  const lifetime = background.lifetime(session.key);
+  for (const signal of [context.signal, lifetime]) signal.throwIfAborted();
   const command = new Command(input.command, {
-    prefix: sandbox && [...(await sandboxPrefix(context, sandbox, workdir)), ...inside],
+    prefix,
     cwd: sandbox ? undefined : workdir,
     env: { ...commandEnvironment(context, Boolean(sandbox)), ...(!sandbox && extra) },
-    timeoutSeconds:
-      Math.max(input.timeout ?? input.timeoutSeconds ?? 0, 0) ||
-      (settings.timeoutSec ?? settings.timeoutSeconds ?? 1800),
+    timeoutSeconds: Math.max(input.timeout ?? 0, 0) || (timeoutSec ?? timeoutSeconds),
   });
-  const listed = enlist(context, command);
-  await command.wait(input.background ? 0 : (input.yieldMs ?? settings.backgroundMs ?? 10_000), signal);
-  if (signal.aborted) await command.stop("was stopped by the user");
-  if (command.outcome)
-    return lines(newOutput(listed, context.limit), !command.succeeded && `The command ${command.outcome}.`);
+  const stop = (): void => background.track(command.stop("was stopped, because its agent ended"));
+  lifetime.addEventListener("abort", stop, { once: true });
+  command.gone.then(() => lifetime.removeEventListener("abort", stop));
+  return command;
+}
 
-  const stop = (): unknown => command.stop("was stopped, because the agent closed");
-  background.signal.addEventListener("abort", stop, { once: true });
-  const wakes = settings.notifyOnExit !== false;
-  background.track(
-    command.ended.then(async () => {
-      background.signal.removeEventListener("abort", stop);
-      if (listed.attended || !wakes) return;
-      const event = `The background command ${listed.id} (${clip(command.line, 80)}) ${command.outcome}.`;
-      await background.wake(listed.session, lines(event, newOutput(listed, WAKE_OUTPUT_CHARS)));
-    }),
-  );
-  const status = `It is running in the background with sessionId ${listed.id}.${wakes ? " You will be woken when it ends." : ""}`;
-  return lines(newOutput(listed, context.limit), status);
+/** The model may learn the outcome by itself while the wake-up waits for the session. */
+function completionEvent(listed: Listed, context: ToolContext): string | undefined {
+  if (listed.reported) return undefined;
+  const { id, command } = listed;
+  const event = `The background command ${id} (${clip(oneLine(command.line), 80)}) ${command.outcome}.`;
+  return lines(event, screened(newOutput(listed, WAKE_OUTPUT_CHARS), context));
+}
+
+export async function runCommand(input: ExecInput, context: ToolContext): Promise<string> {
+  const { background, signal, limit } = context;
+  const { backgroundMs = 10_000, notifyOnExit = true } = execSettings(context.setup);
+  const command = await start(input, context);
+  const listed = enlist(context, command);
+  if (!input.background) await command.wait(input.yieldMs ?? backgroundMs, signal, command.returned);
+  if (signal.aborted) await command.stop("was stopped by the user");
+  if (command.outcome) return lines(newOutput(listed, limit), !command.succeeded && `The command ${command.outcome}.`);
+
+  const wake = (): unknown => notifyOnExit && background.wake(listed.session, () => completionEvent(listed, context));
+  background.track(command.ended.then(wake));
+  const promise = notifyOnExit ? " You will be woken when it ends." : "";
+  return lines(newOutput(listed, limit), `It is running in the background with sessionId ${listed.id}.${promise}`);
 }

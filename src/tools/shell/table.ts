@@ -11,8 +11,8 @@ export interface Listed {
   command: Command;
   /** How much of the output the model has been given. */
   seen: number;
-  /** The model is waiting on it or has stopped it, so a wake-up would tell it nothing. */
-  attended: boolean;
+  /** The model has been told how it ended, so a wake-up would tell it nothing. */
+  reported: boolean;
 }
 
 const tables = new WeakMap<Background, Listed[]>();
@@ -28,7 +28,7 @@ export function assertRoom(context: ToolContext): void {
 }
 
 export function enlist({ background, session }: ToolContext, command: Command): Listed {
-  const listed = { id: crypto.randomUUID().slice(0, 8), session: session.key, command, seen: 0, attended: false };
+  const listed = { id: crypto.randomUUID().slice(0, 8), session: session.key, command, seen: 0, reported: false };
   const kept = (tables.get(background) ?? []).filter(
     (one, index, all) => !one.command.outcome || all.length - index < MAX_REMEMBERED,
   );
@@ -41,8 +41,9 @@ export function newOutput(listed: Listed, limit: number): string {
   const { output, dropped } = listed.command;
   const fresh = output.slice(Math.max(0, listed.seen - dropped)).trimEnd();
   listed.seen = dropped + output.length;
+  listed.reported = Boolean(listed.command.outcome);
   const room = Math.max(limit - 300, 100);
   if (fresh.length <= room) return fresh;
   const tail = fresh.slice(characterEdge(fresh, fresh.length - room, "ahead"));
-  return `[Earlier output is left out. The log of sessionId ${listed.id} has it, by offset and limit.]\n${tail}`;
+  return `[Earlier output is left out. To get it, ask for the log of sessionId ${listed.id}, or send the output to a file.]\n${tail}`;
 }

@@ -1,0 +1,96 @@
+import { heartbeatEveryMs } from "../config/agents.js";
+import type { Setup } from "../config/setup.js";
+import { wallClock } from "../session/calendar.js";
+import { type Agenda, type Job, type JobRun, nextRun, updateAgenda } from "../session/jobs.js";
+import type { Values } from "../session/record.js";
+import { clip } from "../text/clip.js";
+import { readerOf } from "../workspace/audiences.js";
+import type { AgentCore } from "./core.js";
+import type { TurnFacts, TurnResult } from "./options.js";
+
+const RUNS_KEPT = 10;
+const RETRY_AFTER_MS = [30_000, 300_000, 1_800_000];
+const LATE_MS = 120_000;
+
+type Outcome = TurnResult | Error | undefined;
+
+const isOnSchedule = ({ enabled, nextAt }: Job): boolean => enabled && nextAt !== undefined && nextAt <= Date.now();
+
+export const isDue = (job: Job): boolean => job.requestedAt !== undefined || isOnSchedule(job);
+
+/** Whether a session has gained rights since it made a job, which the job's text must not get. */
+function hasGrown({ facts: now = {} }: Values, then: TurnFacts): boolean {
+  const { tools, mode } = now as TurnFacts;
+  const moreTools = then.tools && !tools?.every((name) => then.tools?.includes(name));
+  return Boolean(moreTools) || readerOf(now) !== readerOf(then) || (then.mode === "minimal" && mode !== "minimal");
+}
+
+/** Whether a heartbeat will come to pass an event on. If none will, the event cannot wait for one. */
+function heartbeatWillCome({ config, agentId, settings: { heartbeat } }: Setup, session: string): boolean {
+  const runs = heartbeatEveryMs(config, agentId) > 0;
+  return runs && session === "main" && !heartbeat?.isolatedSession && heartbeat?.target !== "none";
+}
+
+function runOf(outcome: Outcome): JobRun {
+  const at = Date.now();
+  if (outcome instanceof Error) return { at, status: "error", detail: clip(outcome.message, 200) };
+  return { at, status: "ok", detail: clip(outcome?.reply.text ?? "", 200) };
+}
+
+/** Notes a run, and sets the next. `untouched` is true of a run that failed before the model did anything. */
+async function settle(
+  agenda: Agenda,
+  fired: Job,
+  run: { outcome: Outcome; scheduled: boolean; untouched: boolean },
+  setup: Setup,
+): Promise<void> {
+  const job = agenda.jobs.find(({ id }) => id === fired.id);
+  if (!job) return;
+  job.runs = [...job.runs, runOf(run.outcome)].slice(-RUNS_KEPT);
+  if (job.requestedAt === fired.requestedAt) job.requestedAt = undefined;
+  // The run itself may have set a new time.
+  if (!run.scheduled || job.nextAt !== fired.nextAt) return;
+  const next = await nextRun(job.schedule, Date.now(), setup.settings.userTimezone, job.nextAt);
+  const wait = run.untouched && next === undefined && RETRY_AFTER_MS[job.retries ?? 0];
+  job.nextAt = wait ? Date.now() + wait : next;
+  job.retries = wait ? (job.retries ?? 0) + 1 : undefined;
+  if (job.deleteAfterRun && !(run.outcome instanceof Error)) agenda.jobs = agenda.jobs.filter((one) => one !== job);
+}
+
+/** Runs a job that is due, with no right that its maker lacked. Its lock must be held. */
+export async function fireJob(core: AgentCore, setup: Setup, job: Job): Promise<void> {
+  const [sessions, background] = await Promise.all([core.sessions(), core.background()]);
+  const { payload, origin, delivery = {} } = job;
+  const scheduled = isOnSchedule(job);
+  const dueAt = (scheduled ? job.nextAt : job.requestedAt) ?? Date.now();
+  const address = delivery.mode !== "none" && {
+    session: origin.session,
+    channel: delivery.channel,
+    target: delivery.to,
+  };
+  const note = (outcome?: Outcome, untouched = false): Promise<void> =>
+    updateAgenda(sessions.store, setup.agentId, (agenda) =>
+      settle(agenda, job, { outcome, scheduled, untouched }, setup),
+    );
+  const late = Date.now() - dueAt > LATE_MS && `was due at ${wallClock(dueAt, setup.settings.userTimezone)}`;
+  const event = `A scheduled job ${late || "is due"}: ${payload.text}`;
+
+  if (payload.kind === "systemEvent" && !hasGrown((await sessions.read(origin.session)).values, origin.facts)) {
+    // The event is stored, so the session's next turn gets it even if this wake-up fails.
+    await background.enqueue(origin.session, event);
+    await note();
+    const waits = job.wakeMode === "next-heartbeat" && heartbeatWillCome(setup, origin.session);
+    if (!waits) await background.turn({ session: origin.session, trigger: "wake" }, address);
+    return;
+  }
+
+  const { chat, sender, group, channel, model, harness, mode, host, window, tools, toolsWithin } =
+    origin.facts as TurnFacts;
+  const facts = { chat, sender, group, channel, model, harness, mode, host, window, tools, toolsWithin };
+  const session = `cron:${job.id}:${dueAt}`;
+  const message = payload.kind === "agentTurn" ? payload.text : event;
+  const outcome = await background.turn({ ...facts, session, trigger: "cron", message }, address);
+  // Cut short by a shutdown, it stays due for the next scheduler.
+  if (outcome instanceof Error && background.signal.aborted) return;
+  await note(outcome, outcome instanceof Error && !(await sessions.read(session)).turns);
+}

@@ -1,0 +1,128 @@
+import { basename, dirname, join, relative, sep } from "node:path";
+import { toolSettings } from "../../config/agents.js";
+import { PACKAGE_ROOT } from "../../disk/paths.js";
+import { readText } from "../../disk/read.js";
+import { statOf } from "../../disk/stamps.js";
+import { standardName } from "../../workspace/select.js";
+import { SCRATCH } from "../sandbox-facts.js";
+import { realTarget } from "./links.js";
+import { CODE_FOLDERS, codePaths, secretFiles, stateFolders } from "./protected.js";
+import type { Target } from "./target.js";
+
+export type Use = "read" | "write";
+
+const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).+)?$/i;
+const CONFIG_FILE = /^(proem|openclaw|clawdbot)\.json(\.bak.*)?$/i;
+const MANIFESTS = ["HOOK.md", "openclaw.plugin.json"];
+const CODE_NAMES = new Set([...CODE_FOLDERS, ...MANIFESTS, ".mcp.json"].map((name) => name.toLowerCase()));
+const ARCHIVE = /\.(zip|tar|t?gz|bz2|xz|zst|7z|rar|bundle|sqlite3?|db)$/i;
+/** The stem of MEMORY.md.bak, #USER.md#, USER (1).md or memory-2025.md, but not of user-guide.md. */
+const COPY = /^#?([a-z]+)(?:$|[.~ (]|[_-](?:\d|old|bak|backup|copy|archive))/i;
+const MAX_COMPARED_BYTES = 32 * 1024 * 1024;
+
+const isOwner = ({ context }: Target): boolean => context.reader === "owner";
+
+const isConfig = (target: Target): boolean =>
+  target.touches(secretFiles(target.context.setup)) ||
+  [target.path, target.real].some((path) => ENV_FILE.test(basename(path)) || CONFIG_FILE.test(basename(path)));
+
+function isCode(target: Target): boolean {
+  const { real, names } = target;
+  const folders = names.map((_, up) => join(dirname(real), "../".repeat(up)));
+  return (
+    target.touches(codePaths(target.context.setup)) ||
+    // With a HEAD, Git takes any folder for a repository, and runs the commands that a `config` beside it names.
+    basename(real).toUpperCase() === "HEAD" ||
+    names.some((name) => CODE_NAMES.has(name.toLowerCase())) ||
+    // The workspace's own folder is left out, so that one can work on a plugin that is not in use.
+    folders.slice(0, -1).some((folder) => MANIFESTS.some((name) => statOf(join(folder, name))))
+  );
+}
+
+const isState = (target: Target): boolean => stateFolders(target.context.setup).some((one) => target.belongsTo(one));
+
+const isUnconfined = (target: Target): boolean => {
+  const { sandbox, setup } = target.context;
+  return isOwner(target) && !sandbox && toolSettings(setup.config, setup.settings).fs?.workspaceOnly === false;
+};
+
+/** Such as ~/.ssh and ~/.bashrc, which a workspace holds only because Proem was started in the home folder. */
+function isHomeSetting(target: Target): boolean {
+  const { home } = target.context.setup;
+  const [top = ""] = relative(realTarget(home), target.real).split(sep);
+  return /^\.[^.]/.test(top) && target.inWorkspace && target.belongsTo(home) && !isUnconfined(target);
+}
+
+/** Old copies, dot folders such as .git, archives and hard links can hold private text that no comparison finds. */
+function mayHoldPrivateText(target: Target): boolean {
+  const { allowed } = target.context.privacy;
+  const stats = statOf(target.real);
+  const isCopy = (name: string): boolean => {
+    const standard = standardName(`${COPY.exec(name)?.[1]}.md`);
+    return standard !== undefined && !allowed.has(standard);
+  };
+  if (target.isOwnFile) return false;
+  return (
+    target.names.some((name) => name.startsWith(".") || ARCHIVE.test(name) || isCopy(name)) ||
+    Boolean(stats?.isFile() && stats.nlink > 1 && !target.skillFolders.length)
+  );
+}
+
+/** The whole file is compared, since a page or an attachment would get past the check on a tool's result. */
+function repeatsPrivateText({ real, context }: Target): boolean {
+  try {
+    return context.privacy.leaks(readText(real, MAX_COMPARED_BYTES, "edges").text);
+  } catch {
+    return false;
+  }
+}
+
+/** The prompt sends the model to these. */
+const isDocumentation = (target: Target): boolean =>
+  target.within([join(PACKAGE_ROOT, "docs"), join(PACKAGE_ROOT, "src"), ...target.context.hostPaths]).length > 0;
+
+const accessOf = ({ context }: Target): string => context.sandbox?.workspaceAccess ?? "rw";
+
+interface Rule {
+  /** Default: both uses. */
+  use?: Use;
+  when(target: Target): boolean;
+  /** Without this, the rule permits. */
+  refuse?: string;
+}
+
+const PRIVATE = "is private, and not available in this chat";
+
+/** The first rule that applies decides. */
+const RULES: Rule[] = [
+  { when: ({ path, real, context }) => [path, real].some(context.privacy.hides), refuse: PRIVATE },
+  { when: (target) => !isOwner(target) && target.inWorkspace && mayHoldPrivateText(target), refuse: PRIVATE },
+  { when: (target) => !isOwner(target) && !isDocumentation(target) && repeatsPrivateText(target), refuse: PRIVATE },
+  { when: isConfig, refuse: "holds config or keys, which file tools never open" },
+  {
+    use: "write",
+    when: (target) => accessOf(target) !== "rw" || Boolean(target.context.sandbox && !target.inWorkspace),
+    refuse: `cannot be changed from the sandbox. Use a path under ${SCRATCH}`,
+  },
+  {
+    use: "write",
+    when: isCode,
+    refuse: "is part of a hook, a plugin or a program's setup, which file tools never change",
+  },
+  { when: (target) => target.isOwnFile },
+  { when: isState, refuse: "is part of the agent's state, which file tools never open" },
+  { when: isHomeSetting, refuse: "is among the home folder's settings, which file tools do not open" },
+  { use: "read", when: (target) => target.skillFolders.length > 0 || isDocumentation(target) },
+  { when: (target) => accessOf(target) === "none", refuse: `is outside the sandbox. Use a path under ${SCRATCH}` },
+  { when: (target) => target.inWorkspace },
+  {
+    when: (target) => stateFolders(target.context.setup).some((folder) => target.touches([folder])),
+    refuse: "is in the agent's state folder, which file tools never change",
+  },
+  { when: (target) => (isOwner(target) && target.skillFolders.length > 0) || isUnconfined(target) },
+  { when: () => true, refuse: "is outside the workspace" },
+];
+
+/** Why a file tool may not use a path in this way, or undefined if it may. */
+export const refusalOf = (target: Target, use: Use): string | undefined =>
+  RULES.find((rule) => (rule.use ?? use) === use && rule.when(target))?.refuse;
