@@ -1,101 +1,122 @@
+import { readFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
+import { deserialize, serialize } from "node:v8";
 import { faultNotice } from "../disk/faults.js";
 import { assertMarkdownTarget, namesIn, readText, spellings } from "../disk/read.js";
 import { isCurrent, type Stamp, stampNow } from "../disk/stamps.js";
+import { writeAtomically } from "../disk/write.js";
 import type { Notice } from "../text/notice.js";
-import { createIndex } from "../text/search.js";
 import { listNotes } from "./notes.js";
+import { Postings } from "./postings.js";
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 const PASSAGE_CHARS = 700;
+/** A long line in pieces, each ending at a space where one is near. */
+const PIECE = new RegExp(
+  `.{1,${PASSAGE_CHARS}}$|.{${PASSAGE_CHARS / 2},${PASSAGE_CHARS}}[\\s。]|.{1,${PASSAGE_CHARS}}`,
+  "gsu",
+);
+/** Raise this when passages or their words are found in a new way. */
+const STORED_FORMAT = 1;
+/** Fewer changed files than this are quicker to index again than the index is to store. */
+const WORTH_STORING = 50;
 
-export interface Passage {
-  id: number;
-  /** Relative to the workspace. */
-  path: string;
+interface Passage {
   from: number;
   to: number;
   heading: string;
   text: string;
 }
 
-export interface MemoryHit extends Omit<Passage, "id"> {
+export interface MemoryHit extends Passage {
+  /** Relative to the workspace. */
+  path: string;
   /** From 0 to 1, where the best hit has 1. */
   score: number;
 }
 
-/** Runs of whole lines, split at headings and at a size that can be shown in full. */
-function passagesOf(text: string): Omit<Passage, "id" | "path">[] {
-  const passages: Omit<Passage, "id" | "path">[] = [];
+/** A file's passages have the `count` ids from `firstId`. */
+interface Indexed {
+  stamp: Stamp;
+  firstId: number;
+  count: number;
+  fault?: Notice;
+}
+
+/** Runs of lines, split at headings and at a size that can be shown in full. */
+function passagesOf(file: string): Passage[] {
+  assertMarkdownTarget(file);
+  const passages: Passage[] = [];
   let heading = "";
-  for (const [index, line] of text.split("\n").entries()) {
+  for (const [index, line] of readText(file, MAX_FILE_BYTES).text.split("\n").entries()) {
     if (!line.trim()) continue;
-    const title = /^#{1,6}\s+(.*)/.exec(line)?.[1];
+    const number = index + 1;
+    const title = /^#{1,6}\s+(.{0,200})/.exec(line)?.[1];
     const last = passages.at(-1);
-    const onlyHeading = last && last.from === last.to && last.text.startsWith("#");
     heading = title ?? heading;
-    if (last && (onlyHeading || (title === undefined && last.text.length + line.length < PASSAGE_CHARS))) {
-      last.text += "\n".repeat(index + 1 - last.to) + line;
-      last.to = index + 1;
-    } else passages.push({ from: index + 1, to: index + 1, heading, text: line });
+    const continues = title === undefined || (last?.from === last?.to && last?.text.startsWith("#"));
+    if (last && continues && last.text.length + number - last.to + line.length < PASSAGE_CHARS) {
+      last.text += "\n".repeat(number - last.to) + line;
+      last.to = number;
+    } else for (const text of line.match(PIECE) ?? []) passages.push({ from: number, to: number, heading, text });
   }
   return passages;
 }
 
 /** A search index over MEMORY.md and `memory/`. Each search first takes in whatever has changed on disk. */
-export class MemoryIndex {
+class MemoryIndex {
   readonly #workspace: string;
-  readonly #index = createIndex<Passage>({ text: 1, heading: 0.5, path: 0.5 });
-  readonly #passages = new Map<number, Passage>();
-  readonly #files = new Map<string, { stamp: Stamp; ids: number[]; fault?: Notice }>();
+  #postings = new Postings();
+  #files = new Map<string, Indexed>();
   #folders: Stamp[] = [];
   #paths: string[] = [];
-  #nextId = 0;
+  #unstored = 0;
 
   constructor(workspace: string) {
     this.#workspace = workspace;
   }
 
-  #forget(path: string): void {
-    for (const id of this.#files.get(path)?.ids ?? []) {
-      this.#index.remove(this.#passages.get(id) as Passage);
-      this.#passages.delete(id);
-    }
-    this.#files.delete(path);
+  #shortPath(file: string): string {
+    return relative(this.#workspace, file).replaceAll(sep, "/");
+  }
+
+  #forget(file: string): void {
+    const { firstId = 0, count = 0 } = this.#files.get(file) ?? {};
+    this.#postings.remove(firstId, count);
+    this.#files.delete(file);
+    this.#unstored++;
   }
 
   #learn(file: string): void {
-    const stamp = stampNow(file);
-    const path = relative(this.#workspace, file).replaceAll(sep, "/");
+    this.#forget(file);
+    const entry: Indexed = { stamp: stampNow(file), firstId: this.#postings.lengths.length, count: 0 };
+    this.#files.set(file, entry);
     try {
-      assertMarkdownTarget(file);
-      const passages = passagesOf(readText(file, MAX_FILE_BYTES).text).map((one) => ({
-        ...one,
-        path,
-        id: this.#nextId++,
-      }));
-      for (const passage of passages) this.#passages.set(passage.id, passage);
-      this.#index.addAll(passages);
-      this.#files.set(file, { stamp, ids: passages.map(({ id }) => id) });
+      const name = this.#shortPath(file).replace(/^memory\/|\.md$/gi, "");
+      const passages = passagesOf(file);
+      for (const { heading, text } of passages) this.#postings.add(`${name}\n${heading}\n${text}`);
+      entry.count = passages.length;
     } catch (error) {
-      this.#files.set(file, { stamp, ids: [], fault: faultNotice(file, error) });
+      entry.fault = faultNotice(file, error);
     }
   }
 
   #refresh(): void {
     const workspace = this.#workspace;
+    const { lengths } = this.#postings;
+    // Removed passages stay in the lists, so the index starts afresh once they are most of it.
+    if (lengths.filter(Boolean).length < lengths.length / 2 - WORTH_STORING)
+      [this.#postings, this.#files] = [new Postings(), new Map()];
     if (!this.#folders.length || !this.#folders.every(isCurrent)) {
       this.#folders = [stampNow(workspace)];
       const main = spellings(namesIn(workspace), "MEMORY.md").map((name) => join(workspace, name));
-      this.#paths = [...main, ...listNotes(workspace, this.#folders)];
+      this.#paths = [...listNotes(workspace, this.#folders), ...main];
       const present = new Set(this.#paths);
-      for (const path of this.#files.keys()) if (!present.has(path)) this.#forget(path);
+      for (const file of this.#files.keys()) if (!present.has(file)) this.#forget(file);
     }
-    for (const path of this.#paths) {
-      const known = this.#files.get(path);
-      if (known && isCurrent(known.stamp)) continue;
-      this.#forget(path);
-      this.#learn(path);
+    for (const file of this.#paths) {
+      const known = this.#files.get(file);
+      if (!known || !isCurrent(known.stamp)) this.#learn(file);
     }
   }
 
@@ -106,16 +127,41 @@ export class MemoryIndex {
     hides: (path: string) => boolean = () => false,
   ): { hits: MemoryHit[]; notices: Notice[] } {
     this.#refresh();
+    const files = [...this.#files];
+    const owners: string[] = new Array(this.#postings.lengths.length);
+    for (const [file, { firstId, count }] of files) owners.fill(file, firstId, firstId + count);
+    const opened = new Map<string, Passage[]>();
     const hits: MemoryHit[] = [];
     let best: number | undefined;
-    for (const result of this.#index.search(query)) {
+    for (const [id, score] of this.#postings.rank(query)) {
       if (hits.length >= limit) break;
-      const { id: _, ...passage } = this.#passages.get(result.id) as Passage;
-      if (hides(join(this.#workspace, passage.path))) continue;
-      best ??= result.score;
-      hits.push({ ...passage, score: result.score / best });
+      const file = owners[id] as string;
+      if (!opened.has(file)) opened.set(file, hides(file) ? [] : passagesOf(file));
+      const passage = opened.get(file)?.[id - (this.#files.get(file)?.firstId ?? 0)];
+      if (!passage) continue;
+      best ??= score;
+      hits.push({ ...passage, path: this.#shortPath(file), score: score / best });
     }
-    return { hits, notices: [...this.#files].flatMap(([path, { fault }]) => (fault && !hides(path) ? fault : [])) };
+    return { hits, notices: files.flatMap(([file, { fault }]) => (fault && !hides(file) ? fault : [])) };
+  }
+
+  /** Starts from what an earlier process stored. The file is only a cache, so one that is absent or damaged is no fault. */
+  restore(cacheFile: string): void {
+    if (this.#files.size) return;
+    try {
+      const { v, files, packed } = deserialize(readFileSync(cacheFile));
+      if (v === STORED_FORMAT)
+        [this.#files, this.#postings, this.#folders] = [new Map(JSON.parse(files)), new Postings(packed), []];
+    } catch {
+      // The next search builds it anew.
+    }
+  }
+
+  async store(cacheFile: string): Promise<void> {
+    if (this.#unstored < WORTH_STORING) return;
+    this.#unstored = 0;
+    const stored = { v: STORED_FORMAT, files: JSON.stringify([...this.#files]), packed: this.#postings.pack() };
+    await writeAtomically(cacheFile, serialize(stored)).catch(() => undefined);
   }
 }
 
