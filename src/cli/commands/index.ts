@@ -6,6 +6,7 @@ export const COMMANDS: Record<string, () => Promise<{ register(program: Command)
   render: () => import("./render.js"),
   skills: () => import("./skills.js"),
   run: () => import("./run.js"),
+  chat: () => import("./chat.js"),
   context: () => import("./context.js"),
   status: () => import("./status.js"),
   doctor: () => import("./doctor.js"),
