@@ -1,0 +1,126 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { appendFileSync, existsSync } from "node:fs";
+import { createServer } from "node:net";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { FILES, numbered } from "../support/agent.js";
+import { proem } from "../support/cli.js";
+import { folder, put } from "../support/files.js";
+import { tinyModel } from "../support/tiny-model.js";
+
+/** Like many real templates, it puts the tools after the system text and rejects a later system message. */
+const TEMPLATE = `{%- for message in messages -%}
+{%- if message.role == "system" and not loop.first -%}
+{{- raise_exception("System message must be at the beginning.") -}}
+{%- endif -%}
+[{{ message.role }}]{{ message.content or "" }}
+{%- if loop.first and tools -%}[tools]{{ tools | tojson }}{%- endif -%}
+{%- for call in message.tool_calls or [] -%}[call]{{ call.function | tojson }}{%- endfor -%}
+[end]
+{%- endfor -%}
+{%- if add_generation_prompt -%}[assistant]{%- endif -%}`;
+const WINDOW = 32_768;
+
+function findServer() {
+  const prefix = fileURLToPath(new URL("../../.cache/llama", import.meta.url));
+  const folders = [...process.env.PATH.split(delimiter), join(prefix, "bin")];
+  const found = process.env.PROEM_LIVE_LLAMA_SERVER ?? folders.map((one) => join(one, "llama-server")).find(existsSync);
+  if (found) return found;
+  try {
+    const args = ["create", "-y", "-q", "-p", prefix, "-c", "conda-forge", "llama.cpp"];
+    execFileSync("micromamba", args, { env: globalThis.realEnvironment });
+  } catch (cause) {
+    throw new Error("This test needs llama-server. Put it or micromamba on PATH, or set PROEM_LIVE_LLAMA_SERVER.", {
+      cause,
+    });
+  }
+  return join(prefix, "bin/llama-server");
+}
+
+async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return port;
+}
+
+let server = null;
+let url = "";
+
+beforeAll(async () => {
+  const [program, port] = [findServer(), await freePort()];
+  const model = put(join(folder(), "tiny.gguf"), tinyModel(TEMPLATE));
+  // One slot and no spare cache: only a request that extends the last can be served from it.
+  const options = `--host 127.0.0.1 --port ${port} --ctx-size ${WINDOW} --parallel 1 --cache-ram 0 --threads 1`;
+  server = spawn(program, ["--model", model, ...options.split(" "), "--jinja", "--metrics", "--offline"]);
+  let log = "";
+  for (const stream of [server.stdout, server.stderr]) stream.on("data", (text) => (log += text));
+  await once(server, "spawn");
+  url = `http://127.0.0.1:${port}`;
+  const ready = async () => {
+    if (server.exitCode !== null || server.signalCode) throw new Error(`llama-server ended:\n${log.slice(-2000)}`);
+    return (await fetch(`${url}/health`).catch(() => undefined))?.ok;
+  };
+  await vi.waitUntil(ready, { timeout: 120_000, interval: 100 });
+});
+afterAll(() => server?.kill("SIGKILL"));
+
+/** The prompt tokens that the server has had to process since it started. */
+const processed = async () =>
+  Number(/^llamacpp:prompt_tokens_total (\S+)/m.exec(await (await fetch(`${url}/metrics`)).text())[1]);
+
+function startAgent(facts = {}) {
+  const cwd = folder({ ...FILES, "MEMORY.md": `# Memory\n${numbered(200, "Fact")}` });
+  const config = put(join(folder(), "proem.json"), {
+    models: { providers: { llamacpp: { baseUrl: `${url}/v1`, models: [{ id: "tiny", ...facts }] } } },
+    agents: { defaults: { model: "llamacpp/tiny", params: { temperature: 0, maxTokens: 8 } } },
+  });
+  async function run(...args) {
+    const before = await processed();
+    const { code, stdout, stderr } = await proem(["run", "--config", config, "--json", ...args], { cwd });
+    expect(code, stderr).toBe(0);
+    const result = JSON.parse(stdout);
+    const fresh = (await processed()) - before;
+    return { ...result, fresh, reused: 1 - fresh / result.usage.input };
+  }
+  return { run, remember: (line) => appendFileSync(join(cwd, "MEMORY.md"), `${line}\n`) };
+}
+
+test("the turn after a file edit reuses at least 98% of the prompt", async ({ annotate }) => {
+  const { run, remember } = startAgent();
+  expect((await run("-m", "Hello.")).reused).toBeLessThan(0.2);
+  remember("- Rye comes on Friday.");
+  const edited = await run("-m", "Any news?");
+  await annotate(`processed ${edited.fresh} of ${edited.usage.input} tokens`);
+  expect(edited.ledger).toEqual({ kind: "append" });
+  expect(edited.reused).toBeGreaterThanOrEqual(0.98);
+  expect(edited.usage.cacheRead).toBe(edited.usage.input - edited.fresh);
+  expect((await run("--trigger", "heartbeat")).reused).toBeGreaterThanOrEqual(0.98);
+  expect((await run("-m", "/compact")).reused).toBeGreaterThanOrEqual(0.98);
+
+  // The same edit, folded into the system text, shows what the note has saved.
+  await run("-m", "Go on.");
+  remember("- Spelt comes on Monday.");
+  await run("-m", "/refresh");
+  expect((await run("-m", "Any news?")).reused).toBeLessThan(0.8);
+});
+
+test("a template that rejects a later system message gets the note in the user's turn, still cached", async () => {
+  const { run, remember } = startAgent({ compat: { supportsMidConvoSystemMessages: true } });
+  await run("-m", "Hello.");
+  remember("- Rye comes on Friday.");
+  const edited = await run("-m", "Any news?");
+  expect(edited.notices.map(({ code }) => code)).toContain("system-role");
+  expect(edited.reused).toBeGreaterThanOrEqual(0.98);
+});
+
+test("the server's own overflow error leads to compaction", async () => {
+  const { run } = startAgent();
+  const { usage } = await run("-m", "Hello.");
+  const filler = "x".repeat(Math.floor((WINDOW - usage.input) * 0.6));
+  await run("-m", filler);
+  expect((await run("-m", filler)).ledger).toEqual({ kind: "rebase", reason: "compaction" });
+});
