@@ -161,8 +161,14 @@ export function connectionFor(setup: Setup, { provider, id }: ModelSettings): Co
 }
 
 /** A session's choice of model, or null for "default". It refuses one that could not be called, which would strand the session. */
-export function chosenModel(setup: Setup, name: string): string | null {
+export function chosenModel(
+  setup: Setup,
+  name: string,
+  harness: string | undefined = setup.settings.harness,
+): string | null {
   if (name.toLowerCase() === "default") return null;
+  // A harness has its own sign-in, and its own names for models.
+  if (harness && harness !== "embedded") return name;
   const { ref, settings } = resolveModel(setup, name);
   connectionFor(setup, settings);
   return ref;

@@ -114,7 +114,7 @@ export const SESSION_COMMANDS: Record<string, SessionCommand> = {
     help: "Show or set this session's model.",
     async run(turn, name) {
       if (!name) return { answer: `The model is ${(await assembled(turn)).model?.ref ?? "not set"}.` };
-      const model = chosenModel(turn.setup, name);
+      const model = chosenModel(turn.setup, name, turn.facts.harness);
       await choose(turn, "model", model);
       return { answer: `The model is now ${model ?? "the default"}.` };
     },

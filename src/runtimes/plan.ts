@@ -219,6 +219,8 @@ export function planTurn(
         (facts.trigger === "cron" && !state.head) ||
         (facts.trigger !== undefined && facts.trigger !== "user" && state.values.scheduled) ||
         null,
+      // A harness's thread knows nothing of this turn. A harness that runs the turn sets this again.
+      ...(state.values.harness && { harness: null }),
       pending: null,
       opening: null,
       rebase: null,

@@ -8,7 +8,7 @@ import type { AgentCore } from "./core.js";
 import type { Assembly } from "./facade.js";
 import type { TurnRequest } from "./options.js";
 import { assembleInSession, type Plan, placeInSession, planTurn } from "./plan.js";
-import { messageFor } from "./run.js";
+import { harnessOf, messageFor } from "./run.js";
 
 export interface PreviewRequest extends Omit<TurnRequest, "onEvent" | "signal" | "approve"> {
   /** The API to speak, or its family: `anthropic`, `openai` or `gemini`. Default: the model's own. */
@@ -26,13 +26,17 @@ export interface PreviewedTurn extends Plan {
 export async function previewTurn(core: AgentCore, { api, ...request }: PreviewRequest): Promise<PreviewedTurn> {
   const before = request.session ? await (await core.sessions()).read(request.session) : EMPTY;
   const placed = placeInSession(before, request);
-  const message = messageFor(request, (await core.sources()).setup) || "(your message)";
+  const { setup } = await core.sources();
+  const harness = harnessOf(placed.facts, setup);
+  if (harness !== "embedded" && !api)
+    return (await import("./harness/preview.js")).previewHarness(core, request, harness);
+  const message = messageFor(request, setup) || "(your message)";
   const assembly = await assembleInSession(core, before, placed.facts, { message, api });
   const plan = planTurn(before, assembly, placed, { items: [userItem(message)] });
   return { ...plan, assembly, before, after: apply(before, stamped(plan.step)) };
 }
 
-/** The exact body that the turn would send. */
+/** The exact body that Proem's own loop would send for the turn. */
 export async function previewRequest(
   core: AgentCore,
   request: PreviewRequest,
@@ -40,7 +44,11 @@ export async function previewRequest(
   const { settings: own } = (await core.sources()).setup;
   // The shape of a body can be shown before any model is chosen.
   const unnamed = request.api && !request.session && !own.model ? "unset/MODEL" : undefined;
-  const { assembly, after } = await previewTurn(core, { ...request, model: request.model ?? unnamed });
+  const { assembly, after } = await previewTurn(core, {
+    ...request,
+    harness: "embedded",
+    model: request.model ?? unnamed,
+  });
   const { settings } = (await import("./exchange.js")).requireModel(assembly);
   const body = await requestBody({
     model: settings,

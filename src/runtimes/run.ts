@@ -7,15 +7,24 @@ import { hasHeartbeatTask } from "../workspace/heartbeat.js";
 import type { AgentCore } from "./core.js";
 import { checkFacts, sessionKeyOf } from "./facts.js";
 import { HARNESSES } from "./harnesses.js";
-import type { TurnRequest, TurnResult } from "./options.js";
+import type { TurnFacts, TurnRequest, TurnResult } from "./options.js";
 import { ledgerOf, placeInSession } from "./plan.js";
 import { parseReply, type Reply } from "./reply.js";
-import type { Outcome, Turn } from "./turn.js";
+import type { Harness, Outcome, Turn } from "./turn.js";
 
 const WAKE = "Act on the events above. Tell the user what they need to know.";
 
 export const messageFor = ({ message, trigger }: TurnRequest, { settings }: Setup): string =>
   message || (trigger === "heartbeat" ? heartbeatPrompt(settings) : trigger === "wake" ? WAKE : "");
+
+export function harnessOf({ harness }: TurnFacts, { settings }: Setup): string {
+  const name = harness ?? settings.harness ?? "embedded";
+  if (Object.hasOwn(HARNESSES, name)) return name;
+  throw new ProemError(
+    "unknown-harness",
+    `There is no harness "${name}". Use one of: ${Object.keys(HARNESSES).join(", ")}.`,
+  );
+}
 
 /** Why a turn needs no model. */
 export function reasonToSkip(
@@ -119,13 +128,7 @@ export async function runInSession(
     const message = `Session "${key}" belongs to a program that keeps its own history. Use another session key.`;
     throw new ProemError("bad-session", message);
   }
-  const name = facts.harness ?? setup.settings.harness ?? "embedded";
-  const load = Object.hasOwn(HARNESSES, name) && HARNESSES[name];
-  if (!load)
-    throw new ProemError(
-      "unknown-harness",
-      `There is no harness "${name}". Use one of: ${Object.keys(HARNESSES).join(", ")}.`,
-    );
+  const load = HARNESSES[harnessOf(facts, setup)] as () => Promise<Harness>;
   const outcome = await (await load())(turn);
   const { text, usage, decision } = outcome;
   const reply = parseReply(text, {

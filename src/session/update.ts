@@ -53,7 +53,7 @@ function hunks(before: string, after: string): string | undefined {
 function replacement(before: Block, after: Block): string {
   const whole = `This replaces ${nameOf(before)}:\n${after.text}`;
   const lines = after.kind === "skill" ? undefined : hunks(before.text, after.text);
-  const partial = `In ${nameOf(before)} (+ added, - removed):\n${lines}`;
+  const partial = `In ${nameOf(before)} (+ added${lines?.includes("\n-") ? ", - removed" : ""}):\n${lines}`;
   return lines && partial.length < whole.length ? partial : whole;
 }
 

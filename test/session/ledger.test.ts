@@ -19,9 +19,7 @@ describe.each(Object.values(MODELS))("%s", (ref) => {
     t.write("MEMORY.md", `${MEMORY}- Rye comes on Friday.\n`);
     await t.restart();
     expect((await t.say("Any news?")).ledger).toEqual({ kind: "append" });
-    expect(t.news()).toContain(
-      'In MEMORY.md (+ added, - removed):\n@ line 32, under "Memory"\n+- Rye comes on Friday.',
-    );
+    expect(t.news()).toContain('In MEMORY.md (+ added):\n@ line 32, under "Memory"\n+- Rye comes on Friday.');
     expect(t.news().length).toBeLessThan(200);
     expect((await t.say("Thanks.")).ledger).toEqual({ kind: "keep" });
     expect(t.news()).toBe("Thanks.");

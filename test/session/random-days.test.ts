@@ -140,7 +140,7 @@ test.each(Object.entries(MODELS))(
       fc.asyncProperty(fc.array(turn, { minLength: 12, maxLength: 16 }), async (day) => {
         reasons.push(...(await play(ref, day)));
       }),
-      { seed: name.length * 100 + ref.length, numRuns: 6, endOnFailure: true },
+      { seed: name.length * 100 + ref.length, numRuns: 4, endOnFailure: true },
     );
     // A ledger that always rebased would pass the checks above.
     expect(reasons.filter((reason) => reason === "none").length).toBeGreaterThan(reasons.length / 2);

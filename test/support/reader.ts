@@ -1,7 +1,7 @@
 // Reads a request as a careful model would: the system text, changed by each note in turn. It uses nothing from src/.
 import { wireBlocks } from "./wire.js";
 
-const OPENS = /^(?:In .* \(\+ added, - removed\):|This replaces .*:|Added:|No longer (?:listed|applies): .*\.)$/;
+const OPENS = /^(?:In .* \(\+ added.*\):|This replaces .*:|Added:|No longer (?:listed|applies): .*\.)$/;
 
 /** A section with no heading goes by its first words. */
 const keyOf = (name) => (name.startsWith("the text") ? name.slice(0, 40) : name);

@@ -69,13 +69,14 @@ function responses(n, { text, calls, reasoning, usage }) {
     reasoning && { type: "reasoning", id: `rs_${n}`, encrypted_content: `signed-${n}`, summary: [] },
     text && { type: "message", id: `msg_${n}`, role: "assistant", content: [{ type: "output_text", text }] },
     ...calls.map((call, i) => ({
-      type: "function_call",
       id: `fc_${n}_${i}`,
       call_id: `call_${n}_${i}`,
       name: call.name,
-      namespace: call.namespace,
-      arguments: argumentsOf(call),
       status: "completed",
+      // Some of Codex's models call their tools from a script.
+      ...(call.script
+        ? { type: "custom_tool_call", input: call.script }
+        : { type: "function_call", namespace: call.namespace, arguments: argumentsOf(call) }),
     })),
   ].filter(Boolean);
   const counts = {
