@@ -7,7 +7,9 @@ import type { TurnFacts } from "../runtimes/options.js";
 import type { Entry, Usage } from "../session/record.js";
 import { apply, EMPTY, stateAtRequest } from "../session/state.js";
 import { type Notice, ProemError, plural } from "../text/notice.js";
-import { entriesOf, runnerOf } from "./next-turn.js";
+import { readerOf } from "../workspace/audiences.js";
+import { entriesOf, nextTurn, runnerOf, wasTold } from "./next-turn.js";
+import { blockName } from "./parts.js";
 
 export interface ExportRequest extends Pick<TurnFacts, "session" | "chat" | "sender"> {
   /** Both count from 1. Default: the latest turn, and its last request. */
@@ -39,10 +41,7 @@ function choose<T>(list: readonly T[], wanted: number, noun: string, owner: stri
   const found = list[wanted - 1];
   if (found !== undefined) return found;
   const fix = list.length ? ` Choose from 1 to ${list.length}.` : "";
-  throw new ProemError(
-    `unknown-${noun}`,
-    `${owner} has ${plural(list.length, noun)}, and no ${noun} ${wanted || 1}.${fix}`,
-  );
+  throw new ProemError(`unknown-${noun}`, `${owner} has ${plural(list.length, noun)}, and no ${noun} ${wanted}.${fix}`);
 }
 
 /** Rebuilds a past request from a session's entries, and checks it against the hash that was stored when it was sent. */
@@ -54,7 +53,7 @@ export async function exportRequest(core: AgentCore, wanted: ExportRequest): Pro
     if (entry.turn) turns.push([]);
     turns.at(-1)?.push(entry);
   }
-  const turn = wanted.turn ?? turns.length;
+  const turn = wanted.turn ?? Math.max(turns.length, 1);
   const own = choose(turns, turn, "turn", `Session "${session}"`);
   const sent = own.filter(({ request }) => request);
   // The request for a summary is stored with the turn before it, whose own last request is the one to show.
@@ -62,7 +61,8 @@ export async function exportRequest(core: AgentCore, wanted: ExportRequest): Pro
   const name = `Turn ${turn} of session "${session}"`;
   const entry = sent.length ? choose(sent, request, "request", name) : (own[0] as Entry);
   const before = entries.slice(0, entries.indexOf(entry)).reduce(apply, EMPTY);
-  const { head, items } = stateAtRequest(before, entry);
+  const state = stateAtRequest(before, entry);
+  const { head, items } = state;
   const runBy = runnerOf(apply(before, entry));
   if (runBy || !entry.request || !head) {
     const cause = runBy ? `was run by ${runBy}, which built its requests` : "was stopped before its request was stored";
@@ -70,6 +70,15 @@ export async function exportRequest(core: AgentCore, wanted: ExportRequest): Pro
       ? `"proem context map --session ${session}" shows the text that Proem gave it.`
       : "Choose another.";
     throw new ProemError("no-request", `${name} ${cause}. ${fix}`);
+  }
+
+  if (readerOf(wanted) !== "owner") {
+    const { withdrawn } = (await nextTurn(core, { session, chat: wanted.chat, sender: wanted.sender })).assembly;
+    const barred = withdrawn.find((id) => wasTold(state, id));
+    if (barred) {
+      const message = `${name} holds ${blockName(barred)}, which this audience no longer gets. Only the owner can export it.`;
+      throw new ProemError("withheld", message);
+    }
   }
 
   const { model, thinking, usage, sha256: hash } = entry.request;

@@ -24,7 +24,9 @@ const stemOf = (name: string): string =>
 function standsFor(name: string, standard: string): boolean {
   if (stemOf(name) !== stemOf(standard)) return false;
   const stem = name.replace(ENDINGS, "");
-  return stem === stem.toUpperCase() || name.toLowerCase().startsWith(standard.toLowerCase());
+  return (
+    stem === stem.toUpperCase() || /^agent\.md$|\.md\./i.test(name) || name.toLowerCase() === standard.toLowerCase()
+  );
 }
 
 /** An unreadable folder is no fault here. The prompt's own notices name the ones that matter. */

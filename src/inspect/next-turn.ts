@@ -32,6 +32,9 @@ export function runnerOf({ values, items }: SessionState): string | undefined {
   return values.harness && !harness ? "a harness" : undefined;
 }
 
+export const wasTold = ({ head, told }: SessionState, id: string): boolean =>
+  told.has(id) || Boolean(head?.blocks.some((block) => block.id === id));
+
 /** The next turn on the live path. What the caller leaves unsaid stays as it was on the session's last turn. */
 export async function nextTurn(core: AgentCore, given: ReportFacts): Promise<NextTurn> {
   const before = given.session ? await (await core.sessions()).read(given.session) : EMPTY;
@@ -39,9 +42,7 @@ export async function nextTurn(core: AgentCore, given: ReportFacts): Promise<Nex
   const facts: ReportFacts = { ...before.values.facts, ...Object.fromEntries(stated) };
   const { assembly, after, step } = await previewTurn(core, facts);
   const runBy = before.head && runnerOf(before);
-  const withdraws = assembly.withdrawn.some(
-    (id) => before.head?.blocks.some((block) => block.id === id) || before.told.has(id),
-  );
+  const withdraws = assembly.withdrawn.some((id) => wasTold(before, id));
   return { assembly, before, sent: runBy && !withdraws ? before : after, step, runBy, withdraws };
 }
 

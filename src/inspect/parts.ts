@@ -53,9 +53,11 @@ function messageText({ content }: LanguageModelV3Message): string {
 export const itemText = (item: Item): string =>
   item.kind === "message" ? messageText(item.message) : item.kind === "foreign" ? "" : item.text;
 
+const ROLES = { system: "system message", user: "message", assistant: "reply", tool: "tool result" };
+
 function itemName(item: Item): string {
   if (item.kind !== "message") return item.kind === "update" ? "update" : "turn context";
-  return item.message.role === "tool" ? "tool result" : `${item.message.role} message`;
+  return ROLES[item.message.role];
 }
 
 const groupOf = ({ kind, section }: Block): Group =>

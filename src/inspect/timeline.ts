@@ -41,10 +41,11 @@ function changeList({ told }: SessionState, changes: readonly Change[]): string 
   return listSome(named, 5);
 }
 
-/** How one list of named texts differs from another. */
-export function toolChanges(before: ReadonlyMap<string, string>, after: ReadonlyMap<string, string>): string {
+/** How two lists of tools differ, given each tool's text or hash by its name. */
+export function toolChanges(before: ReadonlyMap<string, unknown>, after: ReadonlyMap<string, unknown>): string {
   const changes = [...new Set([...before.keys(), ...after.keys()])]
     .filter((name) => before.get(name) !== after.get(name))
+    .sort()
     .map(
       (name) =>
         `the tool ${word(name)} ${!after.has(name) ? "was removed" : before.has(name) ? "changed" : "was added"}`,

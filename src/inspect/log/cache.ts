@@ -1,16 +1,14 @@
-import { sha256 } from "../../disk/hash.js";
 import type { TokenCounter } from "../../text/tokens.js";
 import { tokensIn } from "../parts.js";
-import { Recent } from "./memory.js";
+import { fingerprint, Recent, rememberingCounter, TextRing } from "./memory.js";
 import type { WireBlock, WireRequest } from "./request.js";
 
 /** A mark finds an entry that ends at most this many blocks before it. */
 const LOOKBACK = 20;
-const MAX_TEXT_CHARS = 24_000_000;
-const MAX_ENTRIES = 100_000;
+const RING_BYTES = 16 * 1024 * 1024;
 
 export interface Counted extends Omit<WireBlock, "text"> {
-  hash: string;
+  hash: number;
   tokens: number;
 }
 
@@ -36,32 +34,35 @@ export function sharedBlocks(a: readonly Counted[], b: readonly Counted[]): numb
 
 /** What a provider's cache would do with a run of requests. A log has no clock, so nothing expires. */
 export class Cache {
-  readonly #count: TokenCounter;
-  readonly #texts = new Recent<{ text: string; tokens: number }>(MAX_TEXT_CHARS);
-  readonly #marked = new Recent<true>(MAX_ENTRIES);
+  readonly #count: ReturnType<typeof rememberingCounter>;
+  /** Apart, so that long histories cannot push out the system text, where most breaks lie. */
+  readonly #heads = new TextRing(RING_BYTES);
+  readonly #messages = new TextRing(RING_BYTES);
+  readonly #marked = new Recent<true>();
 
   constructor(count: TokenCounter) {
-    this.#count = count;
+    this.#count = rememberingCounter(count);
   }
 
   /** Blocks as hashes and sizes, which are cheap to keep. Their texts are kept apart, for as long as there is room. */
   take({ blocks }: WireRequest): Counted[] {
     return blocks.map(({ kind, name, message, marked, text }) => {
-      const hash = sha256(text);
-      const known = this.#texts.get(hash) ?? { text, tokens: this.#count(text) };
-      this.#texts.set(hash, known, text.length + 200);
-      return { kind, name, message, marked, hash, tokens: kind === "model" || kind === "setting" ? 0 : known.tokens };
+      const hash = fingerprint(text);
+      (kind === "message" ? this.#messages : this.#heads).keep(hash, text);
+      const tokens = kind === "model" || kind === "setting" ? 0 : this.#count(text, hash);
+      return { kind, name, message, marked, hash, tokens };
     });
   }
 
   textOf(block: Counted | undefined): string | undefined {
-    return block && this.#texts.get(block.hash)?.text;
+    return block && (block.kind === "message" ? this.#messages : this.#heads).get(block.hash);
   }
 
   /** Whether one block is an edit of another: they start and end alike for half of the shorter. */
   similar(a: Counted | undefined, b: Counted | undefined): boolean {
+    if (a?.name !== b?.name) return false;
     const [before, after] = [this.textOf(a), this.textOf(b)];
-    if (before === undefined || after === undefined || a?.name !== b?.name) return false;
+    if (before === undefined || after === undefined) return false;
     const start = sharedStart(before, after);
     const label = a?.kind === "message" ? a.name.length + 2 : 0;
     return 2 * (start + sharedEnd(before, after, start) - label) >= Math.min(before.length, after.length) - label;
@@ -69,17 +70,17 @@ export class Cache {
 
   /** The tokens read from a cache that ends only at marks. The request's own marks are then stored. */
   readMarked(blocks: readonly Counted[]): number {
-    let [key, reach, hit] = ["", 0, 0];
+    let [key, reach, hit] = [0, 0, 0];
     const keys = blocks.map(({ hash }) => {
-      key = sha256(key + hash);
+      key = fingerprint(`${key} ${hash}`);
       return key;
     });
     for (let index = blocks.length - 1; index >= 0 && !hit; index--) {
       if (blocks[index]?.marked) reach = LOOKBACK + 1;
-      if (reach > 0 && this.#marked.get(keys[index] ?? "")) hit = index + 1;
+      if (reach > 0 && this.#marked.get(keys[index] ?? 0)) hit = index + 1;
       if (blocks[index]?.kind !== "setting") reach--;
     }
-    for (const [index, { marked }] of blocks.entries()) if (marked) this.#marked.set(keys[index] ?? "", true);
+    for (const [index, { marked }] of blocks.entries()) if (marked) this.#marked.set(keys[index] ?? 0, true);
     return tokensIn(blocks.slice(0, hit));
   }
 

@@ -42,12 +42,14 @@ function differencesIn(cache: Cache, kind: Counted["kind"], before: Blocks, afte
   const [old, fresh] = [before[same], after[same]];
   const [was = "", is = ""] = [cache.textOf(old), cache.textOf(fresh)];
   if (kind === "tool") {
-    const byName = (blocks: Blocks): Map<string, string> => new Map(blocks.map(({ name, hash }) => [name, hash]));
+    const byName = (blocks: Blocks): Map<string, number> => new Map(blocks.map(({ name, hash }) => [name, hash]));
     const shown = excerpts(has(after, old) ? "" : was, has(before, fresh) ? "" : is);
     return [{ cause: toolChanges(byName(before), byName(after)), ...shown }];
   }
+  // Settings are listed only for the models that they matter to, and a change of model is named already.
+  if (kind === "setting" && !(old && fresh)) return [];
   if (kind !== "system") {
-    const cause = kind === "model" ? "the model changed" : `the setting ${(old ?? fresh)?.name} changed`;
+    const cause = kind === "model" ? "the model changed" : `the setting ${old?.name} changed`;
     return [{ cause, ...excerpts(was, is) }];
   }
   if (before.some((block) => cache.textOf(block) === undefined))
@@ -70,10 +72,12 @@ export const differences = (cache: Cache, earlier: Blocks, blocks: Blocks): Diff
 
 /** The tokens that were processed although the earlier request had sent them already. New text is no loss. */
 export function lostTokens(cache: Cache, earlier: Blocks, blocks: Blocks, cachedTokens: number): number {
-  const spare = new Map<string, number>();
+  const spare = new Map<number, number>();
   for (const { hash } of earlier) spare.set(hash, (spare.get(hash) ?? 0) + 1);
   const present = new Set(blocks.map(({ hash }) => hash));
   const dropped = earlier.filter(({ hash }) => !present.has(hash));
+  // In a request that has not grown, a like message in the same place is another answer, not an edit of the old one.
+  const grew = (blocks.at(-1)?.message ?? 0) > (earlier.at(-1)?.message ?? 0);
   let [end, lost] = [0, 0];
   for (const block of blocks) {
     end += block.tokens;
@@ -87,7 +91,7 @@ export function lostTokens(cache: Cache, earlier: Blocks, blocks: Blocks, cached
           old.kind === block.kind &&
           old.name === block.name &&
           old.message === block.message &&
-          (old.kind !== "message" || cache.similar(old, block)),
+          (old.kind !== "message" || (grew && cache.similar(old, block))),
       );
       const [old] = at < 0 ? [] : dropped.splice(at, 1);
       if (old) lost += Math.max(processed - Math.max(block.tokens - old.tokens, 0), 0);

@@ -2,7 +2,7 @@ import { tokensIn } from "../parts.js";
 import { type Cache, type Counted, sharedBlocks } from "./cache.js";
 
 const MAX_CONVERSATIONS = 1000;
-const MAX_BLOCKS = 150_000;
+const MAX_BLOCKS = 60_000;
 /** How many recent requests a new one is compared with by its text, where no hash links it to any. */
 const NEIGHBOURS = 16;
 
@@ -24,7 +24,9 @@ const isReply = ({ name }: Counted): boolean => name === "assistant";
 export class Conversations {
   readonly #cache: Cache;
   /** The most recent last. */
-  #latest: Latest[] = [];
+  readonly #latest: Latest[] = [];
+  /** The most recent of them to hold each message. */
+  readonly #holders = new Map<number, Latest>();
   #blocks = 0;
 
   constructor(cache: Cache) {
@@ -35,7 +37,7 @@ export class Conversations {
   continuedBy(messages: readonly Counted[]): Latest | undefined {
     const hashes = new Set(messages.map(({ hash }) => hash));
     let [best, bestScore]: [Latest | undefined, number] = [undefined, 0];
-    for (const earlier of this.#latest) {
+    for (const earlier of new Set(messages.flatMap(({ hash }) => this.#holders.get(hash) ?? []))) {
       const shared = earlier.messages.filter(({ hash }) => hashes.has(hash));
       const sameStart = earlier.messages[0]?.hash === messages[0]?.hash;
       if (
@@ -66,10 +68,18 @@ export class Conversations {
     return this.#latest.findLast(same) ?? this.#latest.slice(-NEIGHBOURS).findLast(near);
   }
 
+  #remove(gone: Latest): void {
+    this.#latest.splice(this.#latest.indexOf(gone), 1);
+    this.#blocks -= gone.blocks.length;
+    for (const { hash } of gone.messages) if (this.#holders.get(hash) === gone) this.#holders.delete(hash);
+  }
+
   add(latest: Latest, replaced?: Latest): void {
-    this.#latest = this.#latest.filter((one) => one !== replaced).concat(latest);
-    this.#blocks += latest.blocks.length - (replaced?.blocks.length ?? 0);
-    while (this.#latest.length > MAX_CONVERSATIONS || (this.#blocks > MAX_BLOCKS && this.#latest.length > 1))
-      this.#blocks -= this.#latest.shift()?.blocks.length ?? 0;
+    if (replaced) this.#remove(replaced);
+    this.#blocks += latest.blocks.length;
+    while (this.#latest[0] && (this.#latest.length >= MAX_CONVERSATIONS || this.#blocks > MAX_BLOCKS))
+      this.#remove(this.#latest[0]);
+    this.#latest.push(latest);
+    for (const { hash } of latest.messages) this.#holders.set(hash, latest);
   }
 }

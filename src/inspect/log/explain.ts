@@ -7,7 +7,6 @@ import { differences, lostTokens, topicOf } from "./changes.js";
 import { Conversations, headOf, messagesOf } from "./conversations.js";
 import { linesOf, MAX_LINE_CHARS } from "./lines.js";
 import type { Difference } from "./locate.js";
-import { detached, rememberingCounter } from "./memory.js";
 import { readRequest, type WireRequest } from "./request.js";
 
 const MAX_CAUSES = 200;
@@ -72,6 +71,7 @@ class Analysis {
     skippedLines: 0,
     notices: [],
   };
+  readonly causes = new Map<string, LogExplanation["causes"][number]>();
   readonly #cache: Cache;
   readonly #conversations: Conversations;
   readonly #limit: number;
@@ -121,13 +121,14 @@ class Analysis {
     const { report } = this;
     report.breakCount++;
     report.lostTokens += found.lostTokens;
+    // A copy, since an excerpt would keep alive the whole text that it was cut from.
     if (report.breaks.length < this.#limit) report.breaks.push(structuredClone(found));
     const topic = topicOf(found.changes[0]?.cause ?? "");
-    const named = (wanted: string) => report.causes.find(({ cause }) => cause === wanted);
-    const cause = named(topic) || report.causes.length < MAX_CAUSES ? topic : "other causes";
-    if (!named(cause)) report.causes.push({ cause: detached(cause), breaks: 0, lostTokens: 0 });
-    const total = named(cause);
-    if (total) Object.assign(total, { breaks: total.breaks + 1, lostTokens: total.lostTokens + found.lostTokens });
+    const cause = this.causes.has(topic) || this.causes.size < MAX_CAUSES ? topic : "other causes";
+    const total = this.causes.get(cause) ?? structuredClone({ cause, breaks: 0, lostTokens: 0 });
+    total.breaks++;
+    total.lostTokens += found.lostTokens;
+    this.causes.set(total.cause, total);
   }
 }
 
@@ -163,7 +164,7 @@ export async function explainLog(
   source: string | AsyncIterable<Uint8Array>,
   options: LogOptions = {},
 ): Promise<LogExplanation> {
-  const analysis = new Analysis(new Cache(rememberingCounter(await loadTokenCounter())), options.limit ?? 1000);
+  const analysis = new Analysis(new Cache(await loadTokenCounter()), options.limit ?? 1000);
   const { report } = analysis;
   const warn = (message: string): unknown => report.notices.push({ level: "warning", code: "log-line", message });
   let line = 0;
@@ -183,6 +184,6 @@ export async function explainLog(
   }
   if (report.skippedLines > MAX_NOTICES)
     warn(`Skipped as well: ${plural(report.skippedLines - MAX_NOTICES, "more line")}.`);
-  report.causes.sort((a, b) => b.lostTokens - a.lostTokens);
+  report.causes = [...analysis.causes.values()].sort((a, b) => b.lostTokens - a.lostTokens);
   return report;
 }

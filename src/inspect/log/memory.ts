@@ -1,50 +1,82 @@
+// Node lets its heap grow to several times what is live, so all that is kept from line to line is small or off the heap.
 import { sha256 } from "../../disk/hash.js";
 import type { TokenCounter } from "../../text/tokens.js";
 
-/** A map that forgets what has gone unused for longest, once its weight passes a limit. */
+const MAX_ENTRIES = 60_000;
+
+/** 52 bits of a hash. */
+export const fingerprint = (text: string): number => Number.parseInt(sha256(text).slice(0, 13), 16);
+
+/** A map of bounded size, which forgets what has not been set for longest. */
 export class Recent<Value> {
-  readonly #limit: number;
-  #young = new Map<string, Value>();
-  #old = new Map<string, Value>();
-  #weight = 0;
+  #young = new Map<number, Value>();
+  #old = new Map<number, Value>();
 
-  constructor(limit: number) {
-    this.#limit = limit;
-  }
-
-  get(key: string): Value | undefined {
+  get(key: number): Value | undefined {
     return this.#young.get(key) ?? this.#old.get(key);
   }
 
-  set(key: string, value: Value, weight = 1): void {
-    if (this.#young.has(key)) return;
-    this.#young.set(key, value);
-    this.#weight += weight;
-    if (this.#weight > this.#limit / 2) [this.#old, this.#young, this.#weight] = [this.#young, new Map(), 0];
+  set(key: number, value: Value): void {
+    if (this.#young.set(key, value).size > MAX_ENTRIES / 2) [this.#old, this.#young] = [this.#young, new Map()];
   }
 }
 
-/** No token spans one of these places, so the pieces' counts add up to the whole text's. */
-const PARAGRAPHS = /(?<=\n\n)(?=[^\s/])/;
-/** Splitting a longer run at once would take too much memory. Each cut may add a token. */
-const MAX_RUN = 200_000;
+/** Texts in a buffer of fixed size, where the newest overwrite the oldest. */
+export class TextRing {
+  readonly #bytes: Buffer;
+  /** Positions count every byte that was ever written. */
+  readonly #places = new Recent<{ at: number; length: number }>();
+  #end = 0;
 
-/** Counts each paragraph once, since a log repeats nearly all of its text on every line. */
-export function rememberingCounter(count: TokenCounter): TokenCounter {
-  const known = new Recent<number>(100_000);
-  function countParagraph(text: string): number {
-    if (text.length < 40) return count(text);
-    const key = sha256(text);
-    let tokens = known.get(key);
-    if (tokens === undefined) {
-      tokens = 0;
-      for (let at = 0; at < text.length; at += MAX_RUN) tokens += count(text.slice(at, at + MAX_RUN));
+  constructor(size: number) {
+    this.#bytes = Buffer.alloc(size);
+  }
+
+  keep(key: number, text: string): void {
+    const size = this.#bytes.length;
+    let place = this.#places.get(key);
+    // A text that is still in use is written again before the ring comes round to it.
+    if (!place || this.#end - place.at > size / 2) {
+      const length = Buffer.byteLength(text);
+      if (length > size / 2) return;
+      if ((this.#end % size) + length > size) this.#end += size - (this.#end % size);
+      place = { at: this.#end, length };
+      this.#end += this.#bytes.write(text, this.#end % size);
     }
+    this.#places.set(key, place);
+  }
+
+  get(key: number): string | undefined {
+    const place = this.#places.get(key);
+    if (!place || this.#end - place.at > this.#bytes.length) return undefined;
+    const start = place.at % this.#bytes.length;
+    return this.#bytes.toString("utf8", start, start + place.length);
+  }
+}
+
+/** No token spans the start of such a line, so the counts of pieces that are cut there add up to the whole text's. */
+const LINE_START = /\n(?=[^\s/])/;
+const PIECE_CHARS = 2000;
+/** A longer run with no such line is cut anyway, which may add a token. */
+const MAX_PIECE_CHARS = 200_000;
+
+/** Counts each piece of text once, since a log repeats nearly all of its text on every line. */
+export function rememberingCounter(count: TokenCounter): (text: string, key?: number) => number {
+  const known = new Recent<number>();
+  function remembered(key: number, work: () => number): number {
+    const tokens = known.get(key) ?? work();
     known.set(key, tokens);
     return tokens;
   }
-  return (text) => text.split(PARAGRAPHS).reduce((sum, paragraph) => sum + countParagraph(paragraph), 0);
+  function inPieces(text: string): number {
+    let tokens = 0;
+    for (let at = 0; at < text.length; ) {
+      const found = text.slice(at + PIECE_CHARS, at + MAX_PIECE_CHARS).search(LINE_START);
+      const piece = text.slice(at, at + (found < 0 ? MAX_PIECE_CHARS : PIECE_CHARS + found + 1));
+      tokens += remembered(fingerprint(piece), () => count(piece));
+      at += piece.length;
+    }
+    return tokens;
+  }
+  return (text, key = fingerprint(text)) => remembered(key, () => (text.length > PIECE_CHARS ? inPieces : count)(text));
 }
-
-/** A copy. V8 would otherwise keep the whole line that the text was cut from. */
-export const detached = (text: string): string => Buffer.from(text).toString();

@@ -32,9 +32,9 @@ header dd { font-size: 22px; font-weight: 650; line-height: 1.2 }
 .map { position: relative }
 .tile { position: absolute; overflow: hidden; background: var(--colour); border-radius: 4px; container-type: size;
   box-shadow: inset 0 0 0 1px var(--card) }
-.tile > span { position: absolute; inset: 4px 4px auto 6px; font-size: 12px; line-height: 1.3 }
-.tile b { display: block; font-weight: 600; overflow: hidden; white-space: nowrap; text-overflow: ellipsis }
-@container (max-width: 44px) or (max-height: 22px) { .tile > span { display: none } }
+.tile > span { position: absolute; inset: 4px 4px auto 6px; font-size: 11.5px; line-height: 1.3 }
+.tile b { display: block; font-weight: 500; overflow: hidden; white-space: nowrap; text-overflow: ellipsis }
+@container (max-width: 36px) or (max-height: 22px) { .tile > span { display: none } }
 @container (max-height: 38px) { .tile small { display: none } }
 .tile:hover { filter: brightness(1.08) }
 .tile[aria-pressed="true"] { box-shadow: inset 0 0 0 2px var(--ink) }
