@@ -32,6 +32,25 @@ describe("render", () => {
     expect(stdout).not.toMatch(/blue pot|## Tooling/);
   });
 
+  test("does not let many notices of one kind bury another", async () => {
+    const broken = Array.from({ length: 30 }, (_, n) => [`skills/s${n}/SKILL.md`, ""]);
+    const { stderr } = await proem(["render"], { cwd: folder({ ...FILES, ...Object.fromEntries(broken) }) });
+    expect(stderr.match(/^error: /gm)).toHaveLength(20);
+    expect(stderr).toMatch(/AGENTS\.md was cut[\s\S]*There are 31 error notices/);
+  });
+
+  test("shows a request body, or another harness's layers", async () => {
+    const cwd = folder(FILES);
+    const [body, layers, json] = await Promise.all([
+      proem(["render", "--format", "anthropic", "-m", "Good morning"], { cwd }),
+      proem(["render", "--harness", "claude"], { cwd }),
+      proem(["render", "--harness", "gemini", "--json"], { cwd }),
+    ]);
+    expect(JSON.stringify(JSON.parse(body.stdout).messages)).toContain("Good morning");
+    expect(layers.stdout).toMatch(/^===== [\s\S]*blue pot/);
+    expect(JSON.stringify(JSON.parse(json.stdout).layers)).toContain("blue pot");
+  });
+
   test.each([
     [["--workspace", "nowhere"], 1, /no workspace folder at .*nowhere.*proem init/],
     [["--config", "nowhere.json"], 1, /no config file at .*nowhere\.json/],

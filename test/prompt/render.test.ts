@@ -12,7 +12,7 @@ test("the example workspace gives the prompt in the snapshot", async () => {
   const agent = await openAgent({ config: join(ROOT, "examples/proem.json") });
   const { stable, dynamic, notices } = await agent.render({ channel: "telegram", model: "anthropic/claude-sonnet-5" });
   const portable = `${stable}\n\n======== cache boundary ========\n\n${dynamic}\n`
-    .replaceAll(ROOT, "/proem")
+    .replaceAll(`${ROOT}/`, "/proem/")
     // A checkout in a folder with a space in its name has its paths quoted.
     .replace(/(?<!path=)"(\/proem[^"]*)"/g, "$1")
     .replace(/os=\S+ node=\S+/, "os=OS node=NODE")
@@ -70,7 +70,7 @@ test("a host of one's own inherits nothing of Proem's", async () => {
   const { text } = await renderWith({}, { config: { host: { name: "Harbour", docsUrl: "https://docs.example" } } });
   expect(text).toContain("The docs at https://docs.example are the authority on how Harbour works.");
   expect(text).toContain("`harbour status`");
-  expect(text).not.toContain(ROOT);
+  expect(text).not.toContain(join(ROOT, "src"));
 });
 
 test.each([

@@ -1,14 +1,10 @@
 import { type Command, Option } from "commander";
-import { APIS } from "../../models/apis.js";
-import { type PromptOptions, withAgent, withPromptOptions } from "../options.js";
-import { print, printJson, printNotice } from "../output.js";
-
-/** Short names for APIs. */
-const FORMATS: Record<string, string> = {
-  anthropic: "anthropic-messages",
-  openai: "openai-completions",
-  gemini: "google-generative-ai",
-};
+import { type Agent, coreOf, type Rendered } from "../../agent/agent.js";
+import { FORMATS } from "../../models/apis.js";
+import type { TurnRequest } from "../../runtimes/options.js";
+import { printNotices } from "../notice-list.js";
+import { type PromptOptions, withAgent, withHarnessOption, withPromptOptions } from "../options.js";
+import { print, printJson } from "../output.js";
 
 interface Options extends PromptOptions {
   json?: boolean;
@@ -16,37 +12,61 @@ interface Options extends PromptOptions {
   message?: string;
 }
 
+/** What to print as text, and what as JSON. Another harness gets the prompt in several layers. */
+async function preview(agent: Agent, request: TurnRequest): Promise<{ shown: string; rendered: Rendered }> {
+  const core = coreOf(agent);
+  const harness = request.harness ?? (await core.sources()).setup.settings.harness ?? "embedded";
+  if (harness === "embedded") {
+    const rendered = await agent.render(request);
+    return { shown: rendered.text, rendered };
+  }
+  const { previewHarness, formatLayers } = await import("../../runtimes/harness/preview.js");
+  const { layers, parameters, assembly } = await previewHarness(core, request, harness);
+  const { text, stable, dynamic, blocks, notices, toolSpecs } = assembly;
+  const rendered = {
+    text,
+    stable,
+    dynamic,
+    blocks,
+    notices,
+    tools: toolSpecs.map(({ name }) => name),
+    layers,
+    parameters,
+  };
+  return { shown: formatLayers(layers), rendered };
+}
+
 export function register(program: Command): void {
-  withPromptOptions(program.command("render"))
+  withHarnessOption(withPromptOptions(program.command("render")))
     .summary("print the system prompt")
     .description("Print the system prompt. It needs no key, server or model. Notices go to standard error.")
     .option("--json", "print { text, stable, dynamic, blocks, notices, tools }")
     .addOption(
-      new Option("--format <api>", "print the exact request body for this API instead").choices([
-        ...Object.keys(FORMATS),
-        ...Object.keys(APIS),
-      ]),
+      new Option("--format <api>", "print the exact request body for this API instead")
+        .choices(FORMATS)
+        .conflicts("harness"),
     )
-    .option("-m, --message <text>", "with --format: the user's message")
+    .option("-m, --message <text>", "the user's message, for --format or another harness")
     .addHelpText(
       "after",
       `
 Examples:
   proem render --workspace ~/.openclaw/workspace
   proem render --channel discord --chat group
+  proem render --harness codex
   proem render --model anthropic/claude-sonnet-5 --format anthropic -m "Hello"`,
     )
-    .action(({ json, format, message, ...options }: Options) =>
-      withAgent(options, async (agent, facts) => {
+    .action(({ json, format, ...options }: Options) =>
+      withAgent(options, async (agent, request) => {
         if (format) {
-          const { body, notices } = await agent.renderRequest({ ...facts, message, api: FORMATS[format] ?? format });
-          notices.forEach(printNotice);
-          return print(body);
+          const { body, notices } = await agent.renderRequest({ ...request, api: format });
+          print(body);
+          return printNotices(notices);
         }
-        const rendered = await agent.render(facts);
+        const { shown, rendered } = await preview(agent, request);
         if (json) return printJson(rendered);
-        print(rendered.text);
-        rendered.notices.forEach(printNotice);
+        print(shown);
+        printNotices(rendered.notices);
       }),
     );
 }

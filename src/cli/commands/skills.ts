@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { clip } from "../../text/clip.js";
 import { plural } from "../../text/notice.js";
+import { printNotices } from "../notice-list.js";
 import { type PromptOptions, wholeNumber, withAgent, withPromptOptions } from "../options.js";
-import { aside, print, printJson, printNotice } from "../output.js";
+import { aside, print, printJson } from "../output.js";
 
 interface Options extends PromptOptions {
   json?: boolean;
@@ -36,7 +37,7 @@ export function register(program: Command): void {
           aside(
             `${plural(report.skills.length, "skill file")}, ${report.skills.filter(({ status }) => status === "listed").length} listed.`,
           );
-        report.notices.filter(({ code }) => !IN_ROWS.test(code)).forEach(printNotice);
+        printNotices(report.notices.filter(({ code }) => !IN_ROWS.test(code)));
       }),
     );
 
