@@ -83,7 +83,7 @@ function show(value: unknown, path: Path): string {
   if (Array.isArray(value)) return "a list";
   return /apiKey|secret|token$|headers|env|Url/i.test(dotted(path))
     ? `a ${typeof value}`
-    : clip(JSON.stringify(value), 80);
+    : clip(typeof value === "string" ? JSON.stringify(value) : String(value), 80);
 }
 
 /** Throws for a bad value and warns of a near-miss key. Keys that Proem has no use for stay, for gates and plugins. */

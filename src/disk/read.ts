@@ -1,6 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readSync, realpathSync, type Stats } from "node:fs";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { codeOf, messageOf, ProemError } from "../text/notice.js";
+import { lineAt } from "../text/outline.js";
 
 export interface TextFile {
   /** With `\n` line ends and no byte-order mark. */
@@ -14,8 +15,9 @@ export const decodeText = (bytes: Uint8Array): string => legacyHookDecode(bytes)
 
 /** A stray accent from an old code page still leaves a readable text. One bad character in five does not. */
 function isText(text: string): boolean {
+  if (text.includes("\0")) return false;
   const start = text.slice(0, 4096);
-  return !text.includes("\0") && (start.split("\ufffd").length - 1) * 5 <= start.length;
+  return !start.includes("\ufffd") || (start.split("\ufffd").length - 1) * 5 <= start.length;
 }
 
 const CAUSES: Record<string, string> = {
@@ -48,7 +50,10 @@ export function readText(path: string, maxBytes: number, oversize: "refuse" | "e
     let length = readSync(fd, bytes, 0, partial ? maxBytes / 2 : bytes.length, 0);
     if (partial) length += readSync(fd, bytes, length, length, stats.size - length);
     const text = decodeText(bytes.subarray(0, length));
-    if (!isText(text)) throw new ProemError("not-text", `${path} holds bytes that are not text.`);
+    if (!isText(text)) {
+      const line = lineAt(text, text.indexOf(text.includes("\0") ? "\0" : "\ufffd"));
+      throw new ProemError("not-text", `${path} holds bytes that are not text${partial ? "" : `, on line ${line}`}.`);
+    }
     return { text, stats, seam: partial ? decodeText(bytes.subarray(0, maxBytes / 2)).length : undefined };
   } catch (error) {
     if (error instanceof ProemError) throw error;

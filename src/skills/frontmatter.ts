@@ -39,25 +39,25 @@ export function parseJson(text: string, parser: { parse(text: string): unknown }
 }
 
 function splitKeys(head: string): Map<string, string> {
-  const entries = new Map<string, string[]>();
+  const entries = new Map<string, string>();
   const indent = head.match(/^[ \t]*(?=\S)/m)?.[0] ?? "";
-  let lines: string[] = [];
-  let [first, last] = ["", ""];
+  let key = "";
+  // The value's first and last characters are kept apart, since searching it anew for each line takes quadratic time.
+  let first = "";
+  let last = "";
   for (const whole of head.split("\n")) {
     const line = whole.startsWith(indent) ? whole.slice(indent.length) : whole;
     if (line.startsWith("#")) continue;
     // Inside an unclosed brace, an unindented line is still part of the value.
     const match = first === "{" && (last === "{" || last === ",") ? null : KEY_LINE.exec(line);
-    if (match) {
-      [lines, first, last] = [[], "", ""];
-      entries.set(match[1]?.toLowerCase() ?? "", lines);
-    }
-    const text = line.slice(match?.[0].length ?? 0);
-    lines.push(text);
-    first ||= text.trim().charAt(0);
-    last = text.trim().at(-1) ?? last;
+    const text = match ? line.slice(match[0].length) : line;
+    if (match) key = match[1]?.toLowerCase() ?? "";
+    entries.set(key, match ? text : `${entries.get(key) ?? ""}\n${text}`);
+    const trimmed = text.trim();
+    if (match || !first) first = trimmed.charAt(0);
+    last = trimmed.at(-1) ?? last;
   }
-  return new Map([...entries].map(([key, value]) => [key, value.join("\n")]));
+  return entries;
 }
 
 /** Published skills are often not valid YAML, so each key is taken alone and one bad line costs no other. */
