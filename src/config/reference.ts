@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { configSchema } from "./schema/index.js";
 
 export interface KeySchema {
-  type?: string;
+  type?: string | string[];
   description?: string;
   enum?: unknown[];
   properties?: Record<string, KeySchema>;
@@ -23,5 +23,6 @@ export function childrenOf(schema: KeySchema): Record<string, KeySchema> {
 export function typeOf(schema: KeySchema): string {
   if (schema.anyOf) return [...new Set(schema.anyOf.map(typeOf))].join(" or ");
   if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(", ");
-  return schema.type === "array" ? `list of ${typeOf(schema.items ?? {})}s` : (schema.type ?? "any value");
+  if (schema.type !== "array") return [schema.type ?? "any value"].flat().join(" or ");
+  return `list of ${typeOf(schema.items ?? {}).replace(/\b(string|number|integer|object)\b/g, "$1s")}`;
 }

@@ -104,7 +104,7 @@ export const agentKeys = {
   ),
   startupContext: key(
     z.object({
-      enabled: key(flag, "Default: true."),
+      enabled: key(flag, "False sends no notes. Default: true."),
       applyOn: key(z.array(z.enum(["new", "reset"])), "The commands that bring the notes. Default: both."),
       dailyMemoryDays: key(positive.check(z.maximum(14)), "Days of notes. Default: 2."),
       maxFileBytes: key(positive.check(z.maximum(65_536)), "Bytes loaded from one note. Default: 16384."),
