@@ -33,7 +33,7 @@ test("it streams the reply, runs a tool, and goes on from standard input", async
 
 test.each([
   ["anthropic/claude-sonnet-5", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "anthropic"],
-  ["openai/gpt-5.5", "OPENAI_BASE_URL", "OPENAI_API_KEY", "openai-responses"],
+  ["openai/gpt-5.5", "OPENAI_BASE_URL", "OPENAI_API_KEY", "openai"],
   ["google/gemini-3-pro", "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "gemini"],
 ])("%s needs no config, and render --format prints its body", async (ref, urlVariable, keyVariable, format) => {
   const { model, cwd } = await start();
