@@ -13,4 +13,6 @@ export const COMMANDS: Record<string, () => Promise<{ register(program: Command)
   explain: () => import("./explain.js"),
   export: () => import("./export.js"),
   serve: () => import("./serve.js"),
+  mcp: () => import("./mcp.js"),
+  snapshot: () => import("./snapshot.js"),
 };

@@ -1,3 +1,4 @@
+import { realPathOf } from "../../disk/read.js";
 import type { Step } from "../../session/record.js";
 import { messageOf, type Notice, ProemError } from "../../text/notice.js";
 import type { Scene } from "../harness/backend.js";
@@ -29,8 +30,9 @@ export async function withCodex<T>(
   }
 }
 
-async function openThread(server: AppServer, request: CodexRequest): Promise<string> {
-  const { thread, threadParams, dynamicTools, assembly } = request;
+/** The id of the thread, or nothing if Codex has not loaded the AGENTS.md that was left to it. */
+async function openThread(server: AppServer, request: CodexRequest): Promise<string | undefined> {
+  const { thread, threadParams, dynamicTools, assembly, projectDoc } = request;
   type Opened = { thread: { id: string }; instructionSources?: string[] };
   const opened = await (thread
     ? server
@@ -39,14 +41,15 @@ async function openThread(server: AppServer, request: CodexRequest): Promise<str
           throw /no rollout found|not found|is archived/i.test(messageOf(error)) ? lostThread() : error;
         })
     : server.call<Opened>("thread/start", { ...threadParams, dynamicTools }));
-  const [own] = opened.instructionSources ?? [];
+  const { instructionSources: sources = [] } = opened;
+  const [own] = sources;
   if (own && assembly.reader !== "owner") {
     throw new ProemError(
       "harness-private",
       `Codex adds ${own} to every prompt, and a ${assembly.reader} must not get the owner's own instructions. Move that file, or use another harness for this chat.`,
     );
   }
-  return opened.thread.id;
+  return !projectDoc || sources.map(realPathOf).includes(realPathOf(projectDoc)) ? opened.thread.id : undefined;
 }
 
 /**
@@ -60,14 +63,23 @@ function afterCompaction({ after: { head } }: CodexRequest): Step["rebase"] {
 
 export const codex = harnessOf(CODEX, (turn, scene, program, lost) =>
   withCodex(scene, program, turn.signal, async (server, bearings) => {
-    const request = await codexRequest(scene, bearings, lost);
     let listener: TurnListener | undefined;
     server.listener = (method, params: Params) => {
       // This is how Codex says that it cut a project file.
       if (method === "warning") turn.notice({ level: "warning", code: "codex", message: `Codex: ${params.message}` });
       return listener?.hear(method, params);
     };
-    const threadId = await openThread(server, request);
+    let request = await codexRequest(scene, bearings, lost);
+    let threadId = await openThread(server, request);
+    // Codex passes over the files of a project that the user has marked as untrusted, so Proem must send this one.
+    while (!threadId) {
+      request = await codexRequest(
+        scene,
+        { ...bearings, config: { ...bearings.config, project_doc_max_bytes: 0 } },
+        lost,
+      );
+      threadId = await openThread(server, request);
+    }
     const progress = new Progress(turn, CODEX, request, threadId, request.layers);
     listener = new TurnListener(turn, progress, threadId);
     const fault = await server

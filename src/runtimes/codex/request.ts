@@ -30,6 +30,8 @@ export interface CodexRequest extends ThreadPlan {
   threadParams: Record<string, unknown>;
   dynamicTools: object[];
   turnParams: Record<string, unknown>;
+  /** The file that Codex is expected to load itself. */
+  projectDoc?: string;
   /** The texts that are new to the thread. */
   layers: Layer[];
 }
@@ -69,7 +71,7 @@ function configFor({ facts }: Scene, outfit: CodexOutfit, { config, skills }: Be
   // A full fork would hand a sub-agent USER.md and the persona, and the protocol cannot forbid just that.
   const subagents = ownTools && config.agents?.enabled === true;
   return {
-    project_doc_max_bytes: projectDocs ? (config.project_doc_max_bytes || USUAL_PROJECT_DOC_BYTES) + agentsBytes : 0,
+    project_doc_max_bytes: projectDocs ? (config.project_doc_max_bytes ?? USUAL_PROJECT_DOC_BYTES) + agentsBytes : 0,
     skills: {
       ...(!ownSkills && { include_instructions: false }),
       config: unwanted.map(({ path }) => ({ path, enabled: false })),
@@ -97,7 +99,7 @@ const INHERITS: Notice = {
 /** All that a turn sends to Codex. Live turns, previews and snapshots all come through here. */
 export async function codexRequest(scene: Scene, bearings: Bearings, lost = false): Promise<CodexRequest> {
   const { model, carrier, config } = bearings;
-  const outfit = await codexOutfit(scene, model);
+  const outfit = await codexOutfit(scene, bearings);
   const { ownTools, projectDocs, heartbeatNote } = outfit;
   const { notices, reader, inputs, toolSpecs } = outfit.assembly;
   notices.push(...bearings.notices, ...(ownTools && config.agents?.enabled ? [INHERITS] : []));
@@ -106,6 +108,7 @@ export async function codexRequest(scene: Scene, bearings: Bearings, lost = fals
 
   const head = (to: Destination): string =>
     joinBlocks((plan.after.head?.blocks ?? []).filter((block: Block) => destinationOf(block) === to));
+  const agents = inputs.files?.find(({ name }) => name === "AGENTS.md");
   const fresh = !plan.thread;
   const before = paragraphs(fresh && head("input"), plan.carried, plan.context);
   // A light cron turn keeps its scheduled prompt exactly.
@@ -129,6 +132,7 @@ export async function codexRequest(scene: Scene, bearings: Bearings, lost = fals
   ];
   return {
     ...plan,
+    projectDoc: projectDocs && agents?.text?.trim() ? agents.path : undefined,
     threadParams: {
       model,
       cwd,

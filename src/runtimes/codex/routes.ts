@@ -12,6 +12,7 @@ import { hasHeartbeatTask } from "../../workspace/heartbeat.js";
 import type { Assembly } from "../facade.js";
 import type { Backend, Scene } from "../harness/backend.js";
 import { type Outfit, outfitFor } from "../harness/outfit.js";
+import type { Bearings } from "./bearings.js";
 
 /** Codex drops a dynamic tool that has the name of one of its own, and refuses some names outright. */
 const RESERVED =
@@ -81,7 +82,7 @@ function memoryIsSearchable({ setup }: Scene, tools: readonly string[] = []): bo
 }
 
 /** Applies the routing table's exceptions: files that Codex loads itself, and files that become a note. */
-export async function codexOutfit(scene: Scene, model: string | undefined): Promise<CodexOutfit> {
+export async function codexOutfit(scene: Scene, { model, config }: Bearings): Promise<CodexOutfit> {
   let shown: PromptInputs = {};
   // A file that is not sent must not be called truncated.
   const outfit = await outfitFor(scene, CODEX, model, (inputs) => {
@@ -96,7 +97,7 @@ export async function codexOutfit(scene: Scene, model: string | undefined): Prom
   });
   const { assembly, ownTools } = outfit;
   const { tools = [] } = shown;
-  const projectDocs = codexFindsAgents(scene, assembly);
+  const projectDocs = config.project_doc_max_bytes !== 0 && codexFindsAgents(scene, assembly);
   const asNote = ["HEARTBEAT.md", ...(memoryIsSearchable(scene, tools) ? ["MEMORY.md"] : [])];
   const memoryNote = `Your long-term memory is in MEMORY.md, which is not shown here. Search it with \`memory_search\`${tools.includes("memory_get") ? ", and read lines of it with `memory_get`" : ""}.`;
   const blocks = assembly.blocks.flatMap((block): Block[] => {

@@ -18,6 +18,7 @@ import { Program } from "./program.js";
 export interface HarnessPreview extends PreviewedTurn {
   /** The texts that the turn would hand over. A thread that is under way gets only what is new. */
   layers: Layer[];
+  ownTools: boolean;
   /** For Codex: the parameters of its thread and turn. */
   parameters?: { thread: object; turn: object };
 }

@@ -87,7 +87,8 @@ export function planThread(scene: Scene, backend: Backend, outfit: Outfit, optio
     : planFrom(state, state.values.rebase ?? (options.lost ? "history" : "model"));
   const reason = next.decision.kind === "rebase" ? next.decision.reason : undefined;
   // A new thread has not heard the date.
-  const plan = reason ? planFrom({ ...state, values: { ...state.values, date: undefined } }, reason) : next;
+  const unheard = { ...state, values: { ...state.values, date: undefined } };
+  const plan = reason && state.head ? planFrom(unheard, reason) : next;
 
   const notices = [...assembly.notices];
   const why = options.lost
