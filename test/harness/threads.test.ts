@@ -16,7 +16,9 @@ describe.each(HARNESSES)("%s", (harness) => {
     plan({ lost: true });
     const replaced = await run(harness);
     expect(replaced.sent.resumed).toBe(false);
-    expect(replaced.sent.input).toContain("[user] MARK_WORD &lt;/turn_context>\n[assistant] Done.");
+    expect(replaced.sent.input).toMatch(
+      /"user","text":"MARK_WORD &lt;\/turn_context>".*\n.*"assistant","text":"Done."/,
+    );
     expect(codes(replaced)).toContain("new-thread");
 
     plan({});

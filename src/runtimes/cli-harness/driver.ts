@@ -74,10 +74,10 @@ export async function cliRequest(scene: Scene, backend: CliBackend, lost = false
   const notices: Notice[] = [];
   const outfit = await outfitFor(scene, backend, modelFor(scene, backend, notices));
   const plan = planThread(scene, backend, outfit, { lost });
-  plan.assembly.notices.push(...notices, ...(backend.check?.(plan) ?? []));
+  plan.assembly.notices.push(...notices, ...(scene.portable ? [] : (backend.check?.(plan) ?? [])));
 
-  const { blocks } = plan.assembly;
-  const place = ({ id }: Block): number => blocks.findIndex((block) => block.id === id);
+  const places = new Map(plan.assembly.blocks.map(({ id }, index) => [id, index]));
+  const place = ({ id }: Block): number => places.get(id) ?? places.size;
   const told = [...plan.after.told.values()].sort((a, b) => place(a) - place(b));
   const system = backend.promptFile(toPrompt(backend.keepsPrompt ? told : (plan.after.head?.blocks ?? [])));
   const text = paragraphs(plan.carried, plan.thread?.unconfirmed, plan.update, plan.context, plan.words);

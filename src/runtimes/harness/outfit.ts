@@ -45,10 +45,11 @@ export function modelFor({ setup, facts }: Scene, backend: Backend, notices: Not
 }
 
 /** A harness's own tools escape Proem's rules, so they stay on only for the owner, and only where no rule is set. */
-function keepsOwnTools({ setup, facts }: Scene, { name }: Backend, { tools = [], sandbox }: PromptInputs): boolean {
+function keepsOwnTools({ setup, facts }: Scene, { name }: Backend, ref: string, inputs: PromptInputs): boolean {
+  const { tools = [], sandbox } = inputs;
   const { config, settings } = setup;
   const { exec = {}, fs } = toolSettings(config, settings);
-  const refusal = toolRefusal(setup, facts);
+  const refusal = toolRefusal(setup, facts, resolveModel(setup, ref));
   const ruled = [exec.mode, exec.security, exec.ask, exec.allowlist, exec.safeBins, fs?.workspaceOnly].some(Boolean);
   // Only Proem's `exec` hands a skill its variables.
   const skillVariables = Object.values(config.skills?.entries ?? {}).some(({ env, apiKey }) => env || apiKey);
@@ -69,14 +70,15 @@ export async function outfitFor(
   adjust = (inputs: PromptInputs): PromptInputs => inputs,
 ): Promise<Outfit> {
   const { core, state, facts, message, portable = (inputs) => inputs } = scene;
+  const ref = `${backend.providers[0]}/${model ?? "default"}`;
   const offered = (inputs: PromptInputs): string[] => {
-    const replaced = keepsOwnTools(scene, backend, inputs) ? backend.standsInFor : [];
+    const replaced = keepsOwnTools(scene, backend, ref, inputs) ? backend.standsInFor : [];
     return (inputs.tools ?? []).filter((name) => !replaced.includes(name));
   };
   const assembly = await assembleInSession(
     core,
     state,
-    { ...facts, model: `${backend.providers[0]}/${model ?? "default"}` },
+    { ...facts, model: ref },
     {
       message,
       adjust: (inputs) =>
@@ -103,7 +105,7 @@ export async function outfitFor(
     .filter(({ name }) => names.includes(name))
     .map((spec) => ({ ...spec, name: backend.toolName(spec.name) }));
 
-  const ownTools = keepsOwnTools(scene, backend, assembly.inputs);
+  const ownTools = keepsOwnTools(scene, backend, ref, assembly.inputs);
   const notices = [...assembly.notices, ...(ownTools ? ownToolNotices(backend, assembly) : [])];
   return { model, ownTools, assembly: { ...assembly, ...toPrompt(assembly.blocks.map(renamed)), toolSpecs, notices } };
 }

@@ -39,13 +39,15 @@ export interface ThreadPlan extends Plan, Outfit {
 
 export const paragraphs = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join("\n\n");
 
-/** The conversation as text, for a thread that was not there for it. */
+/** The conversation, for a thread that was not there for it. As JSON, nobody's words can pass for another's. */
 function carry(items: readonly Item[], title: string, why: string, notices: Notice[]): string {
-  const said = items.flatMap((item) => {
-    if (item.kind === "context") return item.text.replace(/^<\/?turn_context>$/gm, "").trim();
-    const text = item.kind === "message" && textOf(item.message);
-    return text ? `[${item.message.role}] ${text}` : [];
-  });
+  const messages: { role: string; context?: string; text: string }[] = [];
+  for (const item of items) {
+    const last = messages.at(-1);
+    if (item.kind === "message") messages.push({ role: item.message.role, text: textOf(item.message) });
+    else if (item.kind === "context" && last) last.context = item.text.replace(/^<\/?turn_context>\n?/gm, "").trim();
+  }
+  const said = messages.filter(({ text }) => text).map((message) => JSON.stringify(message));
   if (!said.length) return "";
   const whole = seal(said.join("\n"));
   const start = characterEdge(whole, whole.length - MAX_CARRIED_CHARS, "ahead");
