@@ -36,7 +36,7 @@ test.each([
   ["is cut", { "AGENTS.md": `MARK_AGENTS\n${"A rule to keep.\n".repeat(2200)}` }, "file-cut"],
   ["is UTF-16", { "AGENTS.md": Buffer.from("\ufeffMARK_AGENTS", "utf16le") }],
   ["has an override beside it", { "AGENTS.override.md": "Other rules." }],
-])("Proem sends AGENTS.md itself when it %s", async (_, files, code = "harness-tools") => {
+])("Proem sends AGENTS.md itself when it %s", async (_, files, code = "project-docs-off") => {
   const { sent, notices } = await (await withFakes({ files })).run("codex");
   expect([sent.thread.config.project_doc_max_bytes, marks(sent.thread)]).toEqual([0, ["AGENTS", "TOOLS"]]);
   expect(notices.map((notice) => notice.code)).toContain(code);

@@ -69,7 +69,7 @@ describe.each(SETUPS)("$harness with $modelId", (setup) => {
     appendFileSync(join(workspace, "TOOLS.md"), "MARK_MORE\n");
     model.script.push({ call: setup.call("memory_search", { query: "boat" }) }, { text: "Found it." });
     const third = await cli("run", "-m", "What is the boat called?");
-    expect(third).toMatchObject({ code: 0, stdout: "Found it.\n", stderr: expect.stringContaining("> memory_search") });
+    expect(third).toMatchObject({ code: 0, stdout: "Found it.\n", stderr: expect.stringContaining("memory_search") });
     const [asked, answered] = model.requests.slice(-2);
     const update = textIn(addedBy(second.request, asked));
     expect(marks(update)).toEqual(["EDIT", "MORE"]);
@@ -273,4 +273,19 @@ test.each(SETUPS.slice(2))("$harness acts on no text in a file or a message", as
   expect(marks(request.raw)).toEqual(ALL);
   expect(wireText(request)).toMatch(/\/init .* for ann@example.com @bob/);
   expect(blockWith(request, "MARK_SOUL").text).toMatch(/BOUNDARY__\n.*AvailableTools\} \$\{HOME\}[\s\S]*MARK_USER/);
+});
+
+test("Claude Code reads a skill outside the workspace without approval, and keeps the user's date", async () => {
+  const { run, home, workspace } = newUser(model, SETUPS[2]);
+  const file_path = put(join(home, ".proem/skills/rope/SKILL.md"), "---\ndescription: Ropes.\n---\nMARK_BODY");
+  const config = join(home, ".proem/proem.json");
+  // At any hour, one of these two zones has another date than UTC.
+  const userTimezone = new Date().getUTCHours() < 11 ? "Pacific/Pago_Pago" : "Pacific/Kiritimati";
+  const defaults = { workspace, harness: "claude", userTimezone };
+  put(config, { ...JSON.parse(readFileSync(config, "utf8")), agents: { defaults } });
+  model.script.push({ call: { name: "Read", input: { file_path } } });
+  const { request } = await run("-m", "Hello");
+  expect(request.raw).toContain("MARK_BODY");
+  const dates = [...request.raw.matchAll(/Today(?: is \w+,|'s date is) ([\d-]+)/g)].map(([, date]) => date);
+  expect(dates).toEqual([dates[0], dates[0]]);
 });

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expandPath } from "../../disk/paths.js";
 import { realPathOf } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
@@ -11,8 +11,8 @@ import { type CliBackend, cliHarness, type Launch, type Run } from "./driver.js"
 const PREFIX = "mcp__proem__";
 const BOUNDARY = "__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__";
 const EFFORTS = ["low", "medium", "high", "xhigh", "max"];
-/** They end with the process, which here lasts one turn. Proem's `cron` does their job. */
-const SCHEDULERS = "CronCreate,CronDelete,CronList,ScheduleWakeup";
+/** These need a process that outlasts the turn, or Claude Code's own screen. */
+const UNUSABLE = "CronCreate,CronDelete,CronList,ScheduleWakeup,AskUserQuestion,EnterPlanMode,ExitPlanMode";
 
 interface Event {
   type: string;
@@ -69,6 +69,8 @@ function reader({ turn, progress }: Run): Launch["read"] {
   };
 }
 
+const asPattern = (path: string): string => path.replace(/[*?[\]{}()!+@|]/g, "\\$&");
+
 /** Patterns for the files that Claude Code must not load, because Proem has sent or withheld them. */
 function excluded({ files, setup }: Assembly): string[] {
   const paths = files.map(({ path }) => path).filter((path) => statOf(path)?.isFile());
@@ -77,7 +79,14 @@ function excluded({ files, setup }: Assembly): string[] {
   const copies = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"].map((name) => join(setup.workspace, name));
   const all = [...paths, ...copies.filter(isCopy)].flatMap((path) => [path, realPathOf(path)]);
   const inRealFolder = all.map((path) => path.replace(setup.workspace, () => realPathOf(setup.workspace)));
-  return [...new Set([...all, ...inRealFolder])].map((path) => path.replace(/[*?[\]{}()!+@|]/g, "\\$&"));
+  return [...new Set([...all, ...inRealFolder])].map(asPattern);
+}
+
+/** The prompt sends the model to these folders, so reading them must not wait for approval. */
+function readRules({ skills, skillRoots, inputs: { host } }: Assembly): string[] {
+  const linked = skills.eligible.filter(({ skill }) => skill.linked).map(({ skill }) => dirname(skill.path));
+  const folders = [...skillRoots, ...linked, host?.docsPath ?? [], host?.sourcePath ?? []].flat();
+  return [...new Set([...folders, ...folders.map(realPathOf)])].map((folder) => `Read(/${asPattern(folder)}/**)`);
 }
 
 export const CLAUDE: CliBackend = {
@@ -124,7 +133,11 @@ export const CLAUDE: CliBackend = {
     await writeFile(servers, JSON.stringify({ mcpServers: { proem } }));
     await writeFile(
       settings,
-      JSON.stringify({ claudeMdExcludes: excluded(assembly), ...(shared && { disableAllHooks: true }) }),
+      JSON.stringify({
+        claudeMdExcludes: excluded(assembly),
+        ...(ownTools && { permissions: { allow: readRules(assembly) } }),
+        ...(shared && { disableAllHooks: true }),
+      }),
     );
     const effort = EFFORTS.find((level) => level === assembly.inputs.thinking);
     return {
@@ -136,7 +149,7 @@ export const CLAUDE: CliBackend = {
         ...(model ? [`--model=${model}`] : []),
         ...(effort ? ["--effort", effort] : []),
         ...(ownTools
-          ? ["--permission-prompt-tool", `${PREFIX}approve`, "--disallowedTools", SCHEDULERS]
+          ? ["--permission-prompt-tool", `${PREFIX}approve`, "--disallowedTools", UNUSABLE]
           : ["--tools", "", "--strict-mcp-config", "--disable-slash-commands"]),
       ],
       env: {

@@ -10,7 +10,6 @@ export interface CodexConfig {
   model_reasoning_effort?: string | null;
   developer_instructions?: string | null;
   project_doc_max_bytes?: number | null;
-  tool_output_token_limit?: number | null;
   include_collaboration_mode_instructions?: boolean | null;
   agents?: { enabled?: boolean | null } | null;
   mcp_servers?: Record<string, unknown> | null;

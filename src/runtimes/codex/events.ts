@@ -2,6 +2,8 @@ import { ProemError } from "../../text/notice.js";
 import type { Progress } from "../harness/progress.js";
 import type { Turn } from "../turn.js";
 
+const USUAL_RESULT_BYTES = 40_000;
+
 interface Item {
   type: string;
   id: string;
@@ -71,14 +73,26 @@ export class TurnListener {
     return { decision: refusal ? "decline" : "accept" };
   }
 
+  async #callTool({ callId, tool, arguments: input }: Params): Promise<object> {
+    const { text, failed } = await this.#progress.callTool(callId, tool, input);
+    if (Buffer.byteLength(text) > USUAL_RESULT_BYTES) {
+      const message = `A result of ${tool} is over ${USUAL_RESULT_BYTES} bytes, so Codex may cut out its middle.`;
+      this.#turn.notice({
+        level: "warning",
+        code: "result-cut",
+        message,
+        fix: "Lower contextLimits.toolResultMaxChars.",
+      });
+    }
+    return { contentItems: [{ type: "inputText", text }], success: !failed };
+  }
+
   /** The answer to a request, which may come from a sub-agent's thread too. */
   #answer(method: string, params: Params): Promise<object> | object | undefined {
     const { command, cwd, reason, itemId } = params;
     switch (method) {
       case "item/tool/call":
-        return this.#progress
-          .callTool(params.callId, params.tool, params.arguments)
-          .then(({ text, failed }) => ({ contentItems: [{ type: "inputText", text }], success: !failed }));
+        return this.#callTool(params);
       case "item/commandExecution/requestApproval":
         return this.#approve("exec_command", command ?? "", `Codex would run this in ${cwd}. ${reason ?? ""}`);
       case "item/fileChange/requestApproval": {

@@ -10,8 +10,6 @@ import { CODEX, type CodexOutfit, codexOutfit, type Destination, destinationOf }
 /** Codex cuts the middle out of a context entry above 40,000 bytes. */
 const MAX_ENTRY_BYTES = 39_000;
 const USUAL_PROJECT_DOC_BYTES = 32_768;
-/** Proem's tools bound their own results, so Codex need not cut them again. */
-const TOOL_OUTPUT_TOKENS = 50_000;
 const EFFORTS = ["minimal", "low", "medium", "high", "xhigh", "max"];
 
 const OWN_TOOLS_OFF = {
@@ -84,7 +82,6 @@ function configFor({ facts }: Scene, outfit: CodexOutfit, { config, skills }: Be
     ...(!ownTools && {
       ...OWN_TOOLS_OFF,
       mcp_servers: off(Object.keys(config.mcp_servers ?? {}), { enabled: false }),
-      tool_output_token_limit: Math.max(config.tool_output_token_limit ?? 0, TOOL_OUTPUT_TOKENS),
     }),
   };
 }

@@ -115,6 +115,10 @@ export async function codexOutfit(scene: Scene, { model, config }: Bearings): Pr
     const message = `On Codex, the model is pointed to ${name} and does not get its text.`;
     notices.push({ level: "info", code: "file-by-note", message, path });
   }
+  if (!projectDocs && assembly.reader === "owner" && !scene.facts.light) {
+    const message = "Proem sends AGENTS.md itself, so Codex loads no AGENTS.override.md and no parent folder's file.";
+    notices.push({ level: "info", code: "project-docs-off", message });
+  }
   const heartbeat = (scene.portable?.(shown) ?? shown).heartbeatFiles?.find(({ text }) => hasHeartbeatTask(text));
   const due = scene.facts.trigger === "heartbeat" && heartbeat;
   if (due && !ownTools && !tools.includes("read")) notices.push(unreadHeartbeat(heartbeat.path));

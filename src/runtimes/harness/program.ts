@@ -133,9 +133,11 @@ export class Program {
   start(args: string[], { cwd = this.#setup.workspace, env, signal }: Launch): Child {
     const own = this.#setup.config.harnesses?.[this.#backend.name]?.args ?? [];
     const { PROEM_TOKEN: _, PROEM_POSTGRES_URL: __, ...inherited } = this.#setup.env;
+    // Each harness tells the model a date of its own, which must not contradict the user's.
+    const TZ = this.#setup.settings.userTimezone ?? inherited.TZ;
     return new Child(this.#backend.title, this.#path, [...own, ...args], {
       cwd,
-      env: { ...inherited, ...env },
+      env: { ...inherited, TZ, ...env },
       signal,
     });
   }
