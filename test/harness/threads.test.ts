@@ -126,3 +126,11 @@ describe.each([
     });
   });
 });
+
+test("chat keeps one thread, and /status names the harness's model", async () => {
+  const { env, workspace, log } = await withFakes();
+  const args = ["chat", "--harness", "codex", "--workspace", workspace];
+  const { code, stdout } = await proem(args, { env, input: "One\nTwo\n/status\n" });
+  expect([code, log().map(({ resumed }) => resumed)]).toEqual([0, [false, true]]);
+  expect(stdout).toMatch(/Done\.[\s\S]*Done\.[\s\S]*openai\/gpt-6-sol/);
+});

@@ -101,7 +101,7 @@ export async function codexRequest(scene: Scene, bearings: Bearings, lost = fals
   const { notices, reader, inputs, toolSpecs } = outfit.assembly;
   notices.push(...bearings.notices, ...(ownTools && config.agents?.enabled ? [INHERITS] : []));
   const traits = [carrier, ownTools && "own tools", projectDocs && "project docs"].filter(Boolean).join(", ");
-  const plan = planThread(scene, CODEX, outfit, { traits, lost });
+  const plan = planThread(scene, CODEX, outfit, { traits: ` (${traits})`, lost });
 
   const head = (to: Destination): string =>
     joinBlocks((plan.after.head?.blocks ?? []).filter((block: Block) => destinationOf(block) === to));

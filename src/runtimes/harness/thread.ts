@@ -75,14 +75,17 @@ export function planThread(scene: Scene, backend: Backend, outfit: Outfit, optio
   const stored = state.values.harness as Thread | undefined;
   const resumable = stored?.name === backend.name && !options.lost;
   const { assembly } = outfit;
-  // The harness stands in for the model: it may switch models within a thread, and its cache's lifetime is unknown.
-  const model: Model = {
-    ref: backend.title,
-    settings: { provider: backend.name, id: "", api: options.traits ?? "its own thread", cacheRetention: "none" },
+  // A harness can switch models within a thread, so the ledger is shown the model that the thread began with.
+  const modelIn = (began: string | undefined): Model => ({
+    ref: began ?? (outfit.model && assembly.model?.ref) ?? "",
+    settings: { provider: backend.name, id: "", api: backend.title + (options.traits ?? ""), cacheRetention: "none" },
     systemNotes: false,
+  });
+  const planFrom = (from: SessionState, force?: RebaseReason, toolSpecs = assembly.toolSpecs): Plan => {
+    const model = modelIn(force ? undefined : from.head?.model.split(" on ")[0]);
+    const items = [userItem(message)];
+    return planTurn(from, { ...assembly, model, toolSpecs }, scene, { items, inUserTurn: true, force });
   };
-  const planFrom = (from: SessionState, force?: RebaseReason, toolSpecs = assembly.toolSpecs): Plan =>
-    planTurn(from, { ...assembly, model, toolSpecs }, scene, { items: [userItem(message)], inUserTurn: true, force });
 
   const next = resumable
     ? planFrom(state, undefined, backend.fixedTools ? undefined : state.head?.tools)
