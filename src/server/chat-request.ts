@@ -8,6 +8,7 @@ import { FACT_FIELDS, factsOf, name, parseFields } from "./fields.js";
 import type { Said } from "./history.js";
 
 export interface ChatRequest {
+  /** An agent's id. */
   model: string;
   user?: string;
   facts: TurnFacts;
@@ -110,7 +111,7 @@ export function parseChatRequest(body: unknown, headers: IncomingHttpHeaders, de
     throw new RequestError("bad-request", "messages must end with a user message that has text.", "messages");
   const effort = fields.reasoning_effort ?? undefined;
   return {
-    model: fields.model,
+    model: fields.model.toLowerCase(),
     user: fields.user || undefined,
     facts: factsOf(fields, defaults, {
       instructions: system.join("\n\n").trim() || undefined,

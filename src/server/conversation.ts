@@ -47,13 +47,13 @@ class Conversation {
   readonly #sessions: Sessions;
   readonly #request: ChatRequest;
   readonly #listener: Listener;
-  readonly #told: string;
+  readonly #index: HistoryIndex;
   readonly #who: string | undefined;
 
   constructor(core: AgentCore, sessions: Sessions, request: ChatRequest, listener: Listener) {
     [this.#core, this.#sessions, this.#request, this.#listener] = [core, sessions, request, listener];
     const { facts, user } = request;
-    this.#told = sha256(JSON.stringify([facts.instructions, facts.extraContext]));
+    this.#index = new HistoryIndex(sessions.store, request);
     const names = { owner: undefined, guest: facts.senderId ?? user ?? facts.senderName, group: facts.group?.id };
     this.#who = names[readerOf(facts)];
   }
@@ -103,8 +103,7 @@ class Conversation {
     const mark = async (text: string): Promise<void> => {
       const hash = extendHash(asked, { role: "assistant", text });
       await session.commit({ values: { client: { hash, trace, ...own } } });
-      if (!facts.session)
-        await new HistoryIndex(this.#sessions.store).add(hash, { session: session.key, told: this.#told, trace });
+      if (!facts.session) await this.#index.add(hash, session.key, trace);
     };
     const watch = (event: TurnEvent): void => {
       if (event.type === "tool-call" || event.type === "tool-result")
@@ -170,25 +169,19 @@ class Conversation {
 
   /** Without a name, an edit cannot be told from another conversation. So nothing is rewound: a copy goes on. */
   async unnamed(): Promise<TurnResult> {
-    const { facts, history, user } = this.#request;
-    const { channel, group, senderId, senderName } = facts;
-    const reader = readerOf(facts);
-    const person = [user, senderId ?? senderName];
-    const scope = { owner: person, guest: [channel, person], group: [channel, group?.id ?? group?.name ?? person] };
-    const { agentId } = (await this.#core.sources()).setup;
-    const hashes = prefixHashes(history, JSON.stringify([agentId, reader, scope[reader]]));
-    const index = new HistoryIndex(this.#sessions.store);
+    const { history } = this.#request;
+    const hashes = prefixHashes(history);
 
     let past = NOTHING_KNOWN;
     for (let known = history.length - 1; known > Math.max(0, history.length - MAX_LOOKBACK) && !past.count; known--) {
       const hash = hashes[known] as string;
-      const holders = await index.holders(hash, this.#told);
-      if (holders === "ambiguous" || !holders[0]) continue;
-      for (const { session } of known === this.#newFrom(known) ? holders : []) {
+      const holders = await this.#index.holders(hash);
+      if (!holders[0]) continue;
+      for (const session of known === this.#newFrom(known) ? holders : []) {
         const result = await this.#tryToContinue(session, known, hashes);
         if (result) return result;
       }
-      past = snapshotAt(await this.#sessions.entries(holders[0].session), new Map([[hash, known]]));
+      past = snapshotAt(await this.#sessions.entries(holders[0]), new Map([[hash, known]]));
     }
     return this.#using(`http:${crypto.randomUUID()}`, async (session) => {
       const earlier = this.#newFrom(past.count) > 0;

@@ -17,6 +17,7 @@ const STATUS: Record<string, number> = {
   "bad-facts": 400,
   "bad-session": 400,
   "context-overflow": 400,
+  "message-too-long": 400,
   "no-message": 400,
   "nothing-to-compact": 400,
   unsupported: 400,
@@ -29,11 +30,13 @@ const STATUS: Record<string, number> = {
   "body-too-large": 413,
   "too-many-turns": 429,
   disconnected: 499,
+  "harness-error": 502,
+  "harness-failed": 502,
   "model-refused": 502,
   "model-unavailable": 502,
+  "request-refused": 502,
   "no-summary": 502,
   "stale-reasoning": 502,
-  "system-role": 502,
   "lock-lost": 503,
   "shutting-down": 503,
   "store-unavailable": 503,
@@ -56,7 +59,9 @@ export function failureOf(error: unknown): Failure {
       message: messageOf(error),
       type: TYPES[status] ?? (status < 500 ? "invalid_request_error" : "server_error"),
       param: (error instanceof RequestError && error.param) || null,
-      code: code === "context-overflow" ? "context_length_exceeded" : code.replaceAll("-", "_"),
+      code: ["context-overflow", "message-too-long"].includes(code)
+        ? "context_length_exceeded"
+        : code.replaceAll("-", "_"),
     },
   };
 }

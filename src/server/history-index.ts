@@ -1,11 +1,14 @@
+import { sha256 } from "../disk/hash.js";
 import { FORMAT } from "../session/record.js";
 import { parseRecord } from "../session/sessions.js";
 import type { Store } from "../session/store.js";
+import { readerOf } from "../workspace/audiences.js";
+import type { ChatRequest } from "./chat-request.js";
 
 const MAX_HOLDERS = 16;
 
 /** A session that has held some history. */
-export interface Holder {
+interface Holder {
   session: string;
   /** The hash of the system messages and extra context on that turn. */
   told: string;
@@ -23,9 +26,22 @@ interface Listing {
 /** Finds a conversation that has no name by its history's hash. It is kept in the store, so every replica shares it. */
 export class HistoryIndex {
   readonly #store: Store;
+  readonly #scope: string;
+  readonly #told: string;
 
-  constructor(store: Store) {
+  constructor(store: Store, { model, facts, user }: ChatRequest) {
+    const { channel, group, senderId, senderName } = facts;
+    const reader = readerOf(facts);
+    const person = [user, senderId ?? senderName];
+    // The owner is one person on every channel, and a group has one history whoever speaks.
+    const whose = { owner: person, guest: [channel, person], group: [channel, group?.id ?? group?.name ?? person] };
     this.#store = store;
+    this.#scope = JSON.stringify([model, reader, whose[reader]]);
+    this.#told = sha256(JSON.stringify([facts.instructions, facts.extraContext]));
+  }
+
+  #keyOf(hash: string): string {
+    return `history:${sha256(this.#scope + hash)}`;
   }
 
   async #read(key: string): Promise<Listing> {
@@ -39,20 +55,22 @@ export class HistoryIndex {
    * The sessions that this history may go on in. Conversations can read alike and yet differ in their system messages
    * or tool results. Where nothing tells which of those is meant, none of them is given.
    */
-  async holders(hash: string, told: string): Promise<Holder[] | "ambiguous"> {
-    const { holders, crowded } = await this.#read(`history:${hash}`);
-    const toldAlike = holders.filter((holder) => holder.told === told);
+  async holders(hash: string): Promise<string[]> {
+    const { holders, crowded } = await this.#read(this.#keyOf(hash));
+    const toldAlike = holders.filter((holder) => holder.told === this.#told);
     const likely = toldAlike.length ? toldAlike : holders;
-    return crowded || likely.some(({ trace }) => trace !== likely[0]?.trace) ? "ambiguous" : likely;
+    return crowded || likely.some(({ trace }) => trace !== likely[0]?.trace)
+      ? []
+      : likely.map(({ session }) => session);
   }
 
-  add(hash: string, holder: Holder): Promise<void> {
-    const key = `history:${hash}`;
+  add(hash: string, session: string, trace: string): Promise<void> {
+    const key = this.#keyOf(hash);
     return this.#store.lock(key, async (lease) => {
       const listing = await this.#read(key);
-      listing.holders.unshift(holder);
+      listing.holders.unshift({ session, told: this.#told, trace });
       const [dropped] = listing.holders.splice(MAX_HOLDERS);
-      if (dropped && !listing.holders.some(({ trace }) => trace === dropped.trace)) listing.crowded = true;
+      if (dropped && !listing.holders.some((holder) => holder.trace === dropped.trace)) listing.crowded = true;
       await lease.put(JSON.stringify(listing));
     });
   }

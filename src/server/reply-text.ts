@@ -6,14 +6,19 @@ const MARKERS = ["NO_REPLY", "HEARTBEAT_OK", "MEDIA:"];
 const HAS_MARKER = /NO_REPLY|HEARTBEAT_OK|MEDIA:|\[\[/i;
 const LONGEST_WORD = 24;
 
-/** Ends of a text that may yet prove to be a directive or a silence token. */
+/** Each look reads the whole text, so a long one is looked at only when it has grown by this share. */
+const GROWTH = 1.005;
+
+/** Ends of a text that may yet prove to be a directive. */
 const UNSETTLED = [
-  /\[\[tts:text\]\](?![\s\S]*\[\[\/tts:text\]\])[\s\S]*/i,
-  // Code that is still open, in which a directive would be plain text.
-  /(?<=(?:^|\n)[^`\n]*(?:`[^`\n]+`[^`\n]*)*)`[^`\n]*$/,
-  /\[\[[^\]\n]*\]?$/,
-  /(?<=^|\n) {0,3}MEDIA:.*\r?$/i,
+  /\[\[tts:text\]\](?![\s\S]*\[\[\/tts:text\]\])/i,
+  /\[\[[^\]\n]{0,320}\]?$/,
+  /(?:^|\n) {0,3}MEDIA:.*\r?$/i,
 ];
+
+/** Where the last line opens code that it has not closed, in which a directive would be plain text. */
+const openCodeAt = (raw: string): number =>
+  raw.slice(raw.lastIndexOf("\n") + 1).split("`").length % 2 ? -1 : raw.lastIndexOf("`");
 
 export const contentOf = ({ text, media }: Reply): string =>
   [text, ...media.map((reference) => `MEDIA:${reference}`)].filter(Boolean).join("\n");
@@ -24,7 +29,9 @@ function settled(raw: string): string {
   const bare = word.replace(/^[\p{P}`~]+/u, "").toUpperCase();
   const held = MARKERS.some((marker) => marker.startsWith(bare)) ? word.length : 0;
   const marked = HAS_MARKER.test(raw);
-  const cuts = marked ? UNSETTLED.map((pattern) => raw.search(pattern)).filter((at) => at >= 0) : [];
+  const cuts = marked
+    ? [openCodeAt(raw), ...UNSETTLED.map((pattern) => raw.search(pattern))].filter((at) => at >= 0)
+    : [];
   const sure = raw.slice(0, Math.min(raw.length - held, ...cuts)).replace(/\[$/, "");
   const text = marked ? parseReply(sure).text : sure.replaceAll("\r\n", "\n").trim();
   // A silence token may still follow punctuation, or come as {"action": "NO_REPLY"}.
@@ -39,6 +46,7 @@ export class ReplyText {
   /** The model's current message, and how much of it was sent. */
   #raw = "";
   #shown = "";
+  #nextLookAt = 0;
 
   constructor(write: (text: string) => void) {
     this.#write = write;
@@ -65,19 +73,23 @@ export class ReplyText {
   push(event: TurnEvent): void {
     if (event.type === "text") {
       this.#raw += event.text;
+      if (this.#raw.length < this.#nextLookAt) return;
+      this.#nextLookAt = Math.floor(this.#raw.length * GROWTH);
       this.#show(settled(this.#raw), false);
     } else if (event.type === "tool-call") {
       this.#show(parseReply(this.#raw).text, true);
-      this.#raw = this.#shown = "";
+      [this.#raw, this.#shown, this.#nextLookAt] = ["", "", 0];
     } else if (
       event.type === "retry" ||
       (event.type === "notice" && /^(model-fallback|compacted)$/.test(event.notice.code))
     ) {
-      this.#raw = "";
+      [this.#raw, this.#nextLookAt] = ["", 0];
     }
   }
 
   end(reply: Reply): void {
-    if (!reply.silent) this.#show(contentOf(reply), true);
+    // A harness may have streamed other messages before the one that is its reply.
+    const text = parseReply(this.#raw).text;
+    if (!reply.silent) this.#show(contentOf({ ...reply, text: text.endsWith(reply.text) ? text : reply.text }), true);
   }
 }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once, setMaxListeners } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { loadSetup, type SetupOptions } from "../config/setup.js";
 import { defaultStore } from "../runtimes/core.js";
 import type { TurnFacts } from "../runtimes/options.js";
@@ -17,6 +18,8 @@ import { webhookOf } from "./webhook.js";
 
 /** Longer than a load balancer's usual minute, so that it never reuses a connection just as the server closes it. */
 const KEEP_ALIVE_MS = 75_000;
+/** How long a shutdown lets a client take to read the end of its answer. */
+const FLUSH_MS = 5000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface ServeOptions extends SetupOptions {
@@ -77,7 +80,7 @@ export async function startServer({ listen, port, defaults, log, onToken, ...whe
 
   async function handle(req: IncomingMessage, res: ServerResponse, stop: AbortController): Promise<void> {
     const [startedAt, logged] = [performance.now(), { method: req.method, status: 200 }];
-    const closed = once(res, "close").then(() => {
+    const closed = new Promise((resolve) => res.once("close", resolve)).then(() => {
       if (!res.writableEnded) stop.abort(new RequestError("disconnected", "The client closed the connection."));
     });
     try {
@@ -96,7 +99,7 @@ export async function startServer({ listen, port, defaults, log, onToken, ...whe
       ...logged,
       ms: Math.round(performance.now() - startedAt),
     });
-    await closed;
+    if (closing) await Promise.race([closed, sleep(FLUSH_MS)]);
   }
 
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (req, res) => {
@@ -128,10 +131,7 @@ export async function startServer({ listen, port, defaults, log, onToken, ...whe
       await Promise.race([drain(), once(hurry.signal, "abort")]);
       clearTimeout(timer);
       for (const stop of requests.values()) stop.abort(shuttingDown);
-      // A client that has stopped reading would never let its answer finish.
-      const cutOff = setTimeout(() => server.closeAllConnections(), 1000);
       await Promise.all([...requests.keys(), ...[...agents.values()].map((agent) => agent.close())]);
-      clearTimeout(cutOff);
       server.closeAllConnections();
       await store.close?.();
       log("info", "stopped", { interrupted: hurry.signal.aborted });

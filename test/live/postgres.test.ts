@@ -1,5 +1,7 @@
+import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { postgresStore } from "../../src/index.js";
 import { proem } from "../support/cli.js";
@@ -111,6 +113,16 @@ describe("the store", () => {
     expect((await cut.read("key", 0)).records).toEqual(["taken over"]);
   });
 
+  test("a program that never closes it still ends", async () => {
+    const { url } = await postgres.database();
+    const script = `import { postgresStore } from "proem";
+      const store = postgresStore(process.argv[1]);
+      await store.lock("key", (lease) => lease.put("stored"));
+      console.log(await store.get("key"));`;
+    const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script, url]);
+    expect(stdout).toBe("stored\n");
+  });
+
   test("a log that was deleted and begun again is read from its start", async () => {
     const { url, sql } = await postgres.database();
     const store = open(url);
@@ -208,17 +220,14 @@ describe("two replicas", () => {
   });
 
   test("a due heartbeat is claimed by one of them", async () => {
-    const { a, b, model, hook, sql } = await replicas({ files: { "HEARTBEAT.md": "- Check the oven." } });
-    const lastBeat = `lastHeartbeatAt\\\\":\\d+`;
-    await until(async () => (await sql(`SELECT FROM proem_documents WHERE document ~ '${lastBeat}'`)).length);
-    for (let n = 1; n <= 3; n++) {
-      await sql(
-        `UPDATE proem_documents SET document = regexp_replace(document, '${lastBeat}', 'lastHeartbeatAt\\\\":1')`,
-      );
-      await until(() => hook.posts.length >= n);
-    }
+    const since = Date.now();
+    const files = { "HEARTBEAT.md": "- Check the oven." };
+    const { a, b, model, hook } = await replicas({ files, defaults: { heartbeat: { every: "1s" } } });
+    await until(() => hook.posts.length >= 6);
     await Promise.all([a.stop(), b.stop()]);
-    expect([model.requests.length, eachExtendsTheLast(model.requests)]).toEqual([3, true]);
+    // A slow machine only makes them rarer. If both claimed each one, there would be two a second.
+    expect(model.requests.length).toBeLessThanOrEqual((Date.now() - since) / 1000);
+    expect([hook.posts.length, eachExtendsTheLast(model.requests)]).toEqual([model.requests.length, true]);
   });
 
   test("hold 200 turns at once within PostgreSQL's default limit on connections", async () => {

@@ -80,7 +80,7 @@ describe("completions", () => {
 
   test("a fault after text has streamed reaches the client as an error", async () => {
     model.script.push({ text: "Looking.", call: { name: "session_status", input: {} } }, { status: 400, error: "No" });
-    await expect(streamedText(server.stream("Hi"))).rejects.toMatchObject({ code: "model_refused" });
+    await expect(streamedText(server.stream("Hi"))).rejects.toMatchObject({ code: "request_refused" });
   });
 
   test("a client's own retry does not run a tool again", async () => {
@@ -280,7 +280,7 @@ test("the log has a line for each request, and no prompt text or key", async () 
   await until(() => server.logs("request").at(-1).status === 404);
   expect(server.logs("request").slice(-4)).toMatchObject([
     { level: "info", path: "/v1/chat/completions", status: 200, agent: "main", session: proem.session },
-    { level: "error", status: 502, code: "model_refused", error: `${MODELS.anthropic} failed with 400` },
+    { level: "error", status: 502, code: "request_refused", error: `${MODELS.anthropic} failed with 400` },
     { status: 400, code: "bad_command" },
     { status: 404 },
   ]);

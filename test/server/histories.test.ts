@@ -165,10 +165,11 @@ test("a session header continues a client that sends only its new message, even 
   expect(response.headers.get("x-proem-session")).toBe("bot:42");
 });
 
-test("the session that a reply names can be continued with new messages alone", async () => {
-  const { proem } = await server.ask("Remember 41");
+test.each([0, 2])("the session that a reply names can be sent back, with the messages from %i on", async (from) => {
+  model.script.push(read("a.txt"));
+  const { proem, text } = await server.ask("Read a.txt", { user: "ann" });
   const before = last();
-  await server.ask("What was it?", { session: proem.session });
+  await server.ask([user("Read a.txt"), assistant(text), user("And?")].slice(from), { session: proem.session });
   expect(addedBy(before, last())).toHaveLength(2);
 });
 
@@ -177,6 +178,17 @@ test("a rewound session records why it rebased", async () => {
   for (const text of ["One", "Two"]) await chat.say(text);
   const { proem } = await server.ask(chat.messages.slice(0, 3), { session: "rewound" });
   expect(proem.ledger).toEqual({ kind: "rebase", reason: "history" });
+});
+
+test("a regenerated turn with no session sends the very same bytes", async () => {
+  const chat = chatWith(server);
+  model.script.push({ text: "Thought through.", reasoning: "Hmm." });
+  await chat.say("One");
+  put(join(workspace, "MEMORY.md"), "A later fact.");
+  for (const text of ["Two", "Three"]) await chat.say(text);
+  const before = last();
+  await other.ask(chat.messages.slice(0, -1));
+  expect(last().raw).toBe(before.raw);
 });
 
 describe("conversations that begin with the same words and get the same reply", () => {

@@ -5,6 +5,7 @@ import { proem } from "../support/cli.js";
 import { folder } from "../support/files.js";
 import { MODELS, startModel } from "../support/model.js";
 import {
+  assistant,
   holdNext,
   scheduleNow,
   serve,
@@ -13,6 +14,7 @@ import {
   streamedText,
   TOKEN,
   until,
+  user,
 } from "../support/server.js";
 import { addedBy, wireText } from "../support/wire.js";
 
@@ -81,6 +83,15 @@ test("a client that leaves stops its turn before the next tool runs, and frees t
   await server.ask("Next", { session: "s" });
   expect(model.requests).toHaveLength(2);
   expect(wireText(model.requests[1])).not.toContain("Abandoned");
+});
+
+test("a harness that keeps its own history refuses one from the client", async () => {
+  const config = model.config(MODELS.anthropic, {}, { harnesses: { codex: { command: `${folder()}/absent` } } });
+  const server = await serve(config, { args: ["--harness", "codex"] });
+  await expect(server.ask([user("One"), assistant("Two"), user("Three")])).rejects.toMatchObject({
+    status: 400,
+    code: "unsupported",
+  });
 });
 
 describe("shutdown", () => {
@@ -152,11 +163,7 @@ describe("the webhook", () => {
       { type: "reply", session: proem.session, user: "ann", channel: "slack", text: "Tea time!" },
     ]);
     const before = model.requests.at(-1);
-    const history = [
-      { role: "user", content: "Remind me" },
-      { role: "assistant", content: "I will." },
-      { role: "user", content: "Thanks" },
-    ];
+    const history = [user("Remind me"), assistant("I will."), user("Thanks")];
     await server.ask(history, { user: "ann", channel: "slack" });
     expect(addedBy(before, model.requests.at(-1)).map(({ text }) => text)).toEqual(["Tea time!", "Thanks"]);
   });

@@ -8,6 +8,9 @@ interface Options extends PromptOptions {
   listen?: string;
 }
 
+/** Each turn leaves a prompt's worth of garbage. On a large machine V8 would let it reach four times what is in use. */
+const SMALL_HEAP = "--heap-growing-percent=30 --semi-space-growth-factor=1";
+
 function portNumber(text: string): number {
   const port = wholeNumber(text);
   if (port > 65_535) throw new InvalidArgumentError("Use a port up to 65535.");
@@ -30,6 +33,7 @@ async function serve({ port, listen, workspace, config, agent: agentId, ...defau
     import("../../server/server.js"),
     import("../../server/log.js"),
   ]);
+  process.getBuiltinModule("node:v8").setFlagsFromString(SMALL_HEAP);
   const onToken = (token: string): void => aside(`PROEM_TOKEN is not set, so the token for this run is ${token}`);
   const starting = startServer({ port, listen, workspace, config, agentId, defaults, log, onToken });
   let signals = 0;
