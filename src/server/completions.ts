@@ -1,6 +1,5 @@
 import type { ServerResponse } from "node:http";
 import type { AgentCore } from "../runtimes/core.js";
-import type { TurnResult } from "../runtimes/options.js";
 import type { Usage } from "../session/record.js";
 import type { Notice } from "../text/notice.js";
 import type { ChatRequest } from "./chat-request.js";
@@ -36,12 +35,12 @@ function chunkWriter(res: ServerResponse, common: object): (delta: object, end?:
   };
 }
 
-/** Answers `POST /v1/chat/completions` with one turn. */
+/** Answers `POST /v1/chat/completions` with one turn, and gives its notices. */
 export async function complete(
   core: AgentCore,
   request: ChatRequest,
   { res, signal, logged }: Exchange,
-): Promise<TurnResult> {
+): Promise<Notice[]> {
   const { stream, ignored, model } = request;
   const common = {
     id: `chatcmpl-${crypto.randomUUID()}`,
@@ -98,5 +97,5 @@ export async function complete(
       proem,
     });
   }
-  return result;
+  return notices;
 }

@@ -52,7 +52,7 @@ export function router(service: Service): (exchange: Exchange) => Promise<void> 
       throw new RequestError("too-many-turns", message);
     }
     turns++;
-    const { notices } = await complete(coreOf(agent), request, exchange).finally(() => turns--);
+    const notices = await complete(coreOf(agent), request, exchange).finally(() => turns--);
     // A front end shows no notices, so the operator hears of each once. Its message may quote a file.
     for (const { level, code, path, fix } of notices) {
       const key = `${agent.id} ${code} ${path}`;

@@ -104,6 +104,7 @@ describe("completions", () => {
   test("settings that have no effect are named", async () => {
     const { proem } = await server.ask("Hi", { temperature: 0, max_tokens: 5, n: 1, tools: [], stop: null });
     expect(proem.notices.at(-1)).toMatchObject({ code: "ignored-fields", names: ["temperature", "max_tokens"] });
+    await until(() => server.logs("notice").some(({ code }) => code === "ignored-fields"));
   });
 });
 
