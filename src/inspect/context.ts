@@ -31,9 +31,9 @@ export interface ContextReport<P = Omit<Part, "text">> {
     /** What the provider reported for the last request, and for all of them. */
     lastUsage?: Usage;
     usage: Usage;
-    /** Who keeps the history, where Proem does not. Only what Proem has stored is counted then. */
-    runBy?: string;
   };
+  /** Who builds the requests, where Proem does not. What it adds to them is not counted. */
+  runBy?: string;
   notices: Notice[];
 }
 
@@ -41,9 +41,10 @@ export interface ContextReport<P = Omit<Part, "text">> {
 export async function measure(turn: NextTurn, key?: string): Promise<ContextReport<Part>> {
   const { assembly, before, sent, runBy } = turn;
   const { setup, model, skills } = assembly;
-  const turnStart = runBy
-    ? undefined
-    : sent.items.findLastIndex((item) => item.kind === "message" && item.message.role === "user");
+  const turnStart =
+    sent === before
+      ? undefined
+      : sent.items.findLastIndex((item) => item.kind === "message" && item.message.role === "user");
   const parts = partsOf(sent, await loadTokenCounter(), { api: model?.settings.api, turnStart });
   const within = (test: (part: Part) => boolean): number => tokensIn(parts.filter(test));
   const groups = Object.keys(GROUPS).map((name) => [name, within(({ group }) => group === name)]);
@@ -60,7 +61,8 @@ export async function measure(turn: NextTurn, key?: string): Promise<ContextRepo
     parts,
     files: assembly.files.map((file) => ({ ...file, tokens: within(({ id }) => id === `file:${file.name}`) })),
     skills: { listed: skills.listed.length, searchable: skills.unlisted.length, unused: skills.refused.length },
-    session: key ? { key, turns: before.turns, lastUsage: before.last?.usage, usage: before.usage, runBy } : undefined,
+    session: key ? { key, turns: before.turns, lastUsage: before.last?.usage, usage: before.usage } : undefined,
+    runBy,
     notices: assembly.notices,
   };
 }

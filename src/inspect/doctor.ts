@@ -1,13 +1,16 @@
 import type { Setup } from "../config/setup.js";
-import { expandPath, findProgram } from "../disk/paths.js";
+import { CLAUDE } from "../runtimes/cli-harness/claude.js";
+import { GEMINI } from "../runtimes/cli-harness/gemini.js";
+import { CODEX } from "../runtimes/codex/routes.js";
 import type { AgentCore } from "../runtimes/core.js";
 import type { Assembly } from "../runtimes/facade.js";
 import { checkFacts } from "../runtimes/facts.js";
+import { Program } from "../runtimes/harness/program.js";
 import type { TurnFacts } from "../runtimes/options.js";
+import { harnessOf } from "../runtimes/run.js";
 import { NO_SCHEDULER, readAgenda, schedulerIsRunning } from "../session/jobs.js";
 import { figure } from "../text/figures.js";
 import { type Notice, ProemError, plural } from "../text/notice.js";
-import { word } from "../text/quote.js";
 import { sandboxFault } from "../tools/shell/bubblewrap.js";
 import { type HeartbeatCost, heartbeatCost } from "./heartbeat-cost.js";
 import { misplacedFiles } from "./misplaced.js";
@@ -33,16 +36,11 @@ async function sandboxFindings({ settings, env }: Setup): Promise<Notice[]> {
   return [{ level: "error", code: "no-sandbox", message, fix }];
 }
 
+/** Looking for the program throws where it is absent, with the way to install it. */
 function harnessFindings(setup: Setup, facts: TurnFacts): Notice[] {
-  const name = facts.harness ?? setup.settings.harness ?? "embedded";
-  if (name === "embedded") return [];
-  const command = setup.config.harnesses?.[name as "codex"]?.command ?? name;
-  if (findProgram(/[\\/]/.test(command) ? expandPath(command, setup.home, setup.configDir) : command, setup.env))
-    return [];
-  const message = `Turns run on the ${name} harness, but its program ${word(command)} was not found.`;
-  return [
-    { level: "error", code: "no-harness", message, fix: `Install it, or set harnesses.${name}.command to its path.` },
-  ];
+  const backend = [CODEX, CLAUDE, GEMINI].find(({ name }) => name === harnessOf(facts, setup));
+  if (backend) new Program(backend, setup);
+  return [];
 }
 
 function missingFiles({ files, setup }: Assembly): Notice[] {
@@ -90,7 +88,7 @@ export async function doctorReport(core: AgentCore, facts: TurnFacts): Promise<D
   let owner = false;
   await check(async (setup) => {
     if (facts.session) await entriesOf(core, facts.session, facts);
-    const { assembly } = await nextTurn(core, facts);
+    const { assembly } = await nextTurn(core, facts, { startHarness: false });
     owner = assembly.reader === "owner";
     return [...assembly.notices, ...missingFiles(assembly), ...misplacedFiles(assembly, core.workspace(setup).files)];
   });

@@ -34,7 +34,11 @@ export async function heartbeatCost(
   const where = isolatedSession
     ? { light: lightContext, model: model ?? facts.model }
     : { session: "main", model: facts.model };
-  const turn = await nextTurn(core, { ...where, trigger: "heartbeat" });
+  const turn = await nextTurn(
+    core,
+    { ...where, harness: facts.harness, trigger: "heartbeat" },
+    { startHarness: false },
+  );
   const { totalTokens, notices } = await measure(turn);
   const times = Array.from({ length: SAMPLES }, (_, index) => Date.now() + (index * DAY_MS) / SAMPLES);
   const active = setup.settings.heartbeat?.activeHours ? times.filter((time) => inActiveHours(setup, time)) : times;

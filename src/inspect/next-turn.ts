@@ -2,7 +2,8 @@ import type { AgentCore } from "../runtimes/core.js";
 import type { Assembly } from "../runtimes/facade.js";
 import type { TurnFacts } from "../runtimes/options.js";
 import { placeInSession } from "../runtimes/plan.js";
-import { previewTurn } from "../runtimes/preview.js";
+import { type PreviewedTurn, previewTurn } from "../runtimes/preview.js";
+import { harnessOf } from "../runtimes/run.js";
 import type { Entry, Step } from "../session/record.js";
 import { EMPTY, type SessionState } from "../session/state.js";
 import { listSome, ProemError } from "../text/notice.js";
@@ -16,34 +17,40 @@ export interface ReportFacts extends TurnFacts {
 export interface NextTurn {
   assembly: Assembly;
   before: SessionState;
-  /** What the model would get. Where `runBy` is set, it is what is stored. */
+  /** What the model would get. For a history that the caller keeps, it is what is stored. */
   sent: SessionState;
   step: Step;
+  /** Who builds the requests, where Proem does not. */
   runBy?: string;
   /** The session was told a file that its readers may no longer have. */
   withdraws: boolean;
 }
 
-/** Who builds a session's requests and keeps its history, where Proem does not. */
-export function runnerOf({ values, items }: SessionState): string | undefined {
-  const harness = values.facts?.harness;
-  if (harness && harness !== "embedded") return `the ${harness} harness`;
-  if (items.some(({ kind }) => kind === "foreign")) return "the calling program";
-  return values.harness && !harness ? "a harness" : undefined;
-}
+export const keptByCaller = ({ items }: SessionState): boolean => items.some(({ kind }) => kind === "foreign");
 
 export const wasTold = ({ head, told }: SessionState, id: string): boolean =>
   told.has(id) || Boolean(head?.blocks.some((block) => block.id === id));
 
+/** Codex's preview asks Codex for its settings, and Codex writes files when it starts. This assumes its defaults. */
+async function previewUnstarted(core: AgentCore, facts: ReportFacts, harness: string): Promise<PreviewedTurn> {
+  const { previewScene, sceneFor } = await import("../runtimes/harness/preview.js");
+  return previewScene({ ...(await sceneFor(core, facts)), portable: (inputs) => inputs }, harness);
+}
+
 /** The next turn on the live path. What the caller leaves unsaid stays as it was on the session's last turn. */
-export async function nextTurn(core: AgentCore, given: ReportFacts): Promise<NextTurn> {
+export async function nextTurn(core: AgentCore, given: ReportFacts, { startHarness = true } = {}): Promise<NextTurn> {
   const before = given.session ? await (await core.sessions()).read(given.session) : EMPTY;
   const stated = Object.entries(given).filter(([, value]) => value !== undefined);
   const facts: ReportFacts = { ...before.values.facts, ...Object.fromEntries(stated) };
-  const { assembly, after, step } = await previewTurn(core, facts);
-  const runBy = before.head && runnerOf(before);
+  const harness = harnessOf(facts, (await core.sources()).setup);
+  const embedded = harness === "embedded";
+  const { assembly, after, step } = await (embedded || startHarness
+    ? previewTurn(core, facts)
+    : previewUnstarted(core, facts, harness));
   const withdraws = assembly.withdrawn.some((id) => wasTold(before, id));
-  return { assembly, before, sent: runBy && !withdraws ? before : after, step, runBy, withdraws };
+  if (keptByCaller(before))
+    return { assembly, before, sent: withdraws ? after : before, step, runBy: "the calling program", withdraws };
+  return { assembly, before, sent: after, step, runBy: embedded ? undefined : `the ${harness} harness`, withdraws };
 }
 
 /** A stored session's entries. It refuses an unknown key, and an audience wider than the session's. */

@@ -112,6 +112,9 @@ export const tokensIn = (parts: readonly { tokens: number }[]): number =>
 export const isEstimate = (model = ""): boolean =>
   !/(^|\/)(gpt-(4o|4\.[15]|5|oss)|chatgpt-4o|o[134])[^/]*$/.test(model);
 
+export const runByNote = (runBy: string): string =>
+  `The requests are built by ${runBy}, so only what Proem gives it is counted.`;
+
 export const tokenizerNote = (estimate: boolean): string =>
   estimate
     ? "Tokens are estimates, counted with OpenAI's o200k tokenizer."

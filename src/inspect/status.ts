@@ -13,7 +13,7 @@ export interface StatusReport {
   model?: string;
   session: string;
   turns: number;
-  /** Who keeps the history, where Proem does not. */
+  /** Who builds the requests, where Proem does not. */
   runBy?: string;
   /** The next request, in o200k tokens. */
   totalTokens: number;

@@ -1,4 +1,4 @@
-import { apiNamed } from "../models/apis.js";
+import { APIS } from "../models/apis.js";
 import { changesBetween, REASONS } from "../session/ledger.js";
 import type { Change, Entry, Head, RebaseReason, Step, Usage } from "../session/record.js";
 import { addUsage, apply, EMPTY, NO_USAGE, type SessionState } from "../session/state.js";
@@ -77,7 +77,7 @@ export function describeStep(before: SessionState, step: Step, count: TokenCount
 
 /** Whether a request found no cache because too long had passed since the one before. */
 function foundCold({ usedAt }: SessionState, { at, request }: Entry): boolean {
-  const lifetime = request && apiNamed(request.model.api).cacheTtlMs?.(request.model);
+  const lifetime = request && APIS[request.model.api]?.cacheTtlMs?.(request.model);
   return Boolean(lifetime && usedAt && at - usedAt >= lifetime && !request?.usage.cacheRead);
 }
 
@@ -89,8 +89,11 @@ export function timelineOf(entries: readonly Entry[], count: TokenCounter): Time
     const { turn, rebase, changes, request } = entry;
     // The earlier notes may quote the file, which this session's readers may no longer have.
     if (rebase?.reason === "withdrawn") for (const row of rows) row.note = undefined;
-    if (turn || rebase || changes?.length || request?.extra) {
-      const step: LedgerStep = request?.extra
+    const isSummary = Boolean(request?.extra?.length);
+    // A harness reports its usage when its turn ends, together with any compaction that it made on the way.
+    const owner = request?.model.api === "harness" ? rows.at(-1) : undefined;
+    if (turn || rebase || changes?.length || isSummary) {
+      const step: LedgerStep = isSummary
         ? { kind: "summary", cause: "the model was asked to summarise the history", changed: [] }
         : describeStep(state, entry, count);
       if (step.kind !== "rebase" && foundCold(state, entry)) step.cause += "; the cache had expired while idle";
@@ -103,7 +106,7 @@ export function timelineOf(entries: readonly Entry[], count: TokenCounter): Time
         usage: NO_USAGE,
       });
     }
-    const row = rows.at(-1);
+    const row = owner ?? rows.at(-1);
     if (row && request) Object.assign(row, { requests: row.requests + 1, usage: addUsage(row.usage, request.usage) });
     state = apply(state, entry);
   }

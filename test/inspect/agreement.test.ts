@@ -130,7 +130,7 @@ test("a session in the caller's own loop shows what is stored, and has no reques
 
   await expect(agent.export({ session: "own" })).rejects.toThrow("was run by the calling program");
   const report = await agent.context({ session: "own" });
-  expect(report.session.runBy).toBe("the calling program");
+  expect(report.runBy).toBe("the calling program");
   expect(report.groups.tools).toBe(0);
   expect(report.groups.updates).toBeGreaterThan(0);
   const explained = await agent.explain({ session: "own" });

@@ -115,7 +115,7 @@ test.each([
 test("a sandbox or harness that is configured and absent is an error", async () => {
   const defaults = { sandbox: { mode: "all" }, harness: "codex" };
   const codes = async (config) => losses(await diagnose({}, config, { PATH: folder() })).map(({ code }) => code);
-  expect(await codes({ agents: { defaults } })).toEqual(["no-sandbox", "no-harness"]);
+  expect(await codes({ agents: { defaults } })).toEqual(["no-sandbox", "harness-missing"]);
   expect(await codes({ agents: { defaults }, harnesses: { codex: { command: process.execPath } } })).toEqual([
     "no-sandbox",
   ]);

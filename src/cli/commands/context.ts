@@ -8,7 +8,7 @@ import { writeAtomically } from "../../disk/write.js";
 import type { ContextReport } from "../../inspect/context.js";
 import type { TurnFacts } from "../../runtimes/options.js";
 import { ProemError } from "../../text/notice.js";
-import { withPromptOptions } from "../options.js";
+import { withHarnessOption, withPromptOptions } from "../options.js";
 import { type ReportOptions, showReport } from "../report-command.js";
 import { formatContext } from "../reports/context.js";
 
@@ -33,7 +33,7 @@ async function saveMap(agent: Agent, facts: TurnFacts, out?: string): Promise<Co
 export function register(program: Command): void {
   const context = program.command("context").summary("show where the tokens of the next request go");
   for (const view of ["list", "detail"] as const) {
-    withPromptOptions(context.command(view, { isDefault: view === "list" }))
+    withHarnessOption(withPromptOptions(context.command(view, { isDefault: view === "list" })))
       .description(VIEWS[view])
       .option("-m, --message <text>", "the next message, to count it too")
       .option("--json", "print { totalTokens, groups, parts, files, notices, ... }")
@@ -45,7 +45,7 @@ export function register(program: Command): void {
         ),
       );
   }
-  withPromptOptions(context.command("map"))
+  withHarnessOption(withPromptOptions(context.command("map")))
     .description("Write one self-contained HTML page: a treemap of the request, its text, and a session's cache use.")
     .option("-m, --message <text>", "the next message, to count it too")
     .option("--out <file>", "the page (default: context-map.html in the state folder)")

@@ -13,9 +13,16 @@ interface Options extends ReportOptions {
 
 const megabytes = (bytes: number): number => Math.round(bytes / 1e6);
 
+/** On a machine with much memory, V8 lets garbage grow to hundreds of megabytes before it collects any. */
+function collectGarbageEarly(): void {
+  const { setFlagsFromString } = process.getBuiltinModule("node:v8");
+  for (const flag of ["--semi-space-growth-factor=1", "--heap-growing-percent=50"]) setFlagsFromString(flag);
+}
+
 async function showLog(log: string, { json, limit, session }: Options): Promise<void> {
   if (session) throw new ProemError("usage", "Give a log or --session, not both.");
   const size = log === "-" ? 0 : statOf(log)?.size;
+  collectGarbageEarly();
   const bar = progress();
   const onProgress = (bytes: number): void =>
     bar.show(`Read ${megabytes(bytes)}${size ? ` of ${megabytes(size)}` : ""} MB`);

@@ -1,5 +1,5 @@
 import type { ContextReport } from "../../inspect/context.js";
-import { GROUPS, type Group, tokenizerNote } from "../../inspect/parts.js";
+import { GROUPS, type Group, runByNote, tokenizerNote } from "../../inspect/parts.js";
 import type { Usage } from "../../session/record.js";
 import { figure, share } from "../../text/figures.js";
 import { plural } from "../../text/notice.js";
@@ -76,7 +76,7 @@ export function formatContext(report: ContextReport, view: "list" | "detail"): s
     files.length && `Files\n${fileTable(report)}`,
     ...(view === "detail" ? partTables(report) : []),
     notices.length && `Notices\n${noticeList(notices)}`,
-    session?.runBy && wrap(`This session is run by ${session.runBy}, so only what Proem has stored is counted.`),
+    report.runBy && wrap(runByNote(report.runBy)),
     tokenizerNote(estimate),
   );
 }

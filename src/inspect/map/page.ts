@@ -5,7 +5,7 @@ import { type Notice, plural } from "../../text/notice.js";
 import { loadTokenCounter } from "../../text/tokens.js";
 import { type ContextReport, measure, withoutText } from "../context.js";
 import { nextTurn, type ReportFacts } from "../next-turn.js";
-import { GROUPS, type Group, type Part, tokenizerNote } from "../parts.js";
+import { GROUPS, type Group, type Part, runByNote, tokenizerNote } from "../parts.js";
 import { type TimelineRow, timelineOf } from "../timeline.js";
 import { SCRIPT, STYLES } from "./assets.js";
 import { html, Markup } from "./markup.js";
@@ -107,7 +107,7 @@ function partsCard({ parts, totalTokens }: Report): Markup {
 const allowed = (source: string): string => `'sha256-${Buffer.from(sha256(source), "hex").toString("base64")}'`;
 
 function page(report: Report, rows: readonly TimelineRow[]): string {
-  const { parts, session } = report;
+  const { parts, runBy } = report;
   const styles = STYLES + treemapStyles(parts);
   const policy = `default-src 'none'; style-src ${allowed(styles)}; script-src ${allowed(SCRIPT)}; base-uri 'none'; form-action 'none'`;
   const shown = parts.reduce((best, { tokens }, index) => (tokens > (parts[best]?.tokens ?? 0) ? index : best), 0);
@@ -120,7 +120,7 @@ function page(report: Report, rows: readonly TimelineRow[]): string {
 <body>${header(report)}
 <main><div class="top">${treemapCard(report, shown)}${readerCard(report, shown)}</div>
 ${rows.length > 0 && turnsCard(rows)}${noticesCard(report.notices)}${partsCard(report)}</main>
-<footer class="quiet">${tokenizerNote(report.estimate)} ${session?.runBy && `This session is run by ${session.runBy}, so only what Proem has stored is counted.`}</footer>
+<footer class="quiet">${tokenizerNote(report.estimate)} ${runBy && runByNote(runBy)}</footer>
 <script>${new Markup(SCRIPT)}</script></body></html>
 `.text;
 }
