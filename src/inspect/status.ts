@@ -34,10 +34,14 @@ export interface StatusReport {
   notices: Notice[];
 }
 
-export const pendingJobs = ({ jobs }: Agenda): Job[] =>
+/** The jobs that are still to run, the soonest first. A run that was asked for comes before the schedule's. */
+export const pendingJobs = ({ jobs }: Agenda): (Job & { nextAt: number })[] =>
   jobs
-    .filter(({ enabled, nextAt }) => enabled && nextAt !== undefined)
-    .sort((a, b) => (a.nextAt ?? 0) - (b.nextAt ?? 0));
+    .flatMap((job) => {
+      const nextAt = job.requestedAt ?? (job.enabled ? job.nextAt : undefined);
+      return nextAt === undefined ? [] : { ...job, nextAt };
+    })
+    .sort((a, b) => a.nextAt - b.nextAt);
 
 export async function statusReport(core: AgentCore, facts: ReportFacts): Promise<StatusReport> {
   const session = sessionKeyOf(facts);
@@ -61,7 +65,7 @@ export async function statusReport(core: AgentCore, facts: ReportFacts): Promise
     cutFiles: turn.assembly.files.filter(({ state }) => state === "cut"),
     jobs: pendingJobs(agenda)
       .filter(({ origin }) => audience === "owner" || origin.session === session)
-      .map(({ id, name, nextAt = 0 }) => ({ id, name, nextAt: new Date(nextAt).toISOString() })),
+      .map(({ id, name, nextAt }) => ({ id, name, nextAt: new Date(nextAt).toISOString() })),
     schedulerRunning: schedulerIsRunning(agenda),
     pendingEvents: values.pending?.length ?? 0,
     notices,

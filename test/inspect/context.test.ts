@@ -2,6 +2,7 @@ import { chmodSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
+import { proem } from "../support/cli.js";
 import { folder, put, skillFile } from "../support/files.js";
 import { MODELS } from "../support/model.js";
 import { numbered, setUp, sum, tooWide } from "./setup.js";
@@ -114,7 +115,7 @@ test("the commands fit 80 columns, and put no escape codes in a pipe", async () 
     "skills/odd/SKILL.md": skillFile('"odd\\e[2J"', "Clears the screen."),
   });
   await agent.run({ message: "Hello" });
-  const commands = [["context"], ["context", "detail"], ["status"], ["explain"], ["doctor"]];
+  const commands = [["context", "list"], ["context", "detail"], ["status"], ["explain"], ["doctor"]];
   const results = await Promise.all(commands.map((command) => cli(...command, "--session", "main")));
   for (const { stdout } of results) {
     expect(tooWide(stdout)).toEqual([]);
@@ -131,6 +132,14 @@ test("the commands fit 80 columns, and put no escape codes in a pipe", async () 
     code: 1,
     stderr: expect.stringContaining('no session "nope"'),
   });
+});
+
+test("a terminal gets colour, unless NO_COLOR is set", async () => {
+  const terminal = put(join(folder(), "terminal.cjs"), "process.stdout.isTTY = true;");
+  const run = (env) => proem(["status"], { env: { NODE_OPTIONS: `--require ${terminal}`, ...env } });
+  const [coloured, plain] = await Promise.all([run({}), run({ NO_COLOR: "1" })]);
+  expect(coloured.stdout).toContain("\x1b[1mStatus");
+  expect(plain.stdout).toMatch(/^Status\n/);
 });
 
 test("the map is a file for its owner alone, outside the workspace", async () => {

@@ -41,7 +41,6 @@ test.each([
   );
   const { code, stdout } = await proem(["explain", path, "--json"], { env: { NODE_OPTIONS: `--require ${gauge}` } });
   const report = JSON.parse(stdout);
-  console.log("PEAK", readFileSync(peak, "utf8"), report.requests);
 
   expect(code).toBe(0);
   expect(report.causes).toMatchObject([
