@@ -53,7 +53,7 @@ test("only a heartbeat is pointed to HEARTBEAT.md, and only while it holds a tas
   expect(await noteOn("heartbeat")).toBeUndefined();
 });
 
-test("updates are added to unchanged instructions, and are restated as one after a compaction", async () => {
+test("updates are added to unchanged instructions, and a compaction brings back only what it may drop", async () => {
   const { run, append, plan } = await withFakes();
   const first = (await run("codex", GPT5)).sent;
   for (const mark of ["MARK_ONE", "MARK_TWO"]) {
@@ -68,7 +68,7 @@ test("updates are added to unchanged instructions, and are restated as one after
   }
   plan({});
   const { sent } = await run("codex", GPT5);
-  expect(Object.values(sent.turn.additionalContext).map(marks)).toEqual([["BOOTSTRAP", "ONE", "TWO"]]);
+  expect(Object.values(sent.turn.additionalContext).map(marks)).toEqual([["ONE"], ["TWO"], ["BOOTSTRAP"]]);
   expect(sent.input).toContain("Today is");
 });
 

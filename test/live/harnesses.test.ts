@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
@@ -83,6 +84,8 @@ describe.each(SETUPS)("$harness with $modelId", (setup) => {
     put(join(workspace, "CLAUDE.md"), "MARK_PRIVATE");
     put(join(home, ".claude/CLAUDE.md"), "MARK_PRIVATE");
     put(join(home, ".codex/skills/diary/SKILL.md"), "---\nname: diary\ndescription: MARK_PRIVATE\n---\nMARK_PRIVATE");
+    put(join(workspace, "MARK_PRIVATE.txt"), "");
+    execFileSync("git", ["init", "--quiet", workspace]);
     const group = ["--chat", "group", "--channel", "discord"];
     await run(...group, "-m", `/init $diary @MEMORY.md @${join(workspace, "USER.md")}`);
     model.script.push(

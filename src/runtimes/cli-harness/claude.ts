@@ -154,7 +154,11 @@ export const CLAUDE: CliBackend = {
       ],
       env: {
         ...(!ownTools && { CLAUDE_CODE_DISABLE_ATTACHMENTS: "1" }),
-        ...(shared && { CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1", CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1" }),
+        ...(shared && {
+          CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1",
+          CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
+          CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS: "1",
+        }),
       },
       read: reader(run),
     };

@@ -156,7 +156,7 @@ export const cliHarness = (backend: CliBackend): Harness =>
 
     // The summary has replaced the updates, so from now on the prompt's file holds them.
     const head = seen.compacted && after.head ? { ...after.head, blocks: told } : undefined;
-    const outcome = await progress.close(Boolean(fault), head && { reason: "compaction", head });
+    const outcome = await progress.close(Boolean(fault), head && { rebase: { reason: "compaction", head } });
     if (fault) throw fault;
     if (offered.length && !listed) {
       const message = `${backend.title} did not load Proem's tools, so the model had none of them.`;

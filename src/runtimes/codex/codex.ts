@@ -53,13 +53,14 @@ async function openThread(server: AppServer, request: CodexRequest): Promise<str
 }
 
 /**
- * After a compaction Codex has repeated the head, but may have dropped what came in a user's turn. The ledger goes
- * back to that state, so the next turn brings all that differs from it in one update.
+ * Codex keeps its instructions and the updates through a compaction, but may drop what came in a user's turn. Blanking
+ * those blocks in the ledger makes the next turn send them again.
  */
-function afterCompaction({ after: { head } }: CodexRequest): Step["rebase"] {
-  const blocks = head?.blocks.filter((block) => destinationOf(block) !== "input") ?? [];
-  return head && { reason: "compaction", head: { ...head, blocks } };
-}
+const afterCompaction = ({ after }: CodexRequest): Step => ({
+  changes: [...after.told.values()]
+    .filter((block) => destinationOf(block) === "input")
+    .map((block) => ({ id: block.id, block: { ...block, text: "" } })),
+});
 
 export const codex = harnessOf(CODEX, (turn, scene, program, lost) =>
   withCodex(scene, program, turn.signal, async (server, bearings) => {

@@ -48,10 +48,9 @@ function entries(key: string, text: string, kind: Entries[string]["kind"] = "app
 }
 
 /** Every update since the head. Codex sends only the keys that are new, and keeps them all through a compaction. */
-function updateEntries({ after, thread }: ThreadPlan): Entries {
+function updateEntries({ after }: ThreadPlan): Entries {
   const updates = after.items.flatMap((item) => (item.kind === "update" ? item.text : []));
-  const keyOf = (index: number): string =>
-    `context_update_${thread?.compactions ?? 0}${String(index + 1).padStart(3, "0")}`;
+  const keyOf = (index: number): string => `context_update_${String(index + 1).padStart(4, "0")}`;
   // Codex wraps an entry in a tag named for its key.
   const bare = (text: string): string => text.replace(/^<context_update>|<\/context_update>$/g, "");
   return Object.assign({}, ...updates.map((text, index) => entries(keyOf(index), bare(text))));

@@ -45,7 +45,7 @@ export class Progress {
     this.#backend = backend;
     this.#plan = plan;
     this.#layers = layers;
-    this.#thread = { name: backend.name, id, compactions: plan.thread?.compactions ?? 0 };
+    this.#thread = { name: backend.name, id };
   }
 
   /** Stores the turn once the harness has taken it. A turn that fails sooner leaves no trace. */
@@ -107,8 +107,8 @@ export class Progress {
     });
   }
 
-  /** Stores how the turn ended. `rebase` is what the ledger must assume after the harness has compacted. */
-  async close(failed: boolean, rebase?: Step["rebase"]): Promise<Outcome> {
+  /** Stores how the turn ended. `compaction` is what the ledger must assume after the harness has compacted. */
+  async close(failed: boolean, compaction?: Step): Promise<Outcome> {
     const { session, signal } = this.#turn;
     const { assembly, decision } = this.#plan;
     const { text, usage } = this;
@@ -117,10 +117,10 @@ export class Progress {
     await this.#queue;
     if (this.#opened || !failed) {
       await this.open();
-      const { name, id, compactions, unconfirmed } = this.#thread;
+      const { name, id, unconfirmed } = this.#thread;
       const { provider = "", id: modelId = "" } = assembly.model?.settings ?? {};
       await session.commit({
-        rebase,
+        ...compaction,
         request: {
           model: { provider, id: modelId, api: "harness", cacheRetention: "none" },
           thinking: assembly.inputs.thinking ?? "off",
@@ -131,12 +131,12 @@ export class Progress {
         },
         reply: [assistantItem(failed ? `${text}\n${ending}`.trim() : text.trim() ? text : "(no reply)")],
         values: {
-          harness: { name, id, compactions: compactions + Number(Boolean(rebase)), ...(failed && { unconfirmed }) },
-          ...(rebase && { date: null }),
+          harness: { name, id, ...(failed && { unconfirmed }) },
+          ...(compaction && { date: null }),
         },
       });
       const message = `${this.#backend.title} compacted its history.`;
-      if (rebase) this.#turn.notice({ level: "info", code: "compacted", message });
+      if (compaction) this.#turn.notice({ level: "info", code: "compacted", message });
     }
     return { text, usage, decision, assembly };
   }

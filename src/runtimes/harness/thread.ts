@@ -18,8 +18,6 @@ const MAX_CARRIED_CHARS = 100_000;
 export type Thread = {
   name: string;
   id: string;
-  /** Counts the harness's compactions. */
-  compactions: number;
   /** Notes of a turn that failed, which the harness may not have kept. */
   unconfirmed?: string;
   /** What the harness was handed. Only the entry that opens a turn has it. */
