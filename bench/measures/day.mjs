@@ -1,0 +1,117 @@
+import { appendFileSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { score } from "../cache.mjs";
+import { writeChart } from "../chart.mjs";
+import { startSubject } from "../subjects.mjs";
+import { folder, printTable, put, ROOT, skillFile, startModel } from "../support.mjs";
+import { generateWorkspace, writer } from "../workspace.mjs";
+
+const MINUTE = 60_000;
+const DAY_MS = 1440 * MINUTE;
+
+const append = (file, line) => ({
+  label: `${file} grows`,
+  expect: line,
+  edit: (dir) => appendFileSync(join(dir, file), `- ${line}\n`),
+});
+const insert = (file, line) => ({
+  label: `${file} edited`,
+  expect: line,
+  edit(dir) {
+    const lines = readFileSync(join(dir, file), "utf8").split("\n");
+    put(join(dir, file), lines.toSpliced(lines.length >> 1, 0, `- ${line}`).join("\n"));
+  },
+});
+const skill = (label, description) => ({
+  label,
+  expect: description,
+  edit: (dir) => put(join(dir, "skills/tide-times/SKILL.md"), skillFile("tide-times", description)),
+});
+const heartbeat = { label: "heartbeat", heartbeat: true };
+const extra = "The owner is on a train, so send no links.";
+
+const STEPS = [
+  {},
+  {},
+  { call: { name: "read", input: { path: "TOOLS.md" } } },
+  {},
+  append("MEMORY.md", "The dentist moved to the ninth."),
+  {},
+  insert("USER.md", "Has taken up rowing."),
+  skill("skill added", "Look up high and low tide for a harbour."),
+  {},
+  heartbeat,
+  {},
+  skill("skill edited", "Look up tides and currents for a harbour or beach."),
+  append("MEMORY.md", "The spare key is with the neighbours."),
+  { label: "midnight", minutes: 4 },
+  {},
+  { label: "extra context", extra, expect: extra },
+  {},
+  { label: "other channel", channel: "telegram" },
+  {},
+  insert("AGENTS.md", "Confirm any payment over fifty euros."),
+  {},
+  heartbeat,
+  append("MEMORY.md", "The boiler is serviced each October."),
+  {},
+];
+
+async function play(name, api) {
+  const model = await startModel();
+  const { sentence } = writer();
+  model.respond = () => ({ text: sentence(120) });
+  const workspace = generateWorkspace({ notes: 0 });
+  let offset = DAY_MS - 4 * MINUTE - (Date.now() % DAY_MS);
+  const clock = put(join(folder(), "clock"), String(offset));
+  const env = { BENCH_CLOCK: clock, NODE_OPTIONS: `--require ${JSON.stringify(join(ROOT, "bench/clock.cjs"))}` };
+  const subject = await startSubject(name, { api, model, workspace, env, resident: true });
+  const ends = [];
+  let stale = 0;
+  for (const [index, step] of STEPS.entries()) {
+    step.edit?.(workspace);
+    offset += (step.minutes ?? 0) * MINUTE;
+    put(clock, String(offset));
+    if (step.call) model.script.push({ call: step.call });
+    if (step.heartbeat) model.script.push({ text: "HEARTBEAT_OK" });
+    await subject.turn({ ...step, message: `Turn ${index}: what is left to do today, and what should come first?` });
+    if (step.expect && !model.requests.at(-1).raw.includes(step.expect)) stale++;
+    ends.push(model.requests.length);
+  }
+  subject.stop?.();
+  model.close();
+
+  const scores = score(
+    api,
+    model.requests.map(({ body }) => body),
+  );
+  const sum = (list, pick) => list.reduce((total, one) => total + pick(one), 0);
+  const byTurn = ends.map((end) => sum(scores.slice(1, end), ({ processed }) => processed));
+  const billed = sum(scores, ({ processed, cached }) => 1.25 * processed + 0.1 * cached);
+  return {
+    byTurn,
+    figures: {
+      "First request": scores[0].processed,
+      "Processed later": byTurn.at(-1),
+      Billed: billed,
+      "Stale edits": stale,
+    },
+  };
+}
+
+export async function day(subjects, { chart }) {
+  const rows = {};
+  const series = {};
+  for (const [api, cache] of [
+    ["anthropic-messages", "cache marks"],
+    ["openai-completions", "local prefix"],
+  ]) {
+    for (const name of subjects) {
+      const { byTurn, figures } = await play(name, api);
+      rows[`${name}, ${cache}`] = figures;
+      series[name] ??= byTurn;
+    }
+  }
+  printTable("A day, in tokens", rows);
+  if (chart) writeChart(chart, series, STEPS);
+}

@@ -1,0 +1,33 @@
+// npm run bench -- [--peers] [--chart FILE] [MEASURE...]
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { commands } from "./measures/commands.mjs";
+import { day } from "./measures/day.mjs";
+import { http } from "./measures/http.mjs";
+import { library } from "./measures/library.mjs";
+import { mcp, search } from "./measures/search.mjs";
+import { size } from "./measures/size.mjs";
+import { tokens } from "./measures/tokens.mjs";
+import { installPeers } from "./peers.mjs";
+
+const MEASURES = { day, tokens, library, commands, search, mcp, http, size };
+
+try {
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: { peers: { type: "boolean" }, chart: { type: "string" } },
+  });
+  const unknown = positionals.find((name) => !Object.hasOwn(MEASURES, name));
+  if (unknown) throw new Error(`There is no measure "${unknown}". Choose from: ${Object.keys(MEASURES).join(", ")}.`);
+  if (values.peers) installPeers();
+  console.log(
+    `Node ${process.versions.node} on ${process.platform}, ${cpus().length} cores of ${cpus()[0].model}. Times are medians.`,
+  );
+  for (const name of positionals.length ? positionals : Object.keys(MEASURES)) {
+    await MEASURES[name](values.peers ? ["proem", "pi", "openclaw"] : ["proem"], values);
+  }
+} catch (error) {
+  console.error(error.message);
+  process.exitCode = 1;
+}
+process.exit();
