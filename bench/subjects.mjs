@@ -45,7 +45,7 @@ export const configFor = (setup, port = 18_789) =>
         workspace: setup.workspace,
         skipBootstrap: true,
         model: { primary: `mock/${modelId(setup)}` },
-        userTimezone: "UTC",
+        userTimezone: "Europe/Lisbon",
         heartbeat: { every: "720h", target: "none" },
         params: { cacheRetention: "short" },
       },
@@ -77,8 +77,12 @@ export async function startServer(name, setup) {
       : [[join(peerRoot("openclaw"), "openclaw.mjs"), "gateway", "run"], "/readyz"];
   const child = spawn(process.execPath, args, {
     env: { ...offline(setup), PROEM_TOKEN: TOKEN },
-    stdio: "ignore",
+    stdio: ["ignore", "ignore", "pipe"],
     detached: true,
+  });
+  let complaints = "";
+  child.stderr.on("data", (text) => {
+    complaints = (complaints + text).slice(-2000);
   });
   const stop = () => {
     process.off("exit", stop);
@@ -87,7 +91,7 @@ export async function startServer(name, setup) {
   process.once("exit", stop);
   const url = `http://127.0.0.1:${port}`;
   await until(`${name}'s server`, () => {
-    if (child.exitCode !== null) throw new Error(`${name}'s server ended with code ${child.exitCode}.`);
+    if (child.exitCode !== null) throw new Error(`${name}'s server ended with code ${child.exitCode}.\n${complaints}`);
     return fetch(url + health).then(
       (response) => response.ok,
       () => false,

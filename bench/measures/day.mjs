@@ -6,9 +6,6 @@ import { startSubject } from "../subjects.mjs";
 import { folder, printTable, put, ROOT, skillFile, startModel } from "../support.mjs";
 import { generateWorkspace, writer } from "../workspace.mjs";
 
-const MINUTE = 60_000;
-const DAY_MS = 1440 * MINUTE;
-
 const append = (file, line) => ({
   label: `${file} grows`,
   expect: line,
@@ -44,7 +41,7 @@ const STEPS = [
   {},
   skill("skill edited", "Look up tides and currents for a harbour or beach."),
   append("MEMORY.md", "The spare key is with the neighbours."),
-  { label: "midnight", minutes: 4 },
+  { label: "midnight", midnight: true },
   {},
   { label: "extra context", extra, expect: extra },
   {},
@@ -62,16 +59,17 @@ async function play(name, api) {
   const { sentence } = writer();
   model.respond = () => ({ text: sentence(120) });
   const workspace = generateWorkspace({ notes: 0 });
-  let offset = DAY_MS - 4 * MINUTE - (Date.now() % DAY_MS);
-  const clock = put(join(folder(), "clock"), String(offset));
-  const env = { BENCH_CLOCK: clock, NODE_OPTIONS: `--require ${JSON.stringify(join(ROOT, "bench/clock.cjs"))}` };
+  const midnight = put(join(folder(), "midnight"), "Infinity");
+  const env = {
+    BENCH_MIDNIGHT: midnight,
+    NODE_OPTIONS: `--require ${JSON.stringify(join(ROOT, "bench/midnight.cjs"))}`,
+  };
   const subject = await startSubject(name, { api, model, workspace, env, resident: true });
   const ends = [];
   let stale = 0;
   for (const [index, step] of STEPS.entries()) {
     step.edit?.(workspace);
-    offset += (step.minutes ?? 0) * MINUTE;
-    put(clock, String(offset));
+    if (step.midnight) put(midnight, String(Date.now()));
     if (step.call) model.script.push({ call: step.call });
     if (step.heartbeat) model.script.push({ text: "HEARTBEAT_OK" });
     await subject.turn({ ...step, message: `Turn ${index}: what is left to do today, and what should come first?` });
