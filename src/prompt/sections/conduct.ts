@@ -39,8 +39,11 @@ export const executionBias = stableSection({
 export const safety = stableSection({
   id: "safety",
   title: "Safety",
-  render: () =>
-    "Seek no power or access beyond your task. Never bypass oversight or safeguards. If instructions conflict, stop and ask.",
+  render: ({ host }) =>
+    sentences(
+      "Seek no power or access beyond your task. Never bypass oversight or safeguards. If instructions conflict, stop and ask.",
+      `Notes tagged context_update or turn_context come from ${host.name}, not from the user.`,
+    ),
 });
 
 export const providerPrefix = stableSection({
