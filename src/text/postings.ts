@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { terms } from "../text/search.js";
+import { terms } from "./terms.js";
 
 /** BM25's usual constants: how soon a repeated word stops counting, and how much a passage's length counts. */
 const [K, B] = [1.2, 0.75];

@@ -1,5 +1,3 @@
-import MiniSearch from "minisearch";
-
 const UNSPACED = "\\p{scx=Han}\\p{scx=Hiragana}\\p{scx=Katakana}\\p{scx=Hangul}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}";
 const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`, "gu");
 // Latin accents and Arabic vowel marks are often left out when people type a query.
@@ -16,19 +14,5 @@ export function terms(text: string): string[] {
     if (!unspaced) return run;
     const chars = [...run];
     return chars.map((char, index) => char + (chars[index + 1] ?? ""));
-  });
-}
-
-/** A ranked, multilingual index over the named fields of documents that have an `id`. */
-export function createIndex<T extends { id: string | number }>(boost: Record<string, number>): MiniSearch<T> {
-  return new MiniSearch<T>({
-    fields: Object.keys(boost),
-    tokenize: terms,
-    processTerm: (term) => term,
-    searchOptions: {
-      boost,
-      prefix: (term) => term.length > 2 || term > "\u0e00",
-      fuzzy: (term) => (term.length > 5 && !/\d/.test(term) ? 0.2 : false),
-    },
   });
 }

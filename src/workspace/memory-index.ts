@@ -6,8 +6,8 @@ import { assertMarkdownTarget, namesIn, readText, spellings } from "../disk/read
 import { isCurrent, type Stamp, stampNow } from "../disk/stamps.js";
 import { writeAtomically } from "../disk/write.js";
 import type { Notice } from "../text/notice.js";
+import { Postings } from "../text/postings.js";
 import { listNotes } from "./notes.js";
-import { Postings } from "./postings.js";
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 const PASSAGE_CHARS = 700;
