@@ -134,3 +134,12 @@ test("chat keeps one thread, and /status names the harness's model", async () =>
   expect([code, log().map(({ resumed }) => resumed)]).toEqual([0, [false, true]]);
   expect(stdout).toMatch(/Done\.[\s\S]*Done\.[\s\S]*openai\/gpt-6-sol/);
 });
+
+test("the reports read a harness's session, and export gives what it was handed", async () => {
+  const { run, env, workspace } = await withFakes({ config: { agents: { defaults: { harness: "gemini" } } } });
+  const { sent } = await run(undefined);
+  const report = (name) => proem([...name.split(" "), "--workspace", workspace, "--session", "main"], { env });
+  const [exported, ...others] = await Promise.all(["export", "explain", "context list", "status"].map(report));
+  for (const text of [sent.system, sent.input]) expect(exported.stdout).toContain(text);
+  expect(others.map(({ code, stderr }) => code && stderr)).toEqual([0, 0, 0]);
+});
