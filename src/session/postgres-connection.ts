@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import { codeOf, messageOf, ProemError } from "../text/notice.js";
-import { migrate } from "./postgres-schema.js";
+import { hasSchema, migrate } from "./postgres-schema.js";
 
 const CONNECT_MS = 5000;
 const QUERY_MS = 10_000;
@@ -33,6 +33,7 @@ export class Connection {
   readonly #database: string;
   #client: Client | undefined;
   #tail: Promise<unknown>;
+  #migrated = false;
   #waiting = 0;
   #ping: NodeJS.Timeout | undefined;
   #fault: ProemError | undefined;
@@ -60,7 +61,6 @@ export class Connection {
       `SET statement_timeout = ${QUERY_MS}; SET idle_in_transaction_session_timeout = ${QUERY_MS};
        SET idle_session_timeout = ${SILENCE_MS}; SET default_transaction_isolation = 'read committed'`,
     );
-    await migrate(client, this.#database);
     const ping = (): unknown => this.query({ name: "ping", text: "SELECT" }).catch(() => undefined);
     this.#ping = setInterval(ping, SILENCE_MS / 3).unref();
   }
@@ -77,6 +77,7 @@ export class Connection {
     return this.#fault;
   }
 
+  /** Only a lock creates the tables, so that a report changes nothing. Until then, every statement gives no rows. */
   query<Row>(statement: Statement, values: unknown[] = []): Promise<Row[]> {
     this.#waiting++;
     const result = this.#tail.then(async () => {
@@ -84,6 +85,11 @@ export class Connection {
       if (this.#fault) throw this.#fault;
       try {
         client.ref();
+        if (!this.#migrated) {
+          if (statement.name !== "lock" && !(await hasSchema(client))) return [];
+          await migrate(client, this.#database);
+          this.#migrated = true;
+        }
         return (await client.query({ ...statement, values })).rows;
       } catch (error) {
         throw this.#fail(error);

@@ -20,20 +20,24 @@ const MIGRATIONS = [
    )`,
 ];
 
+export async function hasSchema(client: Client): Promise<boolean> {
+  // A query of the catalogue sees what another process has just created, which a cached name look-up may not.
+  const { rowCount } = await client.query(
+    "SELECT FROM pg_tables WHERE tablename = 'proem_migrations' AND schemaname = ANY (current_schemas(false))",
+  );
+  return Boolean(rowCount);
+}
+
 /** Brings the schema up to date in one transaction. Processes that start together take turns. */
 export async function migrate(client: Client, database: string): Promise<void> {
   await client.query("BEGIN ISOLATION LEVEL READ COMMITTED");
   await client.query("SELECT pg_advisory_xact_lock(hashtext('proem'), hashtext('migrations'))");
-  const [{ encoding, exists }] = (
-    await client.query(
-      "SELECT current_setting('server_encoding') AS encoding, to_regclass('proem_migrations') IS NOT NULL AS exists",
-    )
-  ).rows;
+  const [{ server_encoding: encoding }] = (await client.query("SHOW server_encoding")).rows;
   if (encoding !== "UTF8" && encoding !== "SQL_ASCII") {
     throw new ProemError("bad-config", `${database} has the encoding ${encoding}. Use a database with UTF8.`);
   }
   // IF NOT EXISTS would ask for the right to create tables even where there is nothing to do.
-  if (!exists)
+  if (!(await hasSchema(client)))
     await client.query("CREATE TABLE proem_migrations (version integer PRIMARY KEY, at timestamptz DEFAULT now())");
   const [{ version }] = (await client.query("SELECT coalesce(max(version), 0) AS version FROM proem_migrations")).rows;
   if (version > MIGRATIONS.length) {

@@ -40,7 +40,7 @@ function storedKey(key: string): string {
   throw new ProemError("bad-session", `A key of ${key.length} characters is too long to store. Use a shorter one.`);
 }
 
-/** Keeps sessions and jobs in PostgreSQL 14 or later. It connects, and migrates the schema, on first use. */
+/** Keeps sessions and jobs in PostgreSQL 14 or later. It connects on first use, and creates its tables at the first lock. */
 export function postgresStore(url: string): Store {
   const database = databaseName(url);
   const connections = new Map<number, Connection>();

@@ -54,9 +54,22 @@ describe("the store", () => {
     });
   });
 
+  test("reading an empty database creates nothing, and sees what is written later", async () => {
+    const { url, sql } = await postgres.database();
+    const reader = open(url);
+    expect([await reader.get("key"), await reader.list(""), await reader.read("key", 0)]).toEqual([
+      undefined,
+      [],
+      { records: [], cursor: 0 },
+    ]);
+    expect(await sql("SELECT FROM pg_tables WHERE tablename LIKE 'proem%'")).toEqual([]);
+    await append(open(url), "key", "1");
+    expect((await reader.read("key", 0)).records).toEqual(["1"]);
+  });
+
   test("names a wrong password or encoding", async () => {
     const { url } = await postgres.database("TEMPLATE template0 ENCODING LATIN1");
-    await expect(open(url).get("key")).rejects.toThrow(/encoding LATIN1/);
+    await expect(append(open(url), "key", "1")).rejects.toThrow(/encoding LATIN1/);
     const error = await open(url.replace(PASSWORD, `${PASSWORD}x`))
       .get("key")
       .catch((error) => error);
