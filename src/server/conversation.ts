@@ -3,6 +3,7 @@ import type { AgentCore } from "../runtimes/core.js";
 import type { TurnEvent, TurnResult } from "../runtimes/options.js";
 import { placeInSession } from "../runtimes/plan.js";
 import { runInSession } from "../runtimes/run.js";
+import { isMainSession } from "../session/keys.js";
 import type { Step } from "../session/record.js";
 import type { OpenSession, Sessions } from "../session/sessions.js";
 import { readerOf } from "../workspace/audiences.js";
@@ -169,7 +170,10 @@ class Conversation {
 
   /** Without a name, an edit cannot be told from another conversation. So nothing is rewound: a copy goes on. */
   async unnamed(): Promise<TurnResult> {
-    const { history } = this.#request;
+    const { facts, history, user } = this.#request;
+    if (user && this.#newFrom(0)) await this.#index.noteKeepsHistory();
+    else if (user && !(await this.#index.keepsHistory()))
+      return this.#using(this.#index.ownSession(facts.instructions), (session) => this.inNamed(session));
     const hashes = prefixHashes(history);
 
     let past = NOTHING_KNOWN;
@@ -195,7 +199,7 @@ class Conversation {
 export async function converse(core: AgentCore, request: ChatRequest, listener: Listener): Promise<TurnResult> {
   const { session } = request.facts;
   // Heartbeats run there, so it is the owner's even while it is empty.
-  if (session === "main" && readerOf(request.facts) !== "owner")
+  if (session && isMainSession(session) && readerOf(request.facts) !== "owner")
     throw new RequestError(
       "wider-audience",
       'Session "main" is the owner\'s. Give a guest or group a session of its own.',

@@ -64,6 +64,21 @@ export class HistoryIndex {
       : likely.map(({ session }) => session);
   }
 
+  /** The session that `user` names. Other system messages mean another conversation. */
+  ownSession(instructions = ""): string {
+    return `user:${sha256(this.#scope + instructions).slice(0, 24)}`;
+  }
+
+  /** Whether this user's client has ever sent a history back. From such a client, a lone message begins a new one. */
+  async keepsHistory(): Promise<boolean> {
+    return (await this.#store.get(`resends:${sha256(this.#scope)}`)) !== undefined;
+  }
+
+  async noteKeepsHistory(): Promise<void> {
+    if (await this.keepsHistory()) return;
+    await this.#store.lock(`resends:${sha256(this.#scope)}`, (lease) => lease.put(JSON.stringify({ v: FORMAT })));
+  }
+
   add(hash: string, session: string, trace: string): Promise<void> {
     const key = this.#keyOf(hash);
     return this.#store.lock(key, async (lease) => {

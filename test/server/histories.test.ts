@@ -167,10 +167,33 @@ test("a session header continues a client that sends only its new message, even 
 
 test.each([0, 2])("the session that a reply names can be sent back, with the messages from %i on", async (from) => {
   model.script.push(read("a.txt"));
-  const { proem, text } = await server.ask("Read a.txt", { user: "ann" });
+  const { proem, text } = await server.ask("Read a.txt");
   const before = last();
   await server.ask([user("Read a.txt"), assistant(text), user("And?")].slice(from), { session: proem.session });
   expect(addedBy(before, last())).toHaveLength(2);
+});
+
+/** Shows the server that this user's client keeps its own histories. */
+async function keeper(name) {
+  await server.ask([user("Earlier"), assistant("chat"), user("here")], { user: name });
+  return { user: name };
+}
+
+test("user names a session for a client that sends only its new message", async () => {
+  await server.ask("I am called Lone.", { user: "lone" });
+  const before = last();
+  await other.ask("Who am I?", { user: "lone" });
+  expect(addedBy(before, last()).map(({ role }) => role)).toEqual(["assistant", "user"]);
+  await server.ask("And I?", { user: "another" });
+  expect(last().raw).not.toContain("Lone");
+});
+
+test("once a user has sent a history back, a lone message begins a new conversation", async () => {
+  const chat = chatWith(server, { user: "tabs" });
+  for (const text of ["About owls", "More"]) await chat.say(text);
+  await other.ask("About trains", { user: "tabs" });
+  expect(last().raw).not.toContain("owls");
+  expect((await chat.say("Still more")).proem.history).toBe("continued");
 });
 
 test("a rewound session records why it rebased", async () => {
@@ -193,7 +216,8 @@ test("a regenerated turn with no session sends the very same bytes", async () =>
 
 describe("conversations that begin with the same words and get the same reply", () => {
   test("both stay warm, and neither waits for the other", async () => {
-    const [a, b] = [1, 2].map(() => chatWith(server, { user: "twins" }));
+    const fields = await keeper("twins");
+    const [a, b] = [1, 2].map(() => chatWith(server, fields));
     model.script.push({ text: "Hello!" }, { text: "Hello!" });
     await a.say("Hi");
     await b.say("Hi");
@@ -219,7 +243,8 @@ describe("conversations that begin with the same words and get the same reply", 
   });
 
   test("never get each other's tool results", async () => {
-    const [a, b] = [1, 2].map(() => chatWith(server, { user: "readers" }));
+    const fields = await keeper("readers");
+    const [a, b] = [1, 2].map(() => chatWith(server, fields));
     model.script.push(read("a.txt"), { text: "Done." }, read("b.txt"), { text: "Done." });
     await a.say("Read any file");
     await b.say("Read any file");
@@ -268,7 +293,7 @@ test("whatever clients do at once, the model gets each one's own history and not
   }
   await fc.assert(
     fc.asyncProperty(fc.array(client, { minLength: 2, maxLength: 4 }), async (clients) => {
-      const sharedUser = `p${serial++}`;
+      const { user: sharedUser } = await keeper(`p${serial++}`);
       await Promise.all(clients.map((one) => play(one, sharedUser)));
     }),
     { seed: 8, numRuns: 15 },
