@@ -61,9 +61,11 @@ export async function openAgent(options: AgentOptions = {}): Promise<Agent> {
     workspace: setup.workspace,
     ...reportsFor(core),
     async render(facts = {}) {
-      const { text, stable, dynamic, blocks, notices, toolSpecs } = facts.session
-        ? (await (await import("../runtimes/preview.js")).previewTurn(core, facts)).assembly
-        : await assemble(core, facts);
+      const harness = facts.harness ?? (await core.sources()).setup.settings.harness ?? "embedded";
+      const { text, stable, dynamic, blocks, notices, toolSpecs } =
+        facts.session || harness !== "embedded"
+          ? (await (await import("../runtimes/preview.js")).previewTurn(core, facts)).assembly
+          : await assemble(core, facts);
       return { text, stable, dynamic, blocks, notices, tools: toolSpecs.map(({ name }) => name) };
     },
     renderRequest: async (request = {}) => (await import("../runtimes/preview.js")).previewRequest(core, request),
@@ -76,9 +78,9 @@ export async function openAgent(options: AgentOptions = {}): Promise<Agent> {
       return searchSkills((await assemble(core, facts)).skills, query, limit);
     },
     async searchMemory(query, { limit = 6, ...facts } = {}) {
-      const { memoryIndexFor } = await import("../workspace/memory-index.js");
+      const { searchMemory } = await import("../workspace/memory-index.js");
       const { setup, privacy } = await assemble(core, facts);
-      return memoryIndexFor(setup.workspace).search(query, limit, privacy.hides);
+      return searchMemory(setup, query, limit, privacy.hides);
     },
     run: async (request) => (await import("../runtimes/run.js")).runTurn(core, request),
     async prepare(request) {

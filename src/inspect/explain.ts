@@ -1,5 +1,5 @@
 import type { AgentCore } from "../runtimes/core.js";
-import { sessionKeyOf } from "../runtimes/facts.js";
+import { storedSessionKey } from "../runtimes/default-session.js";
 import type { Usage } from "../session/record.js";
 import type { Notice } from "../text/notice.js";
 import { loadTokenCounter, type TokenCounter } from "../text/tokens.js";
@@ -55,7 +55,7 @@ function forecast({ assembly: { model }, before, sent, step }: NextTurn, count: 
 
 /** What each turn of a session appended or why it rebased, and what the next would cost. */
 export async function explainSession(core: AgentCore, facts: ReportFacts): Promise<SessionExplanation> {
-  const session = sessionKeyOf(facts);
+  const session = await storedSessionKey(core, facts);
   const entries = await entriesOf(core, session, facts);
   const [turn, count] = await Promise.all([nextTurn(core, { ...facts, session }), loadTokenCounter()]);
   const { assembly, before, runBy, withdraws } = turn;

@@ -2,7 +2,7 @@ import { sha256 } from "../disk/hash.js";
 import { requestBody } from "../models/request.js";
 import { toPrompt } from "../prompt/blocks.js";
 import type { AgentCore } from "../runtimes/core.js";
-import { sessionKeyOf } from "../runtimes/facts.js";
+import { storedSessionKey } from "../runtimes/default-session.js";
 import type { Layer } from "../runtimes/harness/backend.js";
 import type { Thread } from "../runtimes/harness/thread.js";
 import type { TurnFacts } from "../runtimes/options.js";
@@ -73,7 +73,7 @@ async function assertMayRead(
 
 /** Rebuilds a past request from a session's entries, and checks it against the hash that was stored when it was sent. */
 export async function exportRequest(core: AgentCore, wanted: ExportRequest): Promise<ExportedRequest> {
-  const session = sessionKeyOf(wanted);
+  const session = await storedSessionKey(core, wanted);
   const entries = await entriesOf(core, session, wanted);
   const turns: Entry[][] = [];
   for (const entry of entries) {

@@ -1,5 +1,6 @@
 import { heartbeatEveryMs } from "../config/agents.js";
 import type { AgentCore } from "../runtimes/core.js";
+import { storedSessionKey } from "../runtimes/default-session.js";
 import type { TurnFacts } from "../runtimes/options.js";
 import { inActiveHours } from "../runtimes/scheduler.js";
 import type { Notice } from "../text/notice.js";
@@ -33,7 +34,7 @@ export async function heartbeatCost(
 
   const where = isolatedSession
     ? { light: lightContext, model: model ?? facts.model }
-    : { session: "main", model: facts.model };
+    : { session: await storedSessionKey(core, {}), model: facts.model };
   const turn = await nextTurn(
     core,
     { ...where, harness: facts.harness, trigger: "heartbeat" },

@@ -1,5 +1,5 @@
 import type { AgentCore } from "../runtimes/core.js";
-import { sessionKeyOf } from "../runtimes/facts.js";
+import { storedSessionKey } from "../runtimes/default-session.js";
 import type { FileReport } from "../runtimes/gather-files.js";
 import { type Agenda, type Job, readAgenda, schedulerIsRunning } from "../session/jobs.js";
 import type { Usage } from "../session/record.js";
@@ -44,7 +44,7 @@ export const pendingJobs = ({ jobs }: Agenda): (Job & { nextAt: number })[] =>
     .sort((a, b) => a.nextAt - b.nextAt);
 
 export async function statusReport(core: AgentCore, facts: ReportFacts): Promise<StatusReport> {
-  const session = sessionKeyOf(facts);
+  const session = await storedSessionKey(core, facts);
   const turn = await nextTurn(core, { ...facts, session });
   const { agent, workspace, model, audience, totalTokens, estimate, window, notices } = await measure(turn);
   const { usage, turns, values } = turn.before;

@@ -40,11 +40,13 @@ export const anthropic: Api = {
   },
 
   thinkingOptions({ id }, level) {
-    if (level === "off") return { anthropic: {} };
+    // Tool input is used only once it is whole, and streaming it would add a field to every tool.
+    const shared = { toolStreaming: false };
+    if (level === "off") return { anthropic: shared };
     if (isBudgeted(id)) {
-      return { anthropic: { thinking: { type: "enabled", budgetTokens: THINKING_BUDGETS[level] } } };
+      return { anthropic: { ...shared, thinking: { type: "enabled", budgetTokens: THINKING_BUDGETS[level] } } };
     }
     const effort = level === "adaptive" ? undefined : level === "max" ? level : THREE_EFFORTS[level];
-    return { anthropic: { thinking: { type: "adaptive" }, effort } };
+    return { anthropic: { ...shared, thinking: { type: "adaptive" }, effort } };
   },
 };

@@ -1,7 +1,9 @@
 import { heartbeatEveryMs } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
+import { realPathOf } from "../disk/read.js";
 import { wallClock } from "../session/calendar.js";
 import { type Agenda, type Job, type JobRun, nextRun, updateAgenda } from "../session/jobs.js";
+import { isMainSession } from "../session/keys.js";
 import type { Values } from "../session/record.js";
 import { clip } from "../text/clip.js";
 import { readerOf } from "../workspace/audiences.js";
@@ -18,6 +20,10 @@ const isOnSchedule = ({ enabled, nextAt }: Job): boolean => enabled && nextAt !=
 
 export const isDue = (job: Job): boolean => job.requestedAt !== undefined || isOnSchedule(job);
 
+/** A job waits for a scheduler in the workspace where it was made. */
+export const isFor = ({ workspace, configuredWorkspace = workspace }: Setup, { origin }: Job): boolean =>
+  realPathOf(origin.workspace ?? configuredWorkspace) === realPathOf(workspace);
+
 /** Whether a session has gained rights since it made a job, which the job's text must not get. */
 function hasGrown({ facts: now = {} }: Values, then: TurnFacts): boolean {
   const { tools, mode } = now as TurnFacts;
@@ -28,7 +34,7 @@ function hasGrown({ facts: now = {} }: Values, then: TurnFacts): boolean {
 /** Whether a heartbeat will come to pass an event on. If none will, the event cannot wait for one. */
 function heartbeatWillCome({ config, agentId, settings: { heartbeat } }: Setup, session: string): boolean {
   const runs = heartbeatEveryMs(config, agentId) > 0;
-  return runs && session === "main" && !heartbeat?.isolatedSession && heartbeat?.target !== "none";
+  return runs && isMainSession(session) && !heartbeat?.isolatedSession && heartbeat?.target !== "none";
 }
 
 function runOf(outcome: Outcome): JobRun {

@@ -114,7 +114,7 @@ export async function assembleInSession(
       level: "warning",
       code: "other-workspace",
       message: `Session "${facts.session}" was last used in ${workspace}, and its history goes on here.`,
-      fix: "To keep workspaces apart, give each its own --session.",
+      fix: "To keep workspaces apart, give each its own --session, or leave it out.",
     });
   }
   return assembly;

@@ -5,7 +5,8 @@ import { NO_USAGE, type SessionState } from "../session/state.js";
 import { messageOf, type Notice, ProemError } from "../text/notice.js";
 import { hasHeartbeatTask } from "../workspace/heartbeat.js";
 import type { AgentCore } from "./core.js";
-import { checkFacts, sessionKeyOf } from "./facts.js";
+import { storedSessionKey } from "./default-session.js";
+import { checkFacts } from "./facts.js";
 import { HARNESSES } from "./harnesses.js";
 import type { TurnFacts, TurnRequest, TurnResult } from "./options.js";
 import { ledgerOf, placeInSession } from "./plan.js";
@@ -147,9 +148,10 @@ export async function runTurn(
 ): Promise<TurnResult> {
   checkFacts(request);
   const sessions = await core.sessions();
+  const key = await storedSessionKey(core, request);
   return sessions.open(
-    sessionKeyOf(request),
-    (session) => runInSession(core, session, request, options),
+    key,
+    (session) => runInSession(core, session, { ...request, session: key }, options),
     request.signal,
   );
 }

@@ -5,7 +5,8 @@ import { type Agenda, agendaKey, readAgenda, SCHEDULER_REPORTS_EVERY_MS, updateA
 import { EMPTY } from "../session/state.js";
 import { messageOf } from "../text/notice.js";
 import type { AgentCore } from "./core.js";
-import { fireJob, isDue } from "./fire-job.js";
+import { storedSessionKey } from "./default-session.js";
+import { fireJob, isDue, isFor } from "./fire-job.js";
 import type { TurnFacts } from "./options.js";
 import { reasonToSkip } from "./run.js";
 
@@ -26,7 +27,9 @@ function heartbeatIsDue(setup: Setup, lastAt = Date.now()): boolean {
 }
 
 async function heartbeatHasWork(core: AgentCore, setup: Setup): Promise<boolean> {
-  const state = setup.settings.heartbeat?.isolatedSession ? EMPTY : await (await core.sessions()).read("main");
+  const state = setup.settings.heartbeat?.isolatedSession
+    ? EMPTY
+    : await (await core.sessions()).read(await storedSessionKey(core, {}));
   return !reasonToSkip(core, setup, state, { trigger: "heartbeat" });
 }
 
@@ -35,10 +38,11 @@ async function fireHeartbeat(core: AgentCore, setup: Setup, defaults: TurnFacts)
   await updateAgenda(store, setup.agentId, (agenda) => Object.assign(agenda, { lastHeartbeatAt: Date.now() }));
   const { isolatedSession, lightContext, model, target = "last", to } = setup.settings.heartbeat ?? {};
   const isolated = { session: `heartbeat:${Date.now()}`, light: lightContext, ...(model && { model }) };
+  const session = await storedSessionKey(core, {});
   const channel = target === "last" || target === "owner" ? undefined : target;
   await background.turn(
-    { ...defaults, session: "main", ...(isolatedSession && isolated), trigger: "heartbeat" },
-    target !== "none" && { session: "main", channel, target: to },
+    { ...defaults, session, ...(isolatedSession && isolated), trigger: "heartbeat" },
+    target !== "none" && { session, channel, target: to },
   );
 }
 
@@ -85,7 +89,7 @@ export async function startScheduler(
       lastFault = "";
     }
     if (stopping.signal.aborted) return;
-    for (const { id } of agenda.jobs.filter(isDue)) {
+    for (const { id } of agenda.jobs.filter((job) => isDue(job) && isFor(setup, job))) {
       claim(id, ({ jobs }) => {
         const job = jobs.find((one) => one.id === id && isDue(one));
         return job && fireJob(core, setup, job);

@@ -2,6 +2,7 @@ import type { Setup } from "../config/setup.js";
 import { lines } from "../prompt/section.js";
 import { wallClock, weekdayOf } from "../session/calendar.js";
 import type { SessionState } from "../session/state.js";
+import { share } from "../text/figures.js";
 import { plural } from "../text/notice.js";
 import type { Assembly } from "./facade.js";
 
@@ -13,8 +14,6 @@ function timestamp({ settings: { userTimezone, timeFormat = "auto" } }: Setup): 
   const clock = twelve ? `${hour % 12 || 12}${time.slice(2)} ${hour < 12 ? "AM" : "PM"}` : time;
   return `${weekdayOf(date)}, ${date} ${clock} (${userTimezone ?? here.timeZone})`;
 }
-
-export const percent = (part: number, whole: number): string => `${whole ? Math.round((100 * part) / whole) : 0}%`;
 
 /** The card that `session_status` and `/status` show. */
 export function statusCard(
@@ -28,8 +27,8 @@ export function statusCard(
     `Time: ${timestamp(setup)}`,
     `Session: ${key}, ${plural(turns, "turn")}`,
     `Model: ${model?.ref ?? "none"}, thinking ${inputs.thinking ?? "off"}`,
-    `Context: ${used} tokens${window ? ` of ${window} (${percent(used, window)})` : ""}`,
-    `Cache: ${usage.cacheRead} of ${usage.input} input tokens (${percent(usage.cacheRead, usage.input)})`,
+    `Context: ${used} tokens${window ? ` of ${window} (${share(used, window)})` : ""}`,
+    `Cache: ${usage.cacheRead} of ${usage.input} input tokens (${share(usage.cacheRead, usage.input)})`,
     cut.length &&
       `Cut: ${cut.map((file) => `${file.name} (${file.injectedChars} of ${file.rawChars} characters)`).join(", ")}`,
   );

@@ -24,7 +24,12 @@ export interface Job {
   enabled: boolean;
   deleteAfterRun: boolean;
   /** The session that made it, and the facts of that turn, so that the job has no more rights than its maker. */
-  origin: { session: string; facts: Record<string, unknown> };
+  origin: {
+    session: string;
+    facts: Record<string, unknown>;
+    /** Set where that is not the config's. */
+    workspace?: string;
+  };
   /** Absent once it will never run again. */
   nextAt?: number;
   /** When a run outside the schedule was asked for, until it has happened. */

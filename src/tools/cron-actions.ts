@@ -69,7 +69,14 @@ async function jobFrom(
       input.deleteAfterRun ??
       (before?.schedule.kind === schedule.kind ? before.deleteAfterRun : schedule.kind === "at"),
     // New text runs with the rights of whoever wrote it.
-    origin: input.payload?.text || !before ? { session: session.key, facts: session.facts } : before.origin,
+    origin:
+      input.payload?.text || !before
+        ? {
+            session: session.key,
+            facts: session.facts,
+            workspace: setup.workspace === setup.configuredWorkspace ? undefined : setup.workspace,
+          }
+        : before.origin,
     nextAt,
     requestedAt: before?.requestedAt,
     runs: before?.runs ?? [],

@@ -1,5 +1,3 @@
-import { join } from "node:path";
-import { sha256 } from "../disk/hash.js";
 import { param, type Tool } from "./tool.js";
 
 export const memorySearch: Tool<{ query: string; maxResults?: number; minScore?: number }> = {
@@ -10,12 +8,13 @@ export const memorySearch: Tool<{ query: string; maxResults?: number; minScore?:
     "query",
   ),
   async run({ query, maxResults = 6, minScore = 0.1 }, { setup, privacy }) {
-    const { memoryIndexFor } = await import("../workspace/memory-index.js");
-    const index = memoryIndexFor(setup.workspace);
-    const cacheFile = join(setup.stateDir, "memory-index", `${sha256(setup.workspace).slice(0, 16)}.bin`);
-    index.restore(cacheFile);
-    const { hits, notices } = index.search(query, maxResults > 0 ? Math.min(maxResults, 50) : 6, privacy.hides);
-    await index.store(cacheFile);
+    const { searchMemory } = await import("../workspace/memory-index.js");
+    const { hits, notices } = await searchMemory(
+      setup,
+      query,
+      maxResults > 0 ? Math.min(maxResults, 50) : 6,
+      privacy.hides,
+    );
     const found = hits
       .filter(({ score }) => score >= Math.min(minScore, 1))
       .map(({ path, from, to, text }) => `${path}#L${from}-L${to}\n${text}`);

@@ -3,6 +3,7 @@ import { toolSettings } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
 import { sha256 } from "../disk/hash.js";
 import type { SandboxFacts } from "../prompt/facts.js";
+import { isMainSession } from "../session/keys.js";
 import type { ToolContext } from "./tool.js";
 
 /** The scratch folder has one path inside every sandbox, so that all sessions share one prompt. */
@@ -10,7 +11,7 @@ export const SCRATCH = "/workspace";
 
 export function sandboxFor({ config, settings, workspace }: Setup, session: string): SandboxFacts | undefined {
   const { mode = "off", workspaceAccess = "none", network = false } = settings.sandbox ?? {};
-  if (mode === "off" || (mode === "non-main" && session === "main")) return undefined;
+  if (mode === "off" || (mode === "non-main" && isMainSession(session))) return undefined;
   const elevated = toolSettings(config, settings).elevated?.enabled === true;
   return { workdir: workspaceAccess === "rw" ? workspace : SCRATCH, workspaceAccess, network, elevated };
 }

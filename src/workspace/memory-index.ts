@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { faultNotice } from "../disk/faults.js";
+import { sha256 } from "../disk/hash.js";
 import { assertMarkdownTarget, namesIn, readText, spellings } from "../disk/read.js";
 import { isCurrent, type Stamp, stampNow } from "../disk/stamps.js";
 import { writeAtomically } from "../disk/write.js";
@@ -168,10 +169,23 @@ class MemoryIndex {
 const MAX_INDEXES = 16;
 const indexes = new Map<string, MemoryIndex>();
 
-export function memoryIndexFor(workspace: string): MemoryIndex {
+function memoryIndexFor(workspace: string): MemoryIndex {
   const index = indexes.get(workspace) ?? new MemoryIndex(workspace);
   indexes.delete(workspace);
   indexes.set(workspace, index);
   if (indexes.size > MAX_INDEXES) indexes.delete(indexes.keys().next().value ?? "");
   return index;
+}
+
+/** Searches a workspace's memory. The index is kept in the state folder, so that a one-shot run need not build it. */
+export async function searchMemory(
+  { workspace, stateDir }: { workspace: string; stateDir: string },
+  ...search: Parameters<MemoryIndex["search"]>
+): Promise<ReturnType<MemoryIndex["search"]>> {
+  const index = memoryIndexFor(workspace);
+  const cacheFile = join(stateDir, "memory-index", `${sha256(workspace).slice(0, 16)}.bin`);
+  index.restore(cacheFile);
+  const found = index.search(...search);
+  await index.store(cacheFile);
+  return found;
 }

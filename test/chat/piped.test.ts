@@ -29,7 +29,7 @@ test("each line is a turn, with replies on standard output and tool calls and us
   const { code, stdout, stderr } = await chat(["\ufeffRead it.", "", "Thanks."]);
   expect([code, stdout]).toEqual([0, "It says jam.\n"]);
   expect(stderr).toContain('* read {"path":"a.txt"}');
-  expect(stderr).toContain("no reply · 2,000 tokens in, 95% cached · 10 out");
+  expect(stderr).toContain("no reply · 2,000 tokens in, 95.0% cached · 10 out");
   expect(addedBy(model.requests[1], model.requests[2]).at(-1).text).toBe("Thanks.");
   expect(existsSync(join(process.env.HOME, ".proem/chat-history.jsonl"))).toBe(false);
 });

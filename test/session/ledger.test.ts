@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { openAgent } from "../../src/index.js";
+import { fileStore, openAgent } from "../../src/index.js";
 import { FILES, numbered, setClock, startAgent } from "../support/agent.js";
 import { folder, skillFile } from "../support/files.js";
 import { MODELS } from "../support/model.js";
@@ -260,9 +260,23 @@ test("the user's date comes with the first turn of each of their days", async ()
   expect(t.news()).toBe("<turn_context>\nToday is Tuesday, 2027-03-02.\n</turn_context>\n\nThree.");
 });
 
-test("a session that goes on in another workspace says so", async () => {
+test("two workspaces share no default session, and each goes on with its own", async () => {
   const t = await startAgent();
-  const run = async (workspace) => (await openAgent({ workspace, config: t.config })).run({ message: "Hello." });
+  const other = await openAgent({ workspace: folder(FILES), config: t.config, store: fileStore(t.state) });
+  await t.say("The first project's secret.");
+  const { session } = await other.run({ message: "Hello from the second." });
+  await other.run({ message: "Again." });
+  expect(session).toMatch(/^main@/);
+  expect(t.model.requests.at(-1).raw).toContain("Hello from the second.");
+  expect(t.model.requests.at(-1).raw).not.toContain("secret.");
+  expect(await other.status()).toMatchObject({ session, turns: 2 });
+  expect((await t.say("And the first?")).session).toBe("main");
+});
+
+test("a named session that goes on in another workspace says so", async () => {
+  const t = await startAgent();
+  const run = async (workspace) =>
+    (await openAgent({ workspace, config: t.config })).run({ session: "trip", message: "Hello." });
   await run(t.workspace);
   const { notices } = await run(folder(FILES));
   expect(notices.find(({ code }) => code === "other-workspace").message).toContain(t.workspace);

@@ -50,7 +50,7 @@ test("a running agent notices that its log was replaced or deleted", async () =>
   for (const words of ["Mine.", "Mine again."]) await t.say(words);
   for (const words of ["Restored.", "Longer.", "Longer still."]) await other.say(words);
   cpSync(other.log(), t.log());
-  await t.say("Next.");
+  await t.say("Next.", { session: "main" });
   expect(wireText(t.last())).toMatch(/Restored[\s\S]*Longer still/);
   expect(t.last().raw).not.toContain("Mine");
   rmSync(t.log());
@@ -125,7 +125,7 @@ test("a stored session of format 1 opens, and is extended byte for byte", async 
   const t = await startAgent({ tools: [stamp], tune });
   put(join(t.state, "session%3amain%3amain.jsonl"), fixture("format-1.jsonl"));
 
-  expect((await t.say("Next.", { mode: "none", tools: ["stamp"], thinking: "low" })).ledger).toEqual({
+  expect((await t.say("Next.", { session: "main", mode: "none", tools: ["stamp"], thinking: "low" })).ledger).toEqual({
     kind: "append",
   });
   const unmarked = (raw) => raw.replaceAll(',"cache_control":{"type":"ephemeral"}', "");

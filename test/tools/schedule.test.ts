@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { memoryStore } from "../../src/index.js";
+import { memoryStore, openAgent } from "../../src/index.js";
 import { proem } from "../support/cli.js";
-import { put } from "../support/files.js";
+import { folder, put } from "../support/files.js";
 import { addedBy } from "../support/wire.js";
 import { lastWords, startAgent, toolsOf, until } from "./support.js";
 
@@ -46,6 +46,15 @@ test("a reminder survives a restart, fires once into its session and keeps the p
   expect(heard).toMatchObject([{ session: "main", channel: "telegram" }]);
   expect(request.body.tools).toEqual(model.requests[0].body.tools);
   expect(await fire(next)).toEqual([]);
+});
+
+test("a job waits for a scheduler in the workspace where it was made", async () => {
+  const store = memoryStore();
+  const { add, fire } = await start({ store });
+  await add({ schedule: IN_AN_HOUR });
+  skip(61 * MINUTE);
+  expect(await fire(await openAgent({ workspace: folder(), store }))).toEqual([]);
+  expect(await fire()).toHaveLength(1);
 });
 
 test("a job fires while the scheduler runs, once among two schedulers, and keeps its beat", async () => {

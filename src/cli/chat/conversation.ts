@@ -1,7 +1,7 @@
 import { type Agent, coreOf } from "../../agent/agent.js";
-import { sessionKeyOf } from "../../runtimes/facts.js";
+import { storedSessionKey } from "../../runtimes/default-session.js";
 import type { AgentOptions, BackgroundOutcome, TurnEvent, TurnFacts, TurnResult } from "../../runtimes/options.js";
-import { percent } from "../../runtimes/status-card.js";
+import { share } from "../../text/figures.js";
 import { messageOf } from "../../text/notice.js";
 import { aside, printNotice, printReport } from "../output.js";
 import { turnPrinter } from "../turn-printer.js";
@@ -24,7 +24,7 @@ function printUsage({ usage: { input, cacheRead, output }, ledger, reply }: Turn
   const count = (tokens: number): string => tokens.toLocaleString("en-US");
   const parts = [
     reply.silent && "no reply",
-    `${count(input)} tokens in, ${percent(cacheRead, input)} cached`,
+    `${count(input)} tokens in, ${share(cacheRead, input)} cached`,
     `${count(output)} out`,
     ledger.kind === "rebase" && ledger.reason !== "start" && `fresh prompt (${ledger.reason})`,
   ];
@@ -49,7 +49,7 @@ export class Conversation {
   };
 
   async run(agent: Agent, given: TurnFacts): Promise<void> {
-    this.#session = sessionKeyOf(given);
+    this.#session = await storedSessionKey(coreOf(agent), given);
     const facts = { ...given, session: this.#session };
     const core = coreOf(agent);
     const history = this.#interactive && (await openHistory((await core.sources()).setup.stateDir));
