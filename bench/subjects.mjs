@@ -92,7 +92,7 @@ export async function startServer(name, setup) {
   const url = `http://127.0.0.1:${port}`;
   await until(`${name}'s server`, () => {
     if (child.exitCode !== null) throw new Error(`${name}'s server ended with code ${child.exitCode}.\n${complaints}`);
-    return fetch(url + health).then(
+    return fetch(url + health, { headers: { authorization: `Bearer ${TOKEN}` } }).then(
       (response) => response.ok,
       () => false,
     );

@@ -37,10 +37,7 @@ const tables = Object.entries(childrenOf(configJsonSchema())).map(
     `## ${name}\n\n| Key | Type | Meaning |\n| --- | --- | --- |\n${rowsFor(name, schema).join("\n")}`,
 );
 
-// The model reads this page too, and a formatter's padding of the tables would triple its size.
-const page = `<!-- biome-ignore-all format: generated -->
-
-# Configuration reference
+const page = `# Configuration reference
 
 Every key that Proem reads. All are optional, except an \`id\` in a list. \`*\` stands for any name, and \`[]\` for each item of a list. [Configuration](configuration.md) says where the files are, how they combine, and how to write a secret.
 

@@ -12,7 +12,7 @@ async function turn(name, { url }, model, user) {
   const start = performance.now();
   const response = await fetch(`${url}/v1/chat/completions`, {
     method: "POST",
-    headers: { authorization: `Bearer ${TOKEN}`, "content-type": "application/json", "x-proem-session": user },
+    headers: { authorization: `Bearer ${TOKEN}`, "content-type": "application/json" },
     body: JSON.stringify({
       model: name === "proem" ? "main" : name,
       user,
