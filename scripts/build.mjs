@@ -16,6 +16,15 @@ const englishOnly = {
     })),
 };
 
+/** The AI SDK names `Headers` before it sends anything, which would load all of Node's `fetch` ahead of the request. */
+const ownHeaders = {
+  name: "own-headers",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /@ai-sdk.provider-utils.dist.index\.mjs$/ }, ({ path }) => ({
+      contents: `import { Headers } from "headers-polyfill";\n${readFileSync(path, "utf8")}`,
+    })),
+};
+
 const shared = {
   bundle: true,
   platform: "node",
@@ -48,8 +57,10 @@ const [library, launcher, command] = await Promise.all([
     outfile: "dist/command.cjs",
     format: "iife",
     globalName: "command",
+    plugins: [englishOnly, ownHeaders],
     supported: { "dynamic-import": false },
-    define: { "import.meta": "importMeta" },
+    // The stand-in for `Headers` looks for the real one, which would load it after all.
+    define: { "import.meta": "importMeta", "globalThis.Headers": "undefined" },
   }),
 ]);
 

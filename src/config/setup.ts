@@ -17,6 +17,8 @@ export interface SetupOptions {
   agentId?: string;
   /** Default: the process's variables. */
   env?: Env;
+  /** Sends each request to a model. Default: the global `fetch`. */
+  fetch?: typeof fetch;
 }
 
 /** One agent's config, as it stood when it was loaded. */

@@ -157,7 +157,13 @@ export function connectionFor(setup: Setup, { provider, id }: ModelSettings): Co
       "no-key",
       `The key for ${provider} holds a line break or another stray character. Copy it again.`,
     );
-  return { baseURL, apiKey: apiKey?.trim() ?? "", bearer: own?.authHeader, headers: Object.fromEntries(headers) };
+  return {
+    baseURL,
+    apiKey: apiKey?.trim() ?? "",
+    bearer: own?.authHeader,
+    headers: Object.fromEntries(headers),
+    fetch: setup.options.fetch,
+  };
 }
 
 /** A session's choice of model, or null for "default". It refuses one that could not be called, which would strand the session. */
