@@ -1,9 +1,10 @@
 import { configFor, startSubject } from "../subjects.mjs";
-import { BIN, cleanEnv, mapValues, median, node, printTable, sample, startModel, timed } from "../support.mjs";
+import { BIN, cleanEnv, folder, mapValues, median, node, printTable, sample, startModel, timed } from "../support.mjs";
 import { generateWorkspace } from "../workspace.mjs";
 
 export const SIZES = { Usual: {}, "Ten times": { scale: 10 }, "Usual, Japanese": { language: "ja" } };
 
+const FIRST_RUN = "proem, the first run after installing";
 const COMMANDS = ["render", "context list", "doctor", "skills search invoices"];
 
 /** A table with a column for each size, from a function that gives each row's samples. */
@@ -22,14 +23,16 @@ export async function bySize(title, measure) {
 export async function commands(subjects) {
   await bySize("Command start to model request, ms", ({ model, workspace }) => {
     const toRequest = (name) => {
-      const subject = startSubject(name, { model, workspace });
+      const known = name === FIRST_RUN ? undefined : startSubject(name, { model, workspace });
       return async () => {
+        // Proem keeps compiled code in the temporary folder, so a new one makes it a first run.
+        const subject = known ?? startSubject("proem", { model, workspace, env: { TMPDIR: folder() } });
         const start = performance.now();
         await subject.turn({ message: "Hello" });
         return model.requests.at(-1).at - start;
       };
     };
-    return sample(Object.fromEntries(subjects.map((name) => [name, toRequest(name)])), 7);
+    return sample(Object.fromEntries([...subjects, FIRST_RUN].map((name) => [name, toRequest(name)])), 7);
   });
 
   await bySize("Whole command, ms", (setup) => {

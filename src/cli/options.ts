@@ -3,6 +3,7 @@ import { type Agent, openAgent } from "../agent/agent.js";
 import { CHOICES } from "../runtimes/facts.js";
 import { HARNESSES } from "../runtimes/harnesses.js";
 import type { AgentOptions, TurnFacts } from "../runtimes/options.js";
+import { quickFetch } from "./quick-fetch.js";
 
 /** What the shared options parse to. Apart from the first three, they are a turn's facts by the same names. */
 export interface PromptOptions extends TurnFacts {
@@ -57,7 +58,7 @@ export async function withAgent<Options extends PromptOptions, T>(
   work: (agent: Agent, facts: Omit<Options, "workspace" | "config" | "agent">) => Promise<T>,
   host: AgentOptions = {},
 ): Promise<T> {
-  const agent = await openAgent({ ...host, workspace, config, agentId });
+  const agent = await openAgent({ ...host, fetch: quickFetch, workspace, config, agentId });
   try {
     return await work(agent, facts);
   } finally {

@@ -12,8 +12,8 @@ function toResponse(message: IncomingMessage): Response {
 }
 
 /**
- * Enough of `fetch` to post to a model, for a command that makes one turn. Node takes some 35 ms to load its own, and
- * this sends the request first, so that the loading overlaps the model's work. It follows no redirect.
+ * Enough of `fetch` to post to a model. Node's own is slow to load and keeps copies of each body; this sends the request
+ * first, so that the loading overlaps the model's work. It follows no redirect.
  */
 export const quickFetch: typeof fetch = (input, { method, headers, body, signal } = {}) =>
   new Promise((resolve, reject) => {

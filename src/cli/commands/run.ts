@@ -4,7 +4,6 @@ import { decodeText } from "../../disk/read.js";
 import type { BackgroundOutcome } from "../../runtimes/options.js";
 import { type PromptOptions, withAgent, withHarnessOption, withPromptOptions } from "../options.js";
 import { aside, printJson } from "../output.js";
-import { quickFetch } from "../quick-fetch.js";
 import { turnPrinter } from "../turn-printer.js";
 
 interface Options extends PromptOptions {
@@ -58,7 +57,7 @@ async function run({ json, message: given, ...options }: Options): Promise<void>
       aside("Waiting for background commands and sub-agents. Ctrl-C ends them.");
       await Promise.race([agent.idle(), interrupted]);
     },
-    { onBackground, approve, fetch: quickFetch },
+    { onBackground, approve },
   );
 }
 

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { ProemError } from "../../text/notice.js";
 import { type PromptOptions, wholeNumber, withHarnessOption, withPromptOptions } from "../options.js";
 import { aside } from "../output.js";
+import { quickFetch } from "../quick-fetch.js";
 
 interface Options extends PromptOptions {
   port?: number;
@@ -35,7 +36,7 @@ async function serve({ port, listen, workspace, config, agent: agentId, ...defau
   ]);
   process.getBuiltinModule("node:v8").setFlagsFromString(SMALL_HEAP);
   const onToken = (token: string): void => aside(`PROEM_TOKEN is not set, so the token for this run is ${token}`);
-  const starting = startServer({ port, listen, workspace, config, agentId, defaults, log, onToken });
+  const starting = startServer({ port, listen, workspace, config, agentId, defaults, log, onToken, fetch: quickFetch });
   let signals = 0;
   const signalled = new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) {
