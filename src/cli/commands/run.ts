@@ -64,7 +64,9 @@ async function run({ json, message: given, ...options }: Options): Promise<void>
 export function register(program: Command): void {
   withHarnessOption(withPromptOptions(program.command("run")))
     .summary("run one turn in a stored session")
-    .description("Run one turn in a stored session, main by default, and stream the reply.")
+    .description(
+      "Run one turn in a stored session, and stream the reply. Without --session, it goes on in this workspace's default session; send /new to start afresh.",
+    )
     .option("-m, --message <text>", "the message (default: standard input)")
     .option("--json", "print the result, with usage and notices, in place of the stream")
     .addHelpText(

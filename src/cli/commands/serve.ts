@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { ProemError } from "../../text/notice.js";
+import { collectGarbageEarly } from "../heap.js";
 import { type PromptOptions, wholeNumber, withHarnessOption, withPromptOptions } from "../options.js";
 import { aside } from "../output.js";
 import { quickFetch } from "../quick-fetch.js";
@@ -8,9 +9,6 @@ interface Options extends PromptOptions {
   port?: number;
   listen?: string;
 }
-
-/** Each turn leaves a prompt's worth of garbage. On a large machine V8 would let it reach four times what is in use. */
-const SMALL_HEAP = "--heap-growing-percent=30 --semi-space-growth-factor=1";
 
 function portNumber(text: string): number {
   const port = wholeNumber(text);
@@ -34,7 +32,7 @@ async function serve({ port, listen, workspace, config, agent: agentId, ...defau
     import("../../server/server.js"),
     import("../../server/log.js"),
   ]);
-  process.getBuiltinModule("node:v8").setFlagsFromString(SMALL_HEAP);
+  collectGarbageEarly();
   const onToken = (token: string): void => aside(`PROEM_TOKEN is not set, so the token for this run is ${token}`);
   const starting = startServer({ port, listen, workspace, config, agentId, defaults, log, onToken, fetch: quickFetch });
   let signals = 0;
