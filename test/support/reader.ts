@@ -1,7 +1,8 @@
 // Reads a request as a careful model would: the system text, changed by each note in turn. It uses nothing from src/.
 import { wireBlocks } from "./wire.js";
 
-const OPENS = /^(?:In .* \(\+ added.*\):|This replaces .*:|Added:|No longer (?:listed|applies): .*\.)$/;
+const OPENS =
+  /^(?:In .* \(\+ added.*\):|The new order of .*:|This replaces .*:|Added:|No longer (?:listed|applies): .*\.)$/;
 
 /** A section with no heading goes by its first words. */
 const keyOf = (name) => (name.startsWith("the text") ? name.slice(0, 40) : name);
@@ -25,15 +26,27 @@ export function partsOf(text) {
 
 function patched(text, hunks) {
   const lines = text.split("\n");
-  let at = 0;
+  let [at, within, old] = [0, false, ""];
   for (const line of hunks) {
-    const [, start, skipped] = /^@ line (\d+)|^\((\d+) more lines removed\)$/.exec(line) ?? [];
-    if (start) at = Number(start);
+    const [, part, start, skipped] = /^@ (within )?line (\d+)|^\((\d+) more lines removed\)$/.exec(line) ?? [];
+    if (start) [at, within] = [Number(start), Boolean(part)];
+    else if (within && line.startsWith("-")) old = line.slice(2, -1);
+    else if (within && !lines[at].includes(old)) throw new Error(`No such words: ${old}`);
+    else if (within) lines[at] = lines[at].replace(old, () => line.slice(2, -1));
     else if (skipped) lines.splice(at, Number(skipped));
     else if (line.startsWith("+")) lines.splice(at++, 0, line.slice(1));
     else if (!lines.splice(at, 1)[0].startsWith(line.slice(1).replace(/…$/, "")))
       throw new Error(`No such line: ${line}`);
   }
+  return lines.join("\n");
+}
+
+function reordered(text, pieces) {
+  const lines = pieces.flatMap((piece) => {
+    const [, from, to] = /^=lines (\d+)-(\d+)/.exec(piece) ?? [];
+    if (from) return text.split("\n").slice(Number(from), Number(to) + 1);
+    return piece.startsWith("+") ? piece.slice(1) : [];
+  });
   return lines.join("\n");
 }
 
@@ -46,11 +59,13 @@ function applyNote(parts, note) {
     if (/^<\/?workspace_file/.test(line)) inFile = line[1] !== "/";
   }
   for (const [first, ...body] of entries) {
-    const [, gone, replaced, edited] = /^No longer \w+: (.*)\.$|^This replaces (.*):$|^In (.*) \(/.exec(first) ?? [];
-    const old = gone ?? replaced ?? edited;
+    const [, gone, replaced, edited, moved] =
+      /^No longer \w+: (.*)\.$|^This replaces (.*):$|^In (.*) \(|^The new order of (.*) \(/.exec(first) ?? [];
+    const old = gone ?? replaced ?? edited ?? moved;
     const before = old && parts.get(keyOf(old));
     if (old && !parts.delete(keyOf(old))) throw new Error(`Never told of ${old}`);
-    for (const [name, text] of partsOf(edited ? patched(before, body) : body.join("\n"))) parts.set(name, text);
+    const after = edited ? patched(before, body) : moved ? reordered(before, body) : body.join("\n");
+    for (const [name, text] of partsOf(after)) parts.set(name, text);
   }
 }
 
