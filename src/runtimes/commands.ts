@@ -7,6 +7,7 @@ import { recentNotes } from "../workspace/notes.js";
 import type { Assembly } from "./facade.js";
 import { CHOICES } from "./facts.js";
 import { assembleInSession, lastingFacts } from "./plan.js";
+import { harnessOf } from "./run.js";
 import { statusCard } from "./status-card.js";
 import type { Turn } from "./turn.js";
 
@@ -21,7 +22,14 @@ interface SessionCommand {
 
 const GREETING = "A new session has begun. Greet me in one or two sentences.";
 
-const assembled = ({ core, session, facts }: Turn): Promise<Assembly> => assembleInSession(core, session.state, facts);
+/** The prompt and model of a turn on the session's harness. No program is started for it. */
+async function assembled(turn: Turn, facts = turn.facts): Promise<Assembly> {
+  const { state } = turn.session;
+  const harness = harnessOf(facts, turn.setup);
+  if (harness === "embedded") return assembleInSession(turn.core, state, facts);
+  const { previewScene } = await import("./harness/preview.js");
+  return (await previewScene({ ...turn, facts, state, portable: (inputs) => inputs }, harness)).assembly;
+}
 
 const restart = (name: "new" | "reset"): SessionCommand => ({
   usage: "[text]",
@@ -115,6 +123,9 @@ export const SESSION_COMMANDS: Record<string, SessionCommand> = {
     async run(turn, name) {
       if (!name) return { answer: `The model is ${(await assembled(turn)).model?.ref ?? "not set"}.` };
       const model = chosenModel(turn.setup, name, turn.facts.harness);
+      const { notices } = await assembled(turn, { ...turn.facts, model: model ?? undefined });
+      const ignored = notices.find(({ code }) => code === "model-ignored");
+      if (ignored) throw new ProemError("bad-command", `${ignored.message} ${ignored.fix}`);
       await choose(turn, "model", model);
       return { answer: `The model is now ${model ?? "the default"}.` };
     },
