@@ -2,7 +2,7 @@ import { sha256 } from "../disk/hash.js";
 import type { Model } from "../models/resolve.js";
 import { toPrompt } from "../prompt/blocks.js";
 import { localDate } from "../session/calendar.js";
-import { changesBetween, type Decision } from "../session/ledger.js";
+import { type Decision, forkStep } from "../session/ledger.js";
 import type { Head, Item, Step, ToolSpec } from "../session/record.js";
 import { type OpenSession, stamped } from "../session/sessions.js";
 import { apply, type SessionState } from "../session/state.js";
@@ -48,10 +48,8 @@ const positionsIn = ({ items }: SessionState): { index: number; hash: string }[]
 /** The step that lets a conversation go on from its first turn, which was stored under another key. */
 function takeOver(first: SessionState, firstTurn: number): Step {
   if (!first.head) return {};
-  const inHead = new Map(first.head.blocks.map((block) => [block.id, block]));
   return {
-    rebase: { reason: "start", head: first.head },
-    changes: changesBetween(inHead, [...first.told.values()]),
+    ...forkStep(first),
     items: first.items.slice(0, positionsIn(first)[firstTurn + 1]?.index),
     values: { ...first.values, boundBefore: Math.min(first.values.boundBefore ?? 0, firstTurn + 1) },
   };

@@ -37,12 +37,12 @@ const LASTING = [
   "light",
 ] as const;
 
-const defined = (entries: [string, unknown][]): TurnFacts =>
-  Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+/** The facts that have a value, to be laid over others. */
+export const stated = (facts: object): Record<string, unknown> =>
+  Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
 
-export const lastingFacts = (facts: TurnFacts): Record<string, unknown> => ({
-  ...defined(LASTING.map((key) => [key, facts[key]])),
-});
+export const lastingFacts = (facts: TurnFacts): Record<string, unknown> =>
+  stated(Object.fromEntries(LASTING.map((key) => [key, facts[key]])));
 
 /** A turn's facts, as its session completes them. */
 export interface Placed {
@@ -66,7 +66,7 @@ export function placeInSession(state: SessionState, request: TurnFacts): Placed 
   const visit = isVisit(state, request);
   const given: TurnFacts = {
     ...(visit && last),
-    ...defined(Object.entries(request)),
+    ...stated(request),
     session: sessionKeyOf(request),
   };
   const reader = readerOf(given);

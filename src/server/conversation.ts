@@ -2,8 +2,9 @@ import { sha256 } from "../disk/hash.js";
 import type { AgentCore } from "../runtimes/core.js";
 import type { TurnEvent, TurnResult } from "../runtimes/options.js";
 import { placeInSession } from "../runtimes/plan.js";
-import { runInSession } from "../runtimes/run.js";
+import { harnessOf, runInSession } from "../runtimes/run.js";
 import { isMainSession } from "../session/keys.js";
+import { forkStep } from "../session/ledger.js";
 import type { Step } from "../session/record.js";
 import type { OpenSession, Sessions } from "../session/sessions.js";
 import { readerOf } from "../workspace/audiences.js";
@@ -12,7 +13,6 @@ import { RequestError } from "./errors.js";
 import {
   endsAt,
   extendHash,
-  forkStep,
   importedItems,
   type Mark,
   markOf,
@@ -68,7 +68,7 @@ class Conversation {
   async #restore(session: OpenSession, step: Step, { count, state }: Snapshot, hashes: string[]): Promise<void> {
     const { facts, history } = this.#request;
     const { setup } = await this.#core.sources();
-    const harness = facts.harness ?? setup.settings.harness ?? "embedded";
+    const harness = harnessOf(facts, setup);
     if (harness !== "embedded") {
       const message = `The harness ${harness} keeps its own history, which cannot be edited or imported. Start a new conversation.`;
       throw new RequestError("unsupported", message, "messages");

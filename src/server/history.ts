@@ -1,5 +1,4 @@
 import { sha256 } from "../disk/hash.js";
-import { changesBetween } from "../session/ledger.js";
 import type { Entry, Item, Step } from "../session/record.js";
 import { apply, EMPTY, type SessionState } from "../session/state.js";
 import { assistantItem, closingItems, userItem } from "../session/transcript.js";
@@ -76,17 +75,6 @@ export function importedItems(before: readonly Item[], messages: readonly Said[]
     else runs.push({ role, text });
   }
   return [...closingItems(before), ...runs.map(({ role, text }) => (role === "user" ? userItem : assistantItem)(text))];
-}
-
-/** Makes a new session a copy of another's past. It keeps the head and the updates, so the two share one cache. */
-export function forkStep({ head, told, items, values }: SessionState): Step {
-  const blocks = new Map(head?.blocks.map((block) => [block.id, block]));
-  return {
-    rebase: head && { reason: "start", head },
-    changes: changesBetween(blocks, [...told.values()]),
-    items: [...items],
-    values,
-  };
 }
 
 /** Takes a session back to its own past. Events that the dropped turns had taken in wait for a turn again. */

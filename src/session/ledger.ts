@@ -1,5 +1,5 @@
 import type { Block } from "../prompt/blocks.js";
-import type { Change, Head, RebaseReason } from "./record.js";
+import type { Change, Head, RebaseReason, Step } from "./record.js";
 import type { SessionState } from "./state.js";
 import { describeChanges } from "./update.js";
 
@@ -86,6 +86,17 @@ export function decide(state: SessionState, fresh: Fresh): Decision {
   return updateChars > Math.max(headChars, MIN_OUTWEIGHING_CHARS)
     ? rebase("outweighed")
     : { kind: "append", changes, note };
+}
+
+/** Makes a new session a copy of another. It keeps the head and the updates, so the two share one cache. */
+export function forkStep({ head, told, items, values }: SessionState): Step {
+  const blocks = new Map(head?.blocks.map((block) => [block.id, block]));
+  return {
+    rebase: head && { reason: "start", head },
+    changes: changesBetween(blocks, [...told.values()]),
+    items: [...items],
+    values,
+  };
 }
 
 export const REASONS: Record<RebaseReason, string> = {
