@@ -4,7 +4,7 @@ import { THINKING_LEVELS } from "../prompt/facts.js";
 import type { TurnFacts } from "../runtimes/options.js";
 import { isRecord } from "../text/values.js";
 import { RequestError } from "./errors.js";
-import { FACT_FIELDS, factsOf, name, parseFields } from "./fields.js";
+import { FACT_FIELDS, factsOf, mayBeFact, name, parseFields } from "./fields.js";
 import type { Said } from "./history.js";
 
 export interface ChatRequest {
@@ -21,14 +21,15 @@ export interface ChatRequest {
 }
 
 const isEmpty = (value: unknown): boolean => value == null || (Array.isArray(value) && !value.length);
+const isOptional = (choice: unknown): boolean => choice === "auto" || choice === "none";
 const OWN_TOOLS = "The agent runs its own tools, and takes none from a client.";
 
 /** Fields that would change what a reply is, each with the values that ask for nothing. */
 const UNSUPPORTED: Record<string, { harmless?(value: unknown): boolean; reason: string }> = {
   tools: { reason: OWN_TOOLS },
   functions: { reason: OWN_TOOLS },
-  tool_choice: { harmless: (value) => value === "auto", reason: OWN_TOOLS },
-  function_call: { harmless: (value) => value === "auto", reason: OWN_TOOLS },
+  tool_choice: { harmless: isOptional, reason: OWN_TOOLS },
+  function_call: { harmless: isOptional, reason: OWN_TOOLS },
   web_search_options: { reason: OWN_TOOLS },
   n: { harmless: (value) => value === 1, reason: "A turn has one reply." },
   response_format: { harmless: (value) => isRecord(value) && value.type === "text", reason: "Replies are free text." },
@@ -36,13 +37,10 @@ const UNSUPPORTED: Record<string, { harmless?(value: unknown): boolean; reason: 
   audio: { reason: "Replies are text." },
   logprobs: { harmless: (value) => value === false, reason: "Replies have no token probabilities." },
   top_logprobs: { harmless: (value) => value === 0, reason: "Replies have no token probabilities." },
-  stop: { reason: "Replies are not cut at a sequence." },
 };
 
-/** Front ends send these unasked, so to refuse them would lock those out. The reply names each one instead. */
-const IGNORED = `temperature top_p top_k min_p frequency_penalty presence_penalty repetition_penalty logit_bias seed
-  max_tokens max_completion_tokens verbosity prediction parallel_tool_calls service_tier store metadata
-  safety_identifier prompt_cache_key prompt_cache_retention`.split(/\s+/);
+/** How many ignored fields a reply names. They go in a header. */
+const MAX_NAMED = 40;
 
 const message = z.object({
   role: z.enum(["system", "developer", "user", "assistant", "tool", "function"]),
@@ -58,9 +56,6 @@ const message = z.object({
 });
 
 const schema = z.strictObject({
-  ...(Object.fromEntries(
-    [...Object.keys(UNSUPPORTED), ...IGNORED].map((key) => [key, z.optional(z.unknown())]),
-  ) as object),
   ...FACT_FIELDS,
   model: name,
   messages: z.array(message),
@@ -86,19 +81,30 @@ function textOf({ role, content, name, ...calls }: z.infer<typeof message>, inde
   return role === "user" && name && text.trim() ? `${name}: ${text}` : text;
 }
 
-function refuseUnsupported(fields: Record<string, unknown>): void {
-  for (const [key, { harmless, reason }] of Object.entries(UNSUPPORTED)) {
-    if (!isEmpty(fields[key]) && !harmless?.(fields[key]))
-      throw new RequestError("unsupported", `${key} is not supported. ${reason} Leave it out.`, key);
+/**
+ * Takes out the fields that have no effect, and names them. Front ends send many unasked, so to refuse them would lock
+ * those out. One that may be meant for the audience stays in, for the schema to refuse.
+ */
+function sortFields(body: Record<string, unknown>): { used: Record<string, unknown>; ignored: string[] } {
+  const [used, ignored]: [[string, unknown][], string[]] = [[], []];
+  for (const [key, value] of Object.entries(body)) {
+    const rule = Object.hasOwn(UNSUPPORTED, key) && UNSUPPORTED[key];
+    if (rule) {
+      if (!isEmpty(value) && !rule.harmless?.(value))
+        throw new RequestError("unsupported", `${key} is not supported. ${rule.reason} Leave it out.`, key);
+    } else if (Object.hasOwn(schema.shape, key) || mayBeFact(key, value)) used.push([key, value]);
+    else if (!isEmpty(value) && ignored.length < MAX_NAMED) ignored.push(key.slice(0, 40).replace(/[^\w.-]/g, "?"));
   }
-  const misplaced = ["chat", "sender"].find((key) => isRecord(fields.metadata) && key in fields.metadata);
-  if (misplaced)
-    throw new RequestError("bad-request", `${misplaced} has no effect in metadata. Put it beside model.`, "metadata");
+  return { used: Object.fromEntries(used), ignored };
 }
 
-export function parseChatRequest(body: unknown, headers: IncomingHttpHeaders, defaults: TurnFacts): ChatRequest {
-  const fields = parseFields(schema, body, headers);
-  refuseUnsupported(fields);
+export function parseChatRequest(
+  body: Record<string, unknown>,
+  headers: IncomingHttpHeaders,
+  defaults: TurnFacts,
+): ChatRequest {
+  const { used, ignored } = sortFields(body);
+  const fields = parseFields(schema, used, headers);
   const system: string[] = [];
   const history: Said[] = [];
   for (const [index, one] of fields.messages.entries()) {
@@ -121,6 +127,6 @@ export function parseChatRequest(body: unknown, headers: IncomingHttpHeaders, de
     history: history.filter(({ text }) => text.trim()),
     stream: fields.stream ?? false,
     includeUsage: fields.stream_options?.include_usage ?? false,
-    ignored: IGNORED.filter((key) => !isEmpty((fields as Record<string, unknown>)[key])),
+    ignored,
   };
 }

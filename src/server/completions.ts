@@ -21,7 +21,7 @@ const ignoredNotice = (names: string[]): Notice => ({
   level: "warning",
   code: "ignored-fields",
   message: `These fields have no effect: ${names.join(", ")}.`,
-  fix: "Set temperature and maxTokens under params in the agent's config.",
+  fix: "The agent's config decides. It takes temperature and maxTokens under params.",
   names,
 });
 

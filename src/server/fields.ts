@@ -3,6 +3,7 @@ import { closest, distance } from "fastest-levenshtein";
 import * as z from "zod/mini";
 import { CHOICES } from "../runtimes/facts.js";
 import type { TurnFacts } from "../runtimes/options.js";
+import { stated } from "../runtimes/plan.js";
 import { clip } from "../text/clip.js";
 import { literal } from "../text/quote.js";
 import { isRecord } from "../text/values.js";
@@ -32,11 +33,27 @@ export const FACT_FIELDS = {
 
 const HEADERS = ["session", "channel", "chat", "sender", "sender-id", "delivery"].map((field) => `x-proem-${field}`);
 
+const AUDIENCE_WORD = /sender|guest|owner|audience|proem|chat.?(type|kind)|^(is|in)?.?group/i;
+
+/** Whether a key with this value, or one inside it, speaks of who is asking. */
+function namesAudience(key: string, value: unknown, depth = 0): boolean {
+  if (AUDIENCE_WORD.test(key) || key === "chat") return true;
+  if (typeof value === "string") return /^(guest|(super)?group)$/i.test(value);
+  return (
+    depth < 2 && isRecord(value) && Object.entries(value).some(([inner, one]) => namesAudience(inner, one, depth + 1))
+  );
+}
+
+/** Whether a field that has no effect may be a fact that was mistyped or misplaced, so that it must not be ignored. */
+export function mayBeFact(key: string, value: unknown): boolean {
+  const plain = key.slice(0, 60).toLowerCase();
+  return namesAudience(key, value) || Object.keys(FACT_FIELDS).some((field) => distance(field, plain) <= 2);
+}
+
 const quoted = (text: string): string => literal(clip(text, 60));
 
 /** The body with the facts that the headers give. */
-function withHeaders(body: unknown, headers: IncomingHttpHeaders): Record<string, unknown> {
-  if (!isRecord(body)) throw new RequestError("bad-request", "The body must be a JSON object.");
+function withHeaders(body: Record<string, unknown>, headers: IncomingHttpHeaders): Record<string, unknown> {
   const merged = { ...body };
   for (const [header, value] of Object.entries(headers)) {
     if (HEADERS.includes(header)) {
@@ -57,9 +74,11 @@ function faultOf(issue: z.core.$ZodIssue, fields: string[]): RequestError {
   const fault = (message: string): RequestError => new RequestError("bad-request", message, param);
   if (issue.code === "unrecognized_keys") {
     const near = closest(param.slice(0, 60), fields);
-    return fault(
-      `There is no field ${quoted(param)}. ${distance(near, param) <= 3 ? `Did you mean ${near}?` : "Remove it."}`,
-    );
+    const fix =
+      distance(near, param) <= 3
+        ? `Did you mean ${near}?`
+        : "Remove it. To say who is asking, put chat and sender beside model.";
+    return fault(`The field ${quoted(param)} would have no effect. ${fix}`);
   }
   if (issue.code === "invalid_value") return fault(`${param} is not valid. Use one of: ${issue.values.join(", ")}.`);
   return fault(
@@ -67,10 +86,10 @@ function faultOf(issue: z.core.$ZodIssue, fields: string[]): RequestError {
   );
 }
 
-/** Checks a request's body and headers. An unknown field is refused, because it may be a mistyped `sender`. */
+/** Checks a request's body and headers. */
 export function parseFields<Schema extends z.ZodMiniObject>(
   schema: Schema,
-  body: unknown,
+  body: Record<string, unknown>,
   headers: IncomingHttpHeaders,
 ): z.infer<Schema> {
   const parsed = schema.safeParse(withHeaders(body, headers));
@@ -87,8 +106,7 @@ export function factsOf(
   const { session, channel, chat, sender, group, delivery } = fields;
   const { sender_id: senderId, sender_name: senderName, message_id: messageId, extra_context: extraContext } = fields;
   const given = { session, channel, chat, sender, group, delivery, senderId, senderName, messageId, extraContext };
-  const defined = Object.entries({ ...given, ...more }).filter(([, value]) => value !== undefined);
-  const facts: TurnFacts = { ...defaults, ...Object.fromEntries(defined) };
+  const facts: TurnFacts = { ...defaults, ...stated({ ...given, ...more }) };
   if (facts.chat === "group") facts.sender ??= "guest";
   if (group && facts.chat !== "group")
     throw new RequestError("bad-request", 'A request with group must also set chat to "group".', "chat");

@@ -1,4 +1,7 @@
+import { isUtf8 } from "node:buffer";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { parseJson } from "../text/json.js";
+import { isRecord } from "../text/values.js";
 import { type Failure, RequestError } from "./errors.js";
 
 export interface Exchange {
@@ -34,7 +37,7 @@ export function sendFailure(res: ServerResponse, { status, error }: Failure): vo
   sendJson(res, status, { error });
 }
 
-export async function readJson({ req, signal }: Exchange, maxBytes: number): Promise<unknown> {
+export async function readJson({ req, signal }: Exchange, maxBytes: number): Promise<Record<string, unknown>> {
   const bytes = await new Promise<Buffer>((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
@@ -54,9 +57,7 @@ export async function readJson({ req, signal }: Exchange, maxBytes: number): Pro
     signal.addEventListener("abort", () => reject(signal.reason));
     if (Number(req.headers["content-length"]) > maxBytes) refuse();
   });
-  try {
-    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
-  } catch {
-    throw new RequestError("bad-request", "The body is not JSON in UTF-8.");
-  }
+  const body = isUtf8(bytes) ? parseJson(new TextDecoder().decode(bytes)) : undefined;
+  if (isRecord(body)) return body;
+  throw new RequestError("bad-request", "The body must be a JSON object in UTF-8.");
 }

@@ -18,7 +18,7 @@ const schema = z.strictObject({
 /** Answers `POST /v1/render`: the prompt for a turn with the given facts, and where its tokens go. */
 export async function render(
   agentFor: (model?: string) => Agent,
-  body: unknown,
+  body: Record<string, unknown>,
   headers: IncomingHttpHeaders,
   defaults: TurnFacts,
 ): Promise<object> {

@@ -28,6 +28,16 @@ interface Route {
 
 export const checkStore = (store: Store): Promise<unknown> => store.get("health");
 
+/** Answers a load balancer that cannot send the token. The cause of a fault names the database, so it is left out. */
+export async function probe(store: Store, { res, logged }: Exchange): Promise<void> {
+  const status = await checkStore(store).then(
+    () => 200,
+    () => 503,
+  );
+  Object.assign(logged, { path: "/health", status });
+  sendJson(res, status, { status: status === 200 ? "ok" : "unavailable" });
+}
+
 /** Gives a function that answers any request which has the token. */
 export function router(service: Service): (exchange: Exchange) => Promise<void> {
   const { agents, store, defaults, maxBodyBytes, maxConcurrentTurns, log } = service;
@@ -97,7 +107,7 @@ export function router(service: Service): (exchange: Exchange) => Promise<void> 
       throw new RequestError("not-found", `There is no such endpoint. Use one of: ${known.join(", ")}.`);
     }
     logged.path = route.path;
-    if (req.method !== route.method) {
+    if ((req.method === "HEAD" ? "GET" : req.method) !== route.method) {
       res.setHeader("allow", route.method);
       throw new RequestError("method-not-allowed", `${route.path} takes ${route.method}.`);
     }

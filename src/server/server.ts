@@ -12,7 +12,7 @@ import { openAgents } from "./agents.js";
 import { failureOf, RequestError } from "./errors.js";
 import { sendFailure } from "./http.js";
 import { type Log, loggable } from "./log.js";
-import { checkStore, router } from "./routes.js";
+import { checkStore, probe, router } from "./routes.js";
 import { authorize, checkToken } from "./token.js";
 import { webhookOf } from "./webhook.js";
 
@@ -84,9 +84,11 @@ export async function startServer({ listen, port, defaults, log, onToken, ...whe
       if (!res.writableEnded) stop.abort(new RequestError("disconnected", "The client closed the connection."));
     });
     try {
-      authorize(req.headers.authorization, token);
+      const exchange = { req, res, signal: stop.signal, logged };
+      const isProbe = settings.openHealth && req.url === "/health" && !req.headers.authorization;
+      if (!isProbe) authorize(req.headers.authorization, token);
       if (closing) throw shuttingDown;
-      await answer({ req, res, signal: stop.signal, logged });
+      await (isProbe ? probe(store, exchange) : answer(exchange));
     } catch (thrown) {
       const failure = failureOf(stop.signal.aborted ? stop.signal.reason : thrown);
       const { status, error } = failure;

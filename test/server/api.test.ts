@@ -106,6 +106,13 @@ describe("completions", () => {
     expect(proem.notices.at(-1)).toMatchObject({ code: "ignored-fields", names: ["temperature", "max_tokens"] });
     await until(() => server.logs("notice").some(({ code }) => code === "ignored-fields"));
   });
+
+  test("fields that front ends add are named and not refused", async () => {
+    const extra = { stop: ["User:"], chat_id: "7", session_id: "7", metadata: { chat_id: "7" }, "温度\n": 1 };
+    const body = { model: "main", messages: [user("Hi")], tool_choice: "none", seed: null, ...extra };
+    const { status, headers } = await server.call("/v1/chat/completions", body);
+    expect([status, headers.get("x-proem-ignored")]).toEqual([200, "stop, chat_id, session_id, metadata, ???"]);
+  });
 });
 
 test("a model is an agent, with a workspace of its own", async () => {
@@ -137,6 +144,14 @@ describe("refusals", () => {
     }
   });
 
+  test("serve.openHealth opens the health check alone", async () => {
+    const { url, stop } = await serve(model.config(MODELS.anthropic, {}, { serve: { openHealth: true } }));
+    expect(await (await fetch(`${url}/health`)).json()).toEqual({ status: "ok" });
+    expect((await fetch(`${url}/health`, { method: "HEAD" })).status).toBe(200);
+    expect((await fetch(`${url}/v1/models`)).status).toBe(401);
+    await stop();
+  });
+
   test("the client raises its own classes of error", async () => {
     await expect(server.client.withOptions({ apiKey: "wrong" }).models.list()).rejects.toThrow(
       OpenAI.AuthenticationError,
@@ -150,7 +165,7 @@ describe("refusals", () => {
     ["tools", { tools: [{ type: "function", function: { name: "f" } }] }],
     ["n", { n: 2 }],
     ["response_format", { response_format: { type: "json_object" } }],
-    ["stop", { stop: ["\n"] }],
+    ["tool_choice", { tool_choice: "required" }],
     ["messages[0]", { messages: [user([image])] }],
     ["messages[1]", { messages: [user("Hi"), { role: "tool", content: "1" }, user("Hi")] }],
     ["messages[1]", { messages: [user("Hi"), { ...assistant(null), tool_calls: [{ id: "1" }] }, user("Hi")] }],
@@ -163,6 +178,15 @@ describe("refusals", () => {
     ["sender", { sender: null }],
     ["sender", { sender_id: 7 }],
     ["sendr", { sendr: "guest" }],
+    ["Sender", { Sender: null }],
+    ["senderId", { senderId: 7 }],
+    ["caht", { caht: "room" }],
+    ["chatType", { chatType: "channel" }],
+    ["is_group", { is_group: true }],
+    ["is_owner", { is_owner: false }],
+    ["role", { role: "guest" }],
+    ["extra_body", { extra_body: { chat: "group" } }],
+    ["sesion", { sesion: "a" }],
     ["chat", { chat: "channel" }],
     ["chat", { group: { id: "7" } }],
     ["metadata", { metadata: { sender: "guest" } }],

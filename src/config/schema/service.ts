@@ -23,6 +23,7 @@ export const serve = z.object({
   port: key(count.check(z.maximum(65_535)), "The port. 0 picks a free one. Default: 8787."),
   maxBodyBytes: key(positive, "The largest request body. Default: 4194304."),
   maxConcurrentTurns: key(positive, "Turns at once. Default: 256."),
+  openHealth: key(z.boolean(), "Answer `/health` without the token, with a status alone. Default: false."),
   shutdownTimeout: key(duration, "How long a shutdown waits for running turns. Default: 2m."),
   webhook: key(
     z.object({
