@@ -18,6 +18,8 @@ import { type Allowance, assertRoomToReply, fitWindow } from "./window.js";
 export interface AssembleOptions extends TurnSetting {
   /** The tools of a caller that runs its own loop. They stand in for Proem's, and no policy applies to them. */
   ownTools?: readonly ToolSpec[];
+  /** The names of the tools that the session already has. A harness may have put a prefix before them. */
+  sessionTools?: readonly string[];
   /** A harness's last word on the inputs, such as the names that its tools go by. */
   adjust?(inputs: PromptInputs): PromptInputs;
 }
@@ -74,11 +76,13 @@ export async function assemble(core: AgentCore, facts: TurnFacts, options: Assem
       byWindow: skillChars < full.skillChars,
     });
     const depth = options.depth ?? Number(facts.mode === "minimal");
+    // Gaining or losing a tool costs a session its cache, so the search comes early and then stays.
+    const searches = options.sessionTools?.some((name) => name.endsWith("skill_search")) ?? skills.crowded;
     const offer = {
       setup,
       depth,
       canDeliver: Boolean(core.options.deliver),
-      skillsOverflow: skills.unlisted.length > 0,
+      skillsOverflow: searches || skills.unlisted.length > 0,
     };
     const tools = options.ownTools ? [] : chooseTools(core.options, facts, offer, refusal, notices);
     const toolSpecs = (options.ownTools ?? tools).map(specOf);

@@ -8,6 +8,8 @@ import type { Skill } from "./skill.js";
 /** Lengths to try for descriptions. A shorter one than the last no longer says when to use a skill. */
 const DESCRIPTION_CAPS = [Number.POSITIVE_INFINITY, 1024, 500, 300, 200];
 
+const CROWDED = 0.75;
+
 export interface ListBudget {
   maxChars: number;
   maxCount: number;
@@ -19,6 +21,8 @@ export interface Catalogue extends Eligibility {
   /** Sorted by name. */
   listed: SkillEntry[];
   unlisted: Skill[];
+  /** A few more skills could overflow the list. */
+  crowded: boolean;
   locate(skill: Skill): string;
 }
 
@@ -64,7 +68,10 @@ export function buildCatalogue(eligibility: Eligibility, budget: ListBudget, loc
     const message = `The prompt lists ${listed.length} of ${skills.length} skills, to fit ${limit}. Left for search: ${listSome(names)}.`;
     notices.push({ level: "info", code: "skills-unlisted", message, fix, names });
   }
-  return { ...eligibility, notices, listed: listed.sort((a, b) => compare(a.name, b.name)), unlisted, locate };
+  const chars = listed.reduce((sum, entry) => sum + formatSkill(entry).length, 0);
+  const crowded = chars > budget.maxChars * CROWDED || listed.length > budget.maxCount * CROWDED;
+  listed.sort((a, b) => compare(a.name, b.name));
+  return { ...eligibility, notices, listed, unlisted, crowded, locate };
 }
 
 /** One row for every skill file that was found. */

@@ -78,7 +78,7 @@ export function cutMarkdown(text: string, limit: number, seam?: number): Cut {
         : first < last
           ? `lines ${first}-${last}`
           : `part of line ${first}`,
-      headings: headings.filter(({ at }) => at >= from && at < to).map(({ title }) => title),
+      headings: [...new Set(headings.filter(({ at }) => at >= from && at < to).map(({ title }) => title))],
       partial,
     };
   };

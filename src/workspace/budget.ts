@@ -18,6 +18,12 @@ export interface FittedFile extends ContextFile {
   notice?: Notice;
 }
 
+/** Down by at most a 32nd, so that a small edit to one file seldom moves the cuts in the others. */
+function coarse(share: number): number {
+  const step = 2 ** Math.max(Math.floor(Math.log2(share)) - 5, 0);
+  return share - (share % step);
+}
+
 /** Small files get all that they want; the others share the rest equally. */
 function fairShares(wants: readonly number[], total: number): number[] {
   const shares = wants.map(() => 0);
@@ -25,7 +31,7 @@ function fairShares(wants: readonly number[], total: number): number[] {
   let left = total;
   for (const [position, { want, index }] of order.entries()) {
     const share = Math.min(want, Math.floor(left / (order.length - position)));
-    shares[index] = share;
+    shares[index] = share < want ? coarse(share) : share;
     left -= share;
   }
   return shares;

@@ -177,3 +177,12 @@ test("search works across languages, and finds only what the agent may use", asy
     expect((await agent.searchSkills(query)).map((skill) => skill.name)).toEqual([name]);
   }
 });
+
+test("a nearly full list already brings skill_search, so that one more skill changes no tool", async () => {
+  const config = { skills: { limits: { maxSkillsInPrompt: 8 } } };
+  const searches = async (length) => {
+    const files = Array.from({ length }, (_, n) => [`skills/s${n}/SKILL.md`, skillFile(`s${n}`, "Does a job.")]);
+    return (await renderWith(Object.fromEntries(files), { config })).tools.includes("skill_search");
+  };
+  expect(await Promise.all([2, 8, 9].map(searches))).toEqual([false, true, true]);
+});

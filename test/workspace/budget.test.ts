@@ -107,3 +107,20 @@ describe("a file too large to load", () => {
     expect(Number(stderr.match(/peak (\d+)/)[1])).toBeLessThan(150_000);
   });
 });
+
+test("a line added to a small file leaves the cuts in the large ones where they were", async () => {
+  const long = "Sweep up. ".repeat(3000);
+  const cuts = async (user) => {
+    const rendered = await renderWith({ "AGENTS.md": long, "SOUL.md": long, "TOOLS.md": long, "USER.md": user });
+    return ["AGENTS.md", "SOUL.md", "TOOLS.md"].map((name) => fileText(rendered, name));
+  };
+  const user = "Amira runs a bakery.\n".repeat(20);
+  const before = await cuts(user);
+  expect(before.join("").length).toBeGreaterThan(57_000);
+  expect(await cuts(`${user}She takes her tea without milk, and is never up after ten.`)).toEqual(before);
+});
+
+test("a heading that is cut many times is named once", async () => {
+  const sent = await cutTo("## Notes\n\nThe flour came late.\n\n".repeat(200), 1000);
+  expect(sent).toMatch(/with the headings "Notes"\.\]/);
+});

@@ -42,7 +42,10 @@ export function register(program: Command): void {
     .description("Print the system prompt. It needs no key, server or model. Notices go to standard error.")
     .option("--json", "print { text, stable, dynamic, blocks, notices, tools }")
     .addOption(
-      new Option("--format <api>", "print the exact request body for this API instead")
+      new Option(
+        "--format <api>",
+        "print the exact request body for this API, of a new session unless --session names one",
+      )
         .choices(FORMATS)
         .conflicts("harness"),
     )
