@@ -22,13 +22,13 @@ interface SessionCommand {
 
 const GREETING = "A new session has begun. Greet me in one or two sentences.";
 
-/** The prompt and model of a turn on the session's harness. No program is started for it. */
+/** The prompt and model of a turn on the session's harness. */
 async function assembled(turn: Turn, facts = turn.facts): Promise<Assembly> {
   const { state } = turn.session;
   const harness = harnessOf(facts, turn.setup);
   if (harness === "embedded") return assembleInSession(turn.core, state, facts);
   const { previewScene } = await import("./harness/preview.js");
-  return (await previewScene({ ...turn, facts, state, portable: (inputs) => inputs }, harness)).assembly;
+  return (await previewScene({ ...turn, facts, state }, harness)).assembly;
 }
 
 const restart = (name: "new" | "reset"): SessionCommand => ({
@@ -121,7 +121,8 @@ export const SESSION_COMMANDS: Record<string, SessionCommand> = {
     usage: "[provider/id|default]",
     help: "Show or set this session's model.",
     async run(turn, name) {
-      if (!name) return { answer: `The model is ${(await assembled(turn)).model?.ref ?? "not set"}.` };
+      if (/^(status|list)?$/i.test(name))
+        return { answer: `The model is ${(await assembled(turn)).model?.ref ?? "not set"}.` };
       const model = chosenModel(turn.setup, name, turn.facts.harness);
       const { notices } = await assembled(turn, { ...turn.facts, model: model ?? undefined });
       const ignored = notices.find(({ code }) => code === "model-ignored");
@@ -131,6 +132,7 @@ export const SESSION_COMMANDS: Record<string, SessionCommand> = {
     },
   },
   think: level("thinking", "Show or set how hard the model thinks."),
+  thinking: level("thinking", "The same as /think."),
   reasoning: level("reasoning", "Show or hide the model's reasoning."),
 };
 

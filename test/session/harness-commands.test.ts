@@ -5,12 +5,12 @@ const config = { agents: { defaults: { model: "google/gemini-3-pro" } }, harness
 
 test.each([
   ["claude", "anthropic/opus"],
-  ["codex", "openai/default"],
+  ["codex", "openai/gpt-6-sol"],
   ["gemini", "google/gemini-3-pro"],
-])("on %s, /status and /model name %s, and start no program", async (harness, model) => {
+])("on %s, /status and /model name %s, and run no turn", async (harness, model) => {
   const { agent, log } = await withFakes({ config });
   for (const message of ["/status", "/model"]) expect((await agent.run({ harness, message })).text).toContain(model);
-  expect(log()).toEqual([]);
+  expect(log().filter((entry) => "input" in entry)).toEqual([]);
 });
 
 test("/model takes a harness's own name for a model, and refuses one that it cannot run", async () => {
