@@ -4,7 +4,7 @@ import { THINKING_LEVELS } from "../prompt/facts.js";
 import type { TurnFacts } from "../runtimes/options.js";
 import { isRecord } from "../text/values.js";
 import { RequestError } from "./errors.js";
-import { FACT_FIELDS, factsOf, mayBeFact, name, parseFields } from "./fields.js";
+import { FACT_FIELDS, factsOf, id, mayBeFact, name, parseFields } from "./fields.js";
 import type { Said } from "./history.js";
 
 export interface ChatRequest {
@@ -59,7 +59,7 @@ const schema = z.strictObject({
   ...FACT_FIELDS,
   model: name,
   messages: z.array(message),
-  user: z.nullish(z.string().check(z.maxLength(256, "expected at most 256 characters"))),
+  user: z.nullish(z.union([z.literal(""), id], "expected up to 256 characters, or a whole number")),
   stream: z.nullish(z.boolean()),
   stream_options: z.nullish(z.object({ include_usage: z.nullish(z.boolean()) })),
   reasoning_effort: z.nullish(z.enum(["none", ...THINKING_LEVELS])),
@@ -69,8 +69,10 @@ function textOf({ role, content, name, ...calls }: z.infer<typeof message>, inde
   const param = `messages[${index}]`;
   if (role === "tool" || role === "function" || !Object.values(calls).every(isEmpty))
     throw new RequestError("unsupported", `${param} is a tool call or result. ${OWN_TOOLS}`, param);
-  const parts = typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
-  const other = parts.find(({ type, text }) => type !== "text" || text === undefined);
+  const all = typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
+  // A client may send back the reasoning that it showed. The session has its own copy.
+  const parts = all.filter(({ type }) => role !== "assistant" || !/thinking|reasoning/.test(type));
+  const other = parts.find(({ type, text }) => !type.endsWith("text") || text === undefined);
   if (other)
     throw new RequestError(
       "unsupported",
@@ -112,7 +114,7 @@ export function parseChatRequest(
     if (one.role === "user" || one.role === "assistant") history.push({ role: one.role, text });
     else system.push(text);
   }
-  const last = history.at(-1);
+  const last = history.findLast(({ role, text }) => role === "user" || text.trim());
   if (last?.role !== "user" || !last.text.trim())
     throw new RequestError("bad-request", "messages must end with a user message that has text.", "messages");
   const effort = fields.reasoning_effort ?? undefined;

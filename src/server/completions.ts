@@ -61,7 +61,7 @@ export async function complete(
     onSession(session, continuity) {
       history = continuity;
       Object.assign(logged, { session, history });
-      setHeader("x-proem-session", session);
+      if (/^[ -~]+$/.test(session)) setHeader("x-proem-session", session);
     },
     onEvent(event) {
       // OpenAI's clients repeat a failed request by themselves, which would run the tool again.

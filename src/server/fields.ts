@@ -12,12 +12,13 @@ import { RequestError } from "./errors.js";
 export const name = z.string().check(z.regex(/^(?=.*\S).{1,256}$/s, "expected 1 to 256 characters"));
 export const oneOf = <const Choice extends string>(choices: readonly Choice[]) => z.optional(z.enum(choices));
 /** Chat services number their users, groups and messages. */
-const id = z.pipe(z.union([name, z.int()], "expected a string or a whole number"), z.transform(String));
+export const id = z.pipe(z.union([name, z.int()], "expected a string or a whole number"), z.transform(String));
 
 /** The facts that a request may give. None may be null, since a bot's missing value must not pass for the owner. */
 export const FACT_FIELDS = {
-  // It is sent back in a header.
-  session: z.optional(z.string().check(z.regex(/^[ -~]{1,200}$/, "expected 1 to 200 printable ASCII characters"))),
+  session: z.optional(
+    z.string().check(z.regex(/^[^\p{Cc}\p{Cs}]{1,200}$/u, "expected 1 to 200 characters on one line")),
+  ),
   channel: z.optional(name),
   chat: oneOf(CHOICES.chat),
   sender: oneOf(CHOICES.sender),
@@ -32,6 +33,11 @@ export const FACT_FIELDS = {
 };
 
 const HEADERS = ["session", "channel", "chat", "sender", "sender-id", "delivery"].map((field) => `x-proem-${field}`);
+/** Clients that were set up for OpenClaw's gateway send these. */
+const OPENCLAW_HEADERS = new Map([
+  ["x-openclaw-session-key", "session"],
+  ["x-openclaw-message-channel", "channel"],
+]);
 
 const AUDIENCE_WORD = /sender|guest|owner|audience|proem|chat.?(type|kind)|^(is|in)?.?group/i;
 
@@ -56,9 +62,11 @@ const quoted = (text: string): string => literal(clip(text, 60));
 function withHeaders(body: Record<string, unknown>, headers: IncomingHttpHeaders): Record<string, unknown> {
   const merged = { ...body };
   for (const [header, value] of Object.entries(headers)) {
-    if (HEADERS.includes(header)) {
-      const field = header.slice("x-proem-".length).replace("-", "_");
-      if (field in body && String(body[field]) !== value)
+    const field = HEADERS.includes(header)
+      ? header.slice("x-proem-".length).replace("-", "_")
+      : OPENCLAW_HEADERS.get(header);
+    if (field) {
+      if (field in merged && String(merged[field]) !== value)
         throw new RequestError("bad-request", `The header ${header} and the field ${field} disagree. Send one.`, field);
       merged[field] = value;
     } else if (header.includes("proem") || distance(header, closest(header, HEADERS)) <= 2) {

@@ -107,6 +107,25 @@ describe("completions", () => {
     await until(() => server.logs("notice").some(({ code }) => code === "ignored-fields"));
   });
 
+  test.each([
+    [{ user: 42 }, {}],
+    [{ session: "会話" }, {}],
+    [{}, { headers: { "x-openclaw-session-key": "moved" } }],
+  ])("%j with %j names a session", async (fields, options) => {
+    await server.ask("I am Noor.", fields, options);
+    await server.ask("Who am I?", fields, options);
+    expect(lastSent()).toContain("I am Noor.");
+  });
+
+  test("reasoning that is sent back, and an empty reply to be filled, are passed over", async () => {
+    const thought = assistant([
+      { type: "thinking", thinking: "MUSING" },
+      { type: "output_text", text: "Said." },
+    ]);
+    await server.ask([user("One"), thought, user("Two"), assistant("")]);
+    expect(lastSent()).toMatch(/One\nSaid\.\n.*Two$/s);
+  });
+
   test("fields that front ends add are named and not refused", async () => {
     const extra = { stop: ["User:"], chat_id: "7", session_id: "7", metadata: { chat_id: "7" }, "温度\n": 1 };
     const body = { model: "main", messages: [user("Hi")], tool_choice: "none", seed: null, ...extra };
