@@ -12,6 +12,8 @@ interface Provider {
   /** The first that is set holds the key. A provider with none needs no key. */
   keyVariables?: string[];
   urlVariable?: string;
+  /** The ids that are its own even without its name. */
+  ids?: RegExp;
   /** The tokens that a model takes in, by the first pattern that matches its id. */
   windows?: [RegExp, number][];
 }
@@ -23,6 +25,7 @@ const PROVIDERS: Record<string, Provider> = {
     baseUrl: "https://api.anthropic.com",
     keyVariables: ["ANTHROPIC_API_KEY"],
     urlVariable: "ANTHROPIC_BASE_URL",
+    ids: /^claude/,
     windows: [[/^/, 200_000]],
   },
   openai: {
@@ -30,6 +33,7 @@ const PROVIDERS: Record<string, Provider> = {
     baseUrl: "https://api.openai.com/v1",
     keyVariables: ["OPENAI_API_KEY"],
     urlVariable: "OPENAI_BASE_URL",
+    ids: /^(gpt|o\d)/,
     windows: [
       [/^gpt-4\.1/, 1_000_000],
       [/^gpt-(4o|4-turbo|oss|.*-(chat|spark))/, 128_000],
@@ -42,6 +46,7 @@ const PROVIDERS: Record<string, Provider> = {
     baseUrl: "https://generativelanguage.googleapis.com",
     keyVariables: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GOOGLE_API_KEY"],
     urlVariable: "GOOGLE_GEMINI_BASE_URL",
+    ids: /^gemini/,
     windows: [[/^gemini/, 1_000_000]],
   },
   openrouter: { api: "openrouter", baseUrl: "https://openrouter.ai/api/v1", keyVariables: ["OPENROUTER_API_KEY"] },
@@ -67,14 +72,18 @@ export interface Model {
 export const modelRefs = (model: AgentSettings["model"]): string[] =>
   typeof model === "object" ? [model.primary ?? [], model.fallbacks ?? []].flat() : model ? [model] : [];
 
-function guessProvider(id: string): string | undefined {
-  return /^claude/.test(id)
-    ? "anthropic"
-    : /^(gpt|o\d)/.test(id)
-      ? "openai"
-      : /^gemini/.test(id)
-        ? "google"
-        : undefined;
+/** Stands for the provider of a bare id that nothing claims. A harness may still know it. */
+const NO_PROVIDER = "unknown";
+
+/** A provider by its name in any case, or without a name, the one that has this id. */
+function providerOf({ models }: Setup["config"], name: string | undefined, id: string): string {
+  const own = Object.entries(models?.providers ?? {});
+  const all = [...own, ...Object.entries(PROVIDERS)];
+  if (name !== undefined) return all.find(([key]) => key.toLowerCase() === name.toLowerCase())?.[0] ?? name;
+  const found =
+    Object.entries(PROVIDERS).find(([, { ids }]) => ids?.test(id)) ??
+    own.find(([, provider]) => provider.models?.some((model) => model.id === id));
+  return found?.[0] ?? NO_PROVIDER;
 }
 
 /** Everything known about a model. It needs no key, so a preview can use it. */
@@ -83,8 +92,8 @@ export function resolveModel({ config, settings }: Setup, name: string, format?:
     ([, { alias }]) => alias?.toLowerCase() === name.toLowerCase(),
   );
   const [first = "", ...rest] = (aliased?.[0] ?? name).split("/");
-  const id = rest.join("/") || first;
-  const provider = rest.length ? first : (guessProvider(id) ?? "unknown");
+  const id = rest.length ? rest.join("/") : first;
+  const provider = providerOf(config, rest.length ? first : undefined, id);
   const ref = `${provider}/${id}`;
 
   const [known, own] = [PROVIDERS[provider], config.models?.providers?.[provider]];
@@ -123,6 +132,11 @@ export function resolveModel({ config, settings }: Setup, name: string, format?:
 /** The address and key for a model, or an error that says how to supply them. */
 export function connectionFor(setup: Setup, { provider, id }: ModelSettings): Connection {
   const [known, own] = [PROVIDERS[provider], setup.config.models?.providers?.[provider]];
+  if (!id || provider === NO_PROVIDER)
+    throw new ProemError(
+      "unknown-provider",
+      `"${id || `${provider}/`}" names no model. Write provider/id, such as anthropic/claude-sonnet-5.`,
+    );
   const key = `models.providers.${provider}`;
   const baseURL = own?.baseUrl ?? (setup.env[known?.urlVariable ?? ""] || known?.baseUrl);
   if (!baseURL) {

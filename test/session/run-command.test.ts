@@ -1,9 +1,11 @@
+import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { FILES } from "../support/agent.js";
-import { proem } from "../support/cli.js";
+import { BIN, proem } from "../support/cli.js";
 import { folder } from "../support/files.js";
 import { MODELS, startModel } from "../support/model.js";
 import { addedBy, wireText } from "../support/wire.js";
@@ -29,6 +31,27 @@ test("it streams the reply, runs a tool, and goes on from standard input", async
   const { stdout } = await run(["--json"], { input: "\ufeffAnd now?\r\n" });
   expect(JSON.parse(stdout)).toMatchObject({ session: "main", text: "Reply 3.", ledger: { kind: "keep" } });
   expect(addedBy(model.requests[1], model.requests[2]).map(({ text }) => text)).toEqual(["A baker.", "And now?"]);
+});
+
+test("/context and /model status are answered without the model", async () => {
+  const { model, run } = await start();
+  expect((await run(["-m", "/context list"])).stdout).toContain("MEMORY.md");
+  expect((await run(["-m", "/model status"])).stdout).toContain(MODELS.anthropic);
+  expect(model.requests).toEqual([]);
+});
+
+test("a provider's name may have capitals, and half a name is refused", async () => {
+  const { run } = await start();
+  expect((await run(["--model", "OpenAI/gpt-5.5", "-m", "Hi"])).stdout).toBe("Reply 1.\n");
+  for (const name of ["anthropic/", "sonnet"])
+    expect((await run(["--model", name, "-m", "Hi"])).stderr).toContain(`"${name}" names no model`);
+});
+
+test("piped input beside -m is not dropped in silence", async () => {
+  const { cwd, env } = await start();
+  const line = ["-c", 'echo diff | "$0" "$1" run -m Review', process.execPath, BIN];
+  const { stderr } = await promisify(execFile)("sh", line, { cwd, env: { ...process.env, ...env } });
+  expect(stderr).toContain("standard input is not sent");
 });
 
 test.each([

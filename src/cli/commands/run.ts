@@ -1,9 +1,10 @@
+import { fstatSync } from "node:fs";
 import type { Command } from "commander";
-import { coreOf } from "../../agent/agent.js";
+import { type Agent, coreOf } from "../../agent/agent.js";
 import { decodeText } from "../../disk/read.js";
-import type { BackgroundOutcome } from "../../runtimes/options.js";
+import type { BackgroundOutcome, TurnFacts } from "../../runtimes/options.js";
 import { type PromptOptions, withAgent, withHarnessOption, withPromptOptions } from "../options.js";
-import { aside, printJson } from "../output.js";
+import { aside, print, printJson } from "../output.js";
 import { turnPrinter } from "../turn-printer.js";
 
 interface Options extends PromptOptions {
@@ -19,8 +20,25 @@ async function pipedInput(): Promise<string> {
   return decodeText(await buffer(process.stdin)).trim();
 }
 
+/** Whether a shell has sent something in. To read it beside -m would hang a caller that leaves its pipe open. */
+function hasPipedInput(): boolean {
+  const input = fstatSync(0);
+  return input.isFIFO() || (input.isFile() && input.size > 0);
+}
+
+/** The report needs the terminal's formatting, so the session cannot answer this command by itself. */
+async function contextReport(agent: Agent, facts: TurnFacts, line: string): Promise<string | undefined> {
+  const [{ runChatCommand }, { storedSessionKey }] = await Promise.all([
+    import("../chat/commands.js"),
+    import("../../runtimes/default-session.js"),
+  ]);
+  const session = await storedSessionKey(coreOf(agent), facts);
+  return runChatCommand({ agent, facts: { ...facts, session }, exit() {} }, line);
+}
+
 async function run({ json, message: given, ...options }: Options): Promise<void> {
   const message = given ?? (options.trigger === "heartbeat" ? undefined : await pipedInput());
+  if (given !== undefined && hasPipedInput()) aside("With -m, standard input is not sent. To send it, leave out -m.");
   const stop = new AbortController();
   const interrupted = new Promise((resolve) => stop.signal.addEventListener("abort", resolve));
   for (const [signal, code] of Object.entries(EXIT_CODES)) {
@@ -43,6 +61,10 @@ async function run({ json, message: given, ...options }: Options): Promise<void>
   await withAgent(
     options,
     async (agent, facts) => {
+      if (message && /^\/context( +(list|detail))?$/i.test(message.trim())) {
+        const text = (await contextReport(agent, facts, message)) ?? "";
+        return json ? printJson({ text }) : print(text);
+      }
       // Whether a heartbeat's reply is shown at all is known only at its end.
       const printer = turnPrinter({ stream: !json && facts.trigger !== "heartbeat" });
       const result = await agent
