@@ -138,7 +138,8 @@ export function connectionFor(setup: Setup, { provider, id }: ModelSettings): Co
       `"${id || `${provider}/`}" names no model. Write provider/id, such as anthropic/claude-sonnet-5.`,
     );
   const key = `models.providers.${provider}`;
-  const baseURL = own?.baseUrl ?? (setup.env[known?.urlVariable ?? ""] || known?.baseUrl);
+  const baseURL =
+    resolveSecret(own?.baseUrl, `${key}.baseUrl`, setup) ?? (setup.env[known?.urlVariable ?? ""] || known?.baseUrl);
   if (!baseURL) {
     const choices = Object.keys(PROVIDERS).join(", ");
     throw new ProemError(

@@ -105,6 +105,7 @@ export async function assembleInSession(
       messages: () => toMessages(state.items),
       joinsSession: Boolean(state.head) && !state.values.scheduled,
       depth: state.values.parent?.depth,
+      sessionTools: state.head?.tools.map(({ name }) => name),
       ...options,
     },
   );

@@ -201,3 +201,10 @@ describe("keys", () => {
     expect(error.message).not.toContain("s3cr3t");
   });
 });
+
+test("a baseUrl whose variable is not set names the variable", async () => {
+  const t = await startAgent({
+    tune: ({ models }) => Object.assign(models.providers.anthropic, { baseUrl: `$\{LAB_URL}` }),
+  });
+  await expect(t.say("Hello.")).rejects.toThrow("LAB_URL");
+});

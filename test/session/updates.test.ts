@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { memoryStore } from "../../src/index.js";
 import { numbered, startAgent } from "../support/agent.js";
+import { skillFile } from "../support/files.js";
 import { inForce, partsOf } from "../support/reader.js";
 
 const sections = (count) => Array.from({ length: count }, (_, n) => `## Topic ${n}\n\n${numbered(10, `Fact${n}`)}\n`);
@@ -46,6 +47,20 @@ test("sections that move are named, and not sent again", async () => {
   expect(moved).toContain("-## Topic 0");
   expect(moved).not.toContain("Fact3 number 5");
   expect((await noteFor(all.join(""), all.toReversed().join(""))).length).toBeLessThan(1200);
+});
+
+test("the skill that overflows the list costs its own entry", async () => {
+  const skill = (n) => [`skills/s${n}/SKILL.md`, skillFile(`s${n}`, "Does one thing.")] as const;
+  const t = await startAgent({
+    files: Object.fromEntries(Array.from({ length: 9 }, (_, n) => skill(n))),
+    tune: (config) => Object.assign(config, { skills: { limits: { maxSkillsInPrompt: 10 } } }),
+  });
+  await t.say("Hello.");
+  for (const n of [9, 10]) {
+    t.write(...skill(n));
+    expect((await t.say("Hello.")).ledger).toEqual({ kind: "append" });
+  }
+  expect(t.news()).toContain("leaves out 1 skill");
 });
 
 test("any mix of moves and edits within lines adds up to the fresh file", async () => {
