@@ -33,9 +33,8 @@ export interface Part {
 /** A tool as its API spells it. Asking the provider's own code would cost more time than the whole report. */
 function toolText({ name, description, parameters }: ToolSpec, api = ""): string {
   const tool = { name, description, parameters };
-  if (!api || api.startsWith("anthropic"))
-    return JSON.stringify({ name, description, input_schema: parameters, eager_input_streaming: true });
-  if (api.includes("responses")) return JSON.stringify({ type: "function", ...tool });
+  if (!api || api.startsWith("anthropic")) return JSON.stringify({ name, description, input_schema: parameters });
+  if (api.includes("responses")) return JSON.stringify({ type: "function", ...tool, strict: false });
   return JSON.stringify(api.startsWith("google") ? tool : { type: "function", function: tool });
 }
 

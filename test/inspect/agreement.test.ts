@@ -42,7 +42,7 @@ describe.each(Object.entries(SENTENCES))("a workspace in %s", (_, sentence) => {
           .join("\n\n")
           .slice(0, text.length),
       ).toBe(text);
-      expect(Math.abs(report.totalTokens / tokensOf(received) - 1)).toBeLessThan(0.03);
+      expect(Math.abs(report.totalTokens / tokensOf(received) - 1)).toBeLessThan(0.01);
     }
   });
 });
@@ -163,7 +163,7 @@ test("explain names what each turn did, and what the next would cost", async ({ 
   expect(turns[4].cause).toContain("the tool write was removed");
   expect(next).toMatchObject({ kind: "append", cold: false });
   expect(next.cause).toContain("the skill oven was added");
-  expect(Math.abs(next.cachedTokens / tokensOf(model.requests[4]) - 1)).toBeLessThan(0.03);
+  expect(Math.abs(next.cachedTokens / tokensOf(model.requests[4]) - 1)).toBeLessThan(0.01);
   expect(next.totalTokens).toBe((await agent.context({ session: "main", message: "Six" })).totalTokens);
   expect((await agent.explain({ tools: [] })).next).toMatchObject({ reason: "tools", cachedTokens: 0 });
   expect((await cli("explain")).stdout).toMatch(/3 +user +900 +100 +append +USER.md changed \(\d+ tokens\)/);
