@@ -120,3 +120,17 @@ describe("init", () => {
     expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/notes: it is a file\. Name another/) });
   });
 });
+
+test("reports in Japanese fit 80 columns, and context alone lists", async () => {
+  const words = "請求書を作成して取引先に送る".repeat(5);
+  const cwd = folder({
+    "AGENTS.md": chapters(30, 26_000).replaceAll("## Rule", `## ${words}`),
+    "skills/bill/SKILL.md": skillFile("bill", words),
+  });
+  const commands = [["context"], ["doctor"], ["skills"], ["skills", "search", "請求書"]];
+  for (const { stdout } of await Promise.all(commands.map((args) => proem(args, { cwd })))) {
+    expect(stdout).toContain("請求書");
+    const lines = stdout.split("\n").filter((line) => !line.includes(cwd));
+    expect(lines.filter((line) => line.replace(/[^ -~…]/g, "  ").length > 80)).toEqual([]);
+  }
+});

@@ -33,7 +33,7 @@ async function saveMap(agent: Agent, facts: TurnFacts, out?: string): Promise<Co
 export function register(program: Command): void {
   const context = program.command("context").summary("show where the tokens of the next request go");
   for (const view of ["list", "detail"] as const) {
-    withHarnessOption(withPromptOptions(context.command(view)))
+    withHarnessOption(withPromptOptions(context.command(view, { isDefault: view === "list" })))
       .description(VIEWS[view])
       .option("-m, --message <text>", "the next message, to count it too")
       .option("--json", "print { totalTokens, groups, parts, files, notices, ... }")

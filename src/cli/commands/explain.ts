@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { explainLog } from "../../agent/reports.js";
 import { statOf } from "../../disk/stamps.js";
 import { ProemError } from "../../text/notice.js";
+import { collectGarbageEarly } from "../heap.js";
 import { wholeNumber, withPromptOptions } from "../options.js";
 import { printJson, printReport, progress } from "../output.js";
 import { type ReportOptions, showReport } from "../report-command.js";
@@ -12,12 +13,6 @@ interface Options extends ReportOptions {
 }
 
 const megabytes = (bytes: number): number => Math.round(bytes / 1e6);
-
-/** On a machine with much memory, V8 lets garbage grow to hundreds of megabytes before it collects any. */
-function collectGarbageEarly(): void {
-  const { setFlagsFromString } = process.getBuiltinModule("node:v8");
-  for (const flag of ["--semi-space-growth-factor=1", "--heap-growing-percent=50"]) setFlagsFromString(flag);
-}
 
 async function showLog(log: string, { json, limit, session }: Options): Promise<void> {
   if (session) throw new ProemError("usage", "Give a log or --session, not both.");

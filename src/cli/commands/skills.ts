@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { clip } from "../../text/clip.js";
 import { plural } from "../../text/notice.js";
 import { printNotices } from "../notice-list.js";
 import { type PromptOptions, wholeNumber, withAgent, withPromptOptions } from "../options.js";
 import { aside, print, printJson } from "../output.js";
+import { formatMatches, formatSkills } from "../reports/skills.js";
 
 interface Options extends PromptOptions {
   json?: boolean;
@@ -22,21 +22,13 @@ export function register(program: Command): void {
       withAgent(options, async (agent, facts) => {
         const report = await agent.skills(facts);
         if (json) return printJson(report);
-        const width = Math.min(
-          30,
-          report.skills.reduce((widest, { name }) => Math.max(widest, name.length), 0),
-        );
-        for (const { name, status, reason, description } of report.skills) {
-          const start = `${status.padEnd(10)}  ${name.padEnd(width)}  `;
-          print(
-            start + (status === "listed" || status === "searchable" ? clip(description, 80 - start.length) : reason),
-          );
-        }
-        if (!report.skills.length) aside(`No skills were found. Add one as ${agent.workspace}/skills/<name>/SKILL.md.`);
-        else
+        const rows = report.skills;
+        if (rows.length) {
+          print(formatSkills(rows));
           aside(
-            `${plural(report.skills.length, "skill file")}, ${report.skills.filter(({ status }) => status === "listed").length} listed.`,
+            `${plural(rows.length, "skill file")}, ${rows.filter(({ status }) => status === "listed").length} listed.`,
           );
+        } else aside(`No skills were found. Add one as ${agent.workspace}/skills/<name>/SKILL.md.`);
         printNotices(report.notices.filter(({ code }) => !IN_ROWS.test(code)));
       }),
     );
@@ -50,9 +42,8 @@ export function register(program: Command): void {
       return withAgent(options, async (agent, facts) => {
         const found = await agent.searchSkills(words.join(" "), facts);
         if (json) return printJson({ skills: found });
-        for (const { name, description, location } of found)
-          print(`${name}\n  ${clip(description, 78)}\n  ${location}`);
-        if (!found.length) aside("No skill matches. Try other words.");
+        if (found.length) print(formatMatches(found));
+        else aside("No skill matches. Try other words.");
       });
     });
 }

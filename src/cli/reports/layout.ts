@@ -4,15 +4,24 @@ import { printable } from "../../text/quote.js";
 
 const WIDTH = 80;
 
+/** Chinese, Japanese and Korean characters take two columns, as those with two code units already do by length. */
+const WIDE = /[\u2e80-\ud7a3\uf900-\ufaff\uff01-\uff60]/g;
+const BEFORE_WIDE = new RegExp(`(?=${WIDE.source})`);
+
+const columns = (text: string): number => text.length + (text.match(WIDE)?.length ?? 0);
+
 /** Wraps text after `lead`, under its own first word. A long path stays whole, so that it can be copied. */
 export function wrap(text: string, lead = ""): string {
+  const indent = columns(lead);
   const rows: string[] = [];
   for (const word of printable(text.trim().replace(/[\n\t]+/g, " ")).split(" ")) {
-    const last = rows.at(-1);
-    if (last !== undefined && lead.length + last.length + word.length < WIDTH) rows[rows.length - 1] += ` ${word}`;
-    else rows.push(word);
+    for (const [index, piece] of (word.includes("/") || !word ? [word] : word.split(BEFORE_WIDE)).entries()) {
+      const longer = `${rows.at(-1)}${index ? "" : " "}${piece}`;
+      if (rows.length && indent + columns(longer) <= WIDTH) rows[rows.length - 1] = longer;
+      else rows.push(piece);
+    }
   }
-  return (lead + rows.join(`\n${" ".repeat(lead.length)}`)).trimEnd();
+  return (lead + rows.join(`\n${" ".repeat(indent)}`)).trimEnd();
 }
 
 /**
