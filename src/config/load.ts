@@ -22,8 +22,8 @@ export interface LoadedConfig extends Places {
   notices: Notice[];
 }
 
-/** Elsewhere a variable is most often a channel's or a gateway's token, whose absence costs Proem nothing. */
-const VARIABLES_MATTER = new Set<unknown>("agents models skills commands host harnesses storage serve".split(" "));
+/** Elsewhere a variable is a key or an address. The prompt is whole without it, and whatever needs it says so. */
+const SHAPES_PROMPT = new Set<unknown>(["agents", "commands", "host"]);
 
 /** Agents are laid over one another by id, whichever of the two forms each file uses. */
 function overlay(base: unknown, over: unknown): unknown {
@@ -113,12 +113,14 @@ export async function loadConfig(
     )?.file ??
     configFiles.at(-1) ??
     "config";
-  const filled = substitute(raw, env, (name, path) => {
-    const level = VARIABLES_MATTER.has(path[0]) ? "warning" : "info";
-    const message = `${fileOf(path)}: ${path.join(".")} uses \${${name}}, which is not set.`;
-    notices.push({ level, code: "config-variable", message, path: fileOf(path), fix: `Set ${name}.` });
-  });
+  const unset: [string, PropertyKey[]][] = [];
+  const filled = substitute(raw, env, (name, path) => unset.push([name, path]));
   const { validateConfig } = await import("./validate.js");
   const checked = validateConfig(filled, fileOf);
+  for (const [name, path] of unset) {
+    const level = SHAPES_PROMPT.has(path[0]) && valueAt(checked.used, path) ? "warning" : "info";
+    const message = `${fileOf(path)}: ${path.join(".")} uses \${${name}}, which is not set.`;
+    notices.push({ level, code: "config-variable", message, path: fileOf(path), fix: `Set ${name}.` });
+  }
   return { ...loaded, config: checked.config, notices: [...notices, ...checked.notices] };
 }

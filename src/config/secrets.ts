@@ -1,5 +1,6 @@
-import { expandPath } from "../disk/paths.js";
+import { type Env, expandPath } from "../disk/paths.js";
 import { readText } from "../disk/read.js";
+import { parseJson } from "../text/json.js";
 import { ProemError } from "../text/notice.js";
 import { valueAt } from "../text/values.js";
 import type { LoadedConfig } from "./load.js";
@@ -7,19 +8,20 @@ import type { Secret } from "./schema/index.js";
 
 export type SecretSources = Pick<LoadedConfig, "config" | "env" | "home" | "configDir">;
 
+/** The variable that a secret needs and lacks. Loading leaves the `${NAME}` of an unset one in place. */
+export function unsetVariable(secret: Secret | undefined, env: Env): string | undefined {
+  if (typeof secret !== "object") return secret?.match(/\$\{([A-Z_][A-Z0-9_]*)\}/)?.[1];
+  return secret.source === "env" && !env[secret.id ?? ""] ? (secret.id ?? "that its id names") : undefined;
+}
+
 /** The value of a secret. `key` names it in an error, which never holds the value. */
 export function resolveSecret(secret: Secret | undefined, key: string, loaded: SecretSources): string | undefined {
   const fail = (problem: string): ProemError => new ProemError("bad-secret", `${key} ${problem}`);
-  if (typeof secret !== "object") {
-    const unset = secret?.match(/^\$\{(\w+)\}$/)?.[1];
-    if (unset) throw fail(`needs the variable ${unset}. Set it.`);
-    return secret || undefined;
-  }
+  const unset = unsetVariable(secret, loaded.env);
+  if (unset) throw fail(`needs the variable ${unset}. Set it.`);
+  if (typeof secret !== "object") return secret || undefined;
   const { source, provider = "default", id = "" } = secret;
-  if (source === "env") {
-    if (!loaded.env[id]) throw fail(`needs the variable ${id}. Set it.`);
-    return loaded.env[id];
-  }
+  if (source === "env") return loaded.env[id];
   if (source !== "file") throw fail(`has the source "${source}", which Proem does not run. Use "env" or "file".`);
   const { path, mode } = loaded.config.secrets?.providers?.[provider] ?? {};
   if (!path) throw fail(`needs a file. Set secrets.providers.${provider}.path.`);
@@ -29,13 +31,9 @@ export function resolveSecret(secret: Secret | undefined, key: string, loaded: S
     .split("/")
     .slice(1)
     .map((part) => part.replaceAll("~1", "/").replaceAll("~0", "~"));
-  let value: unknown;
-  try {
-    value = valueAt(JSON.parse(text), pointer);
-  } catch {
-    // The parser's own message would quote the file.
-    throw fail(`is in ${path}, which is not valid JSON.`);
-  }
+  const all = parseJson(text);
+  if (all === undefined) throw fail(`is in ${path}, which is not valid JSON.`);
+  const value = valueAt(all, pointer);
   if (typeof value !== "string") throw fail(`is not at ${id} in ${path}. Check its id.`);
   return value;
 }

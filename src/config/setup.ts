@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { type Env, expandPath } from "../disk/paths.js";
 import { statOf } from "../disk/stamps.js";
+import { assertOwnNames } from "../prompt/names.js";
 import { ProemError } from "../text/notice.js";
 import { word } from "../text/quote.js";
 import { agentEntry, agentSettings, defaultAgentId } from "./agents.js";
@@ -50,6 +51,7 @@ function workspaceInConfig(loaded: LoadedConfig, agentId: string): string | unde
 }
 
 export async function loadSetup(options: SetupOptions): Promise<Setup> {
+  assertOwnNames(options);
   const loaded = await loadConfig(options.config, options.env ?? process.env);
   const settings = agentSettings(loaded.config, options.agentId);
   const configuredWorkspace = workspaceInConfig(loaded, settings.id);

@@ -86,9 +86,16 @@ function show(value: unknown, path: Path): string {
     : clip(typeof value === "string" ? JSON.stringify(value) : String(value), 80);
 }
 
-/** Throws for a bad value and warns of a near-miss key. Keys that Proem has no use for stay, for gates and plugins. */
-export function validateConfig(value: unknown, fileOf: (path: Path) => string): { config: Config; notices: Notice[] } {
-  const [issue] = z.safeParse(configSchema, value).error?.issues ?? [];
+/**
+ * Throws for a bad value and warns of a near-miss key. `config` keeps the keys that Proem has no use for, since gates
+ * and plugins read them, and `used` does not.
+ */
+export function validateConfig(
+  value: unknown,
+  fileOf: (path: Path) => string,
+): { config: Config; used: unknown; notices: Notice[] } {
+  const { data: used, error } = z.safeParse(configSchema, value);
+  const [issue] = error?.issues ?? [];
   if (issue) {
     const { path, expected } = explain(issue);
     const message = `${fileOf(path)}: ${dotted(path) || "the config"} is ${show(valueAt(value, path), path)}. Use ${expected}.`;
@@ -106,5 +113,5 @@ export function validateConfig(value: unknown, fileOf: (path: Path) => string): 
       if (valueAt(value, path) !== undefined) found(path, `agents.defaults.${key}`);
     }
   }
-  return { config: value as Config, notices };
+  return { config: value as Config, used, notices };
 }

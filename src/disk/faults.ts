@@ -6,6 +6,7 @@ const FIXES: Record<string, string> = {
   "not-a-file": "Put a plain file in its place.",
   "not-markdown": "Point the link at a Markdown file.",
   "not-text": "Save it as UTF-8 text.",
+  "skill-empty": "Describe the skill, or delete the file.",
   "too-large": "Shorten it, or move the detail into files beside it.",
 };
 

@@ -23,8 +23,13 @@ function isText(text: string): boolean {
 const CAUSES: Record<string, string> = {
   ENOENT: "does not exist, or is a link to a file that does not",
   EACCES: "may not be opened by this user",
+  EISDIR: "is a folder",
   ELOOP: "is a link that leads back to itself",
 };
+
+/** A failure of the file system, in words. */
+export const unreadable = (path: string, error: unknown): ProemError =>
+  new ProemError("unreadable", `${path} ${CAUSES[codeOf(error) ?? ""] ?? `cannot be opened: ${messageOf(error)}`}.`);
 
 /**
  * Reads a regular text file. Past `maxBytes` it refuses, or with `edges` takes half of that from each end.
@@ -56,13 +61,18 @@ export function readText(path: string, maxBytes: number, oversize: "refuse" | "e
     }
     return { text, stats, seam: partial ? decodeText(bytes.subarray(0, maxBytes / 2)).length : undefined };
   } catch (error) {
-    if (error instanceof ProemError) throw error;
-    throw new ProemError(
-      "unreadable",
-      `${path} ${CAUSES[codeOf(error) ?? ""] ?? `cannot be opened: ${messageOf(error)}`}.`,
-    );
+    throw error instanceof ProemError ? error : unreadable(path, error);
   } finally {
     if (fd !== undefined) closeSync(fd);
+  }
+}
+
+/** For a file that is only a hint: its text, or nothing where it cannot be had. */
+export function peekText(path: string): string {
+  try {
+    return readText(path, 8 * 1024 * 1024).text;
+  } catch {
+    return "";
   }
 }
 
@@ -89,7 +99,7 @@ export function namesIn(folder: string): string[] {
     return readdirSync(folder).sort();
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return [];
-    throw new ProemError("unreadable", `${folder} ${CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}.`);
+    throw unreadable(folder, error);
   }
 }
 

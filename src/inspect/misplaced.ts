@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import type { Setup } from "../config/setup.js";
 import { expandPath } from "../disk/paths.js";
-import { namesIn, readText, realPathOf } from "../disk/read.js";
+import { namesIn, peekText, realPathOf } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
 import type { Assembly } from "../runtimes/facade.js";
 import type { Notice } from "../text/notice.js";
@@ -39,11 +39,8 @@ function entriesIn(folder: string): string[] {
 }
 
 function sameText(a: string, b: string): boolean {
-  try {
-    return realPathOf(a) === realPathOf(b) || readText(a, 1 << 23).text.trim() === readText(b, 1 << 23).text.trim();
-  } catch {
-    return false;
-  }
+  const text = peekText(a).trim();
+  return realPathOf(a) === realPathOf(b) || (text !== "" && text === peekText(b).trim());
 }
 
 function unused(path: string, why: string, target: string): Notice {
@@ -101,13 +98,8 @@ function straySkills({ setup, skillRoots, skills }: Assembly): Notice[] {
   );
 }
 
-function looksLikeSkill(path: string): boolean {
-  try {
-    return /^\s*---\n(?:(?!---).*\n)*?description:/.test(readText(path, 16_384, "edges").text);
-  } catch {
-    return false;
-  }
-}
+const looksLikeSkill = (path: string): boolean =>
+  /^\s*---\n(?:(?!---).*\n)*?description:/.test(peekText(path).slice(0, 8192));
 
 /** Files that look meant for the model, and that nothing loads because of their place or name. */
 export const misplacedFiles = (assembly: Assembly, standards: readonly WorkspaceFile[]): Notice[] => [

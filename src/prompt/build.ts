@@ -1,9 +1,11 @@
+import { ProemError } from "../text/notice.js";
 import { oneLine, seal } from "../text/quote.js";
 import { type Block, type Prompt, toPrompt } from "./blocks.js";
 import { changedSections, type SectionChanges } from "./changes.js";
-import type { DynamicFacts } from "./facts.js";
+import { type DynamicFacts, MODES } from "./facts.js";
 import { HOSTS } from "./host.js";
 import { IN_MODE } from "./modes.js";
+import { assertOwnNames } from "./names.js";
 import type { Section } from "./section.js";
 
 export interface PromptInputs extends Partial<DynamicFacts> {
@@ -54,9 +56,15 @@ function blocksOf(section: Section, facts: DynamicFacts): Block[] {
 
 /** Renders a prompt from explicit inputs. It is pure: it touches no config, file, clock or environment. */
 export function buildAgentSystemPrompt(inputs: PromptInputs = {}): Prompt {
+  assertOwnNames(inputs);
   const given = Object.fromEntries(Object.entries(inputs).filter(([, value]) => value !== undefined));
   const facts: DynamicFacts = { ...DEFAULTS, ...given };
-  facts.host = { ...facts.host, name: oneLine(facts.host.name), cli: oneLine(facts.host.cli) };
+  if (!MODES.includes(facts.mode))
+    throw new ProemError("bad-facts", `mode is "${facts.mode}". Use one of: ${MODES.join(", ")}.`);
+  const { host } = facts;
+  if (!host.name || !host.cli)
+    throw new ProemError("bad-facts", "host needs a name and a cli. Give both, or one of HOSTS.");
+  facts.host = { ...host, name: oneLine(host.name), cli: oneLine(host.cli) };
   const sections = changedSections(inputs.sections ?? {}).filter(({ id }) => IN_MODE[facts.mode](id));
   return toPrompt(sections.flatMap((section) => blocksOf(section, facts)));
 }

@@ -1,4 +1,5 @@
 import { escapeXml, oneLine } from "../text/quote.js";
+import { assertOwnNames } from "./names.js";
 
 export interface SkillEntry {
   name: string;
@@ -27,5 +28,7 @@ export function formatSkill(skill: SkillEntry): string {
 }
 
 /** The skill list as the model sees it, or nothing for no skills. */
-export const formatSkillsForPrompt = (skills: readonly SkillEntry[]): string =>
-  skills.length ? [LIST_START, ...skills.map(formatSkill), LIST_END].join("\n") : "";
+export function formatSkillsForPrompt(skills: readonly SkillEntry[]): string {
+  skills.forEach(assertOwnNames);
+  return skills.length ? [LIST_START, ...skills.map(formatSkill), LIST_END].join("\n") : "";
+}

@@ -41,6 +41,7 @@ export function chooseTools(
         level: "warning",
         code: "tool-refused",
         message: `The tool ${tool.name} is left out: ${reason}.`,
+        fix: "Allow it in the config, or do not ask for it.",
       });
     return !reason;
   });

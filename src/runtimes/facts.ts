@@ -3,6 +3,7 @@ import type { Setup } from "../config/setup.js";
 import { PACKAGE_ROOT } from "../disk/paths.js";
 import { type ChannelCapabilities, MODES, THINKING_LEVELS } from "../prompt/facts.js";
 import { HOSTS, type Host } from "../prompt/host.js";
+import { assertOwnNames } from "../prompt/names.js";
 import { ProemError } from "../text/notice.js";
 import { valueAt } from "../text/values.js";
 import { readerOf } from "../workspace/audiences.js";
@@ -21,6 +22,7 @@ export const CHOICES = {
 
 /** A mistyped `chat` or `sender` must never pass for the owner's. */
 export function checkFacts(facts: TurnFacts): void {
+  assertOwnNames(facts);
   for (const [key, choices] of Object.entries<readonly unknown[]>(CHOICES)) {
     const value = valueAt(facts, [key]);
     if (value !== undefined && !choices.includes(value)) {

@@ -1,5 +1,6 @@
 import { load } from "js-yaml";
 import JSON5 from "json5";
+import { parseJson } from "../text/json.js";
 import { messageOf, ProemError } from "../text/notice.js";
 import { oneLine } from "../text/quote.js";
 import { valueAt } from "../text/values.js";
@@ -27,14 +28,6 @@ function parseYaml(text: string): unknown {
   } catch (error) {
     if (!/maxAliases/.test(messageOf(error))) return undefined;
     throw new ProemError("too-large", `Its frontmatter has more than the limit of ${MAX_ALIASES} YAML aliases.`);
-  }
-}
-
-export function parseJson(text: string, parser: { parse(text: string): unknown } = JSON5): unknown {
-  try {
-    return parser.parse(text);
-  } catch {
-    return undefined;
   }
 }
 
@@ -73,7 +66,7 @@ export function parseFrontmatter(text: string): Frontmatter {
     const json = /^\s*\{/.test(raw);
     return (
       valueAt(whole, [key]) ??
-      (json ? (parseJson(raw, JSON) ?? parseJson(raw)) : undefined) ??
+      (json ? (parseJson(raw) ?? parseJson(raw, JSON5)) : undefined) ??
       valueAt(parseYaml(`value: ${raw.replace(/^\t+/gm, (tabs) => "  ".repeat(tabs.length))}`), ["value"])
     );
   };

@@ -1,7 +1,10 @@
-import type { Config } from "../config/schema/index.js";
+import JSON5 from "json5";
+import type { Config, Secret } from "../config/schema/index.js";
+import { unsetVariable } from "../config/secrets.js";
 import type { Env } from "../disk/paths.js";
+import { parseJson } from "../text/json.js";
 import { isRecord, valueAt } from "../text/values.js";
-import { type Frontmatter, parseJson } from "./frontmatter.js";
+import type { Frontmatter } from "./frontmatter.js";
 
 const NAMESPACES = ["openclaw", "clawdbot", "clawdis", "moltbot"];
 const PLATFORMS: Record<string, string> = {
@@ -21,7 +24,7 @@ export interface Refusal {
   fix?: string;
 }
 
-const asData = (value: unknown): unknown => (typeof value === "string" ? parseJson(value) : value);
+const asData = (value: unknown): unknown => (typeof value === "string" ? parseJson(value, JSON5) : value);
 
 /** The OpenClaw part of the metadata, or undefined where there is some that cannot be parsed. */
 export function metadataOf(frontmatter: Frontmatter): Metadata | undefined {
@@ -49,7 +52,7 @@ export interface Machine {
 
 export function checkGates(
   metadata: Metadata,
-  entry: { env?: Record<string, string>; apiKey?: unknown } | undefined,
+  entry: { env?: Record<string, string>; apiKey?: Secret } | undefined,
   machine: Machine,
 ): Refusal | undefined {
   const systems = listOf(metadata.os).map((name) => PLATFORMS[name.toLowerCase()] ?? name.toLowerCase());
@@ -62,8 +65,10 @@ export function checkGates(
   const lacking = programs.join(", ") || (choices.some(machine.hasProgram) ? "" : choices.join(" or "));
   if (lacking) return { reason: `it needs ${lacking} on PATH`, fix: `Install ${lacking}` };
 
-  const isSet = (name: string): unknown =>
-    machine.env[name] || entry?.env?.[name] || (name === metadata.primaryEnv && entry?.apiKey);
+  const isSet = (name: string): boolean =>
+    [machine.env[name], entry?.env?.[name], name === metadata.primaryEnv && entry?.apiKey].some(
+      (value) => value && !unsetVariable(value, machine.env),
+    );
   const variables = required("env")
     .filter((name) => !isSet(name))
     .join(", ");

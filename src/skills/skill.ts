@@ -1,12 +1,13 @@
 import { basename, dirname, join } from "node:path";
 import { encodingNotices, faultNotice } from "../disk/faults.js";
 import { sha256 } from "../disk/hash.js";
-import { assertMarkdownTarget, readText } from "../disk/read.js";
+import { assertMarkdownTarget, peekText, readText } from "../disk/read.js";
 import { type Stamp, stamp, stampNow } from "../disk/stamps.js";
 import { clip } from "../text/clip.js";
-import { codeOf, messageOf, type Notice, ProemError } from "../text/notice.js";
+import { parseJson } from "../text/json.js";
+import { messageOf, type Notice, ProemError } from "../text/notice.js";
 import { valueAt } from "../text/values.js";
-import { firstParagraph, parseFrontmatter, parseJson } from "./frontmatter.js";
+import { firstParagraph, parseFrontmatter } from "./frontmatter.js";
 import { isTrue, type Metadata, metadataOf } from "./gates.js";
 
 const MAX_NAME = 200;
@@ -37,13 +38,8 @@ export interface SkillLocation {
   installed: boolean;
 }
 
-function installedSlug(path: string): unknown {
-  try {
-    return valueAt(parseJson(readText(join(dirname(path), ".openclaw", "source-origin.json"), 65_536).text), ["slug"]);
-  } catch {
-    return undefined;
-  }
-}
+const installedSlug = (path: string): unknown =>
+  valueAt(parseJson(peekText(join(dirname(path), ".openclaw", "source-origin.json"))), ["slug"]);
 
 /** Never throws: a skill that cannot be used comes back with its `fault`. */
 export function loadSkill({ path, folderName, isLink, installed }: SkillLocation, maxBytes: number): Skill {
@@ -57,7 +53,7 @@ export function loadSkill({ path, folderName, isLink, installed }: SkillLocation
     let description = frontmatter.prose("description");
     if (!description) {
       description = clip(firstParagraph(frontmatter.body), 1024);
-      if (!description) throw new ProemError("skill-empty", "It has no description and no text.");
+      if (!description) throw new ProemError("skill-empty", `${path} has no description and no text.`);
       const message = `${path} has no description, so its first paragraph describes it.`;
       notices.push({ level: "info", code: "skill-description", message, path, fix: "Add one to its frontmatter." });
     }
@@ -83,7 +79,6 @@ export function loadSkill({ path, folderName, isLink, installed }: SkillLocation
   } catch (error) {
     const fault = faultNotice(path, error);
     if (!fault.message.startsWith(path)) fault.message = `${path}: ${messageOf(error)}`;
-    if (codeOf(error) === "skill-empty") fault.fix = "Describe the skill, or delete the file.";
     if (/bytes, over/.test(fault.message)) fault.fix = "Shorten it, or raise skills.limits.maxSkillFileBytes.";
     const name = folderName || basename(path);
     const blank = { description: "", version: "", metadata: {}, hidden: false, linked: isLink, notices: [] };

@@ -1,7 +1,7 @@
 /** The value of a JSON text, or undefined where it is not one. */
-export function parseJson(text: string): unknown {
+export function parseJson(text: string, parser: { parse(text: string): unknown } = JSON): unknown {
   try {
-    return JSON.parse(text);
+    return parser.parse(text);
   } catch {
     return undefined;
   }

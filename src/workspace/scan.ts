@@ -1,9 +1,11 @@
 import { join } from "node:path";
 import { encodingNotices, faultNotice, spellingNotice } from "../disk/faults.js";
-import { assertMarkdownTarget, namesIn, readText, spellings } from "../disk/read.js";
+import { assertMarkdownTarget, namesIn, peekText, readText, spellings } from "../disk/read.js";
 import { identityOf, isCurrent, type Stamp, stamp, stampNow, statOf } from "../disk/stamps.js";
+import { parseJson } from "../text/json.js";
 import type { Notice } from "../text/notice.js";
 import { seal } from "../text/quote.js";
+import { valueAt } from "../text/values.js";
 
 /** In the order in which the prompt shows them. */
 export const FILE_NAMES = [
@@ -66,14 +68,6 @@ export function loadWorkspaceFile(name: string, path: string): WorkspaceFile {
   }
 }
 
-function saysSetupIsComplete(path: string): boolean {
-  try {
-    return Boolean(JSON.parse(readText(path, 1024 * 1024).text).setupCompletedAt);
-  } catch {
-    return false;
-  }
-}
-
 /** Loads the standard files, or returns `previous` if nothing that it rests on has changed. */
 export function scanWorkspace(folder: string, previous?: WorkspaceScan): WorkspaceScan {
   if (previous?.folder === folder && previous.stamps.every(isCurrent)) return previous;
@@ -99,7 +93,7 @@ export function scanWorkspace(folder: string, previous?: WorkspaceScan): Workspa
     folder,
     files,
     skillsFolders: spellings(names, "skills"),
-    setupCompleted: states.some(saysSetupIsComplete),
+    setupCompleted: states.some((path) => valueAt(parseJson(peekText(path)), ["setupCompletedAt"])),
     stamps,
   };
 }

@@ -155,3 +155,19 @@ test("heartbeats are costed by the day, and cost nothing without a task", async 
   expect(await cost({ every: "0m" })).toBeUndefined();
   expect(await cost({}, "# Heartbeat\n<!-- none -->")).toBeUndefined();
 });
+
+test("unset keys are no fault, unless a skill or the prompt needs them", async () => {
+  const unset = (name) => `\${${name}}`;
+  const config = {
+    agents: { defaults: { model: "lab/q", memorySearch: { remote: { apiKey: unset("EMBED_KEY") } } } },
+    models: { providers: { lab: { baseUrl: unset("LAB_URL"), apiKey: unset("LAB_KEY") } } },
+    skills: { entries: { maps: { apiKey: unset("MAPS_KEY") } } },
+    channels: { telegram: { botToken: unset("BOT_TOKEN") } },
+  };
+  expect(losses(await diagnose({}, config))).toEqual([]);
+
+  const gate = "metadata: { openclaw: { primaryEnv: KEY, requires: { env: [KEY] } } }";
+  const maps = { "skills/maps/SKILL.md": skillFile("maps", "Finds places.", gate) };
+  expect(losses(await diagnose(maps, config))).toMatchObject([{ code: "skill-ineligible" }]);
+  expect(losses(await diagnose(maps, config, { MAPS_KEY: "dummy" }))).toEqual([]);
+});

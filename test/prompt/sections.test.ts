@@ -159,3 +159,9 @@ test("names, paths and descriptions open no section or tag", () => {
   expect(structure(odd).filter((mark) => mark === "```")).toHaveLength(2);
   expect(blockText(build(inputs(odd)), `skill:${odd}`).match(/<\/skill>/g)).toHaveLength(1);
 });
+
+test("the builder refuses inputs that it cannot use", () => {
+  expect(() => build({ host: "openclaw" as never })).toThrow(/needs a name/);
+  expect(() => build({ contextFiles: [] } as object)).toThrow(/Use files\./);
+  expect(() => build({ mode: "short" as never })).toThrow(/full, minimal, none/);
+});

@@ -91,3 +91,11 @@ describe("repeated private text", () => {
     "Some guests are allergic to nuts, so ask.",
   ])("is not imagined in %j", (text) => expect(repeats(text)).toBe(false));
 });
+
+test.each([
+  [{ chatType: "group" }, /Use chat\./],
+  [{ senderIsOwner: false }, /Use sender/],
+  [{ promptMode: "minimal" }, /Use mode\./],
+])("%j is refused, and never taken for the owner", (facts, message) =>
+  expect(renderWith({ "MEMORY.md": "The code is 4471." }, {}, facts)).rejects.toThrow(message),
+);

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { count, flag, key, names, positive, text } from "./keys.js";
 
-export const policyKeys = {
+const policyKeys = {
   profile: key(z.enum(["minimal", "messaging", "coding", "full"]), "The base set of tools. Default: full."),
   allow: key(names, "Only these tools. Takes names, `group:` names and `*` patterns, in any letter case."),
   alsoAllow: key(names, "Tools to add to the profile."),

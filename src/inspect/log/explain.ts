@@ -1,5 +1,6 @@
 import { createReadStream } from "node:fs";
-import { codeOf, messageOf, type Notice, ProemError, plural } from "../../text/notice.js";
+import { unreadable } from "../../disk/read.js";
+import { type Notice, ProemError, plural } from "../../text/notice.js";
 import { loadTokenCounter } from "../../text/tokens.js";
 import { isEstimate, tokensIn } from "../parts.js";
 import { Cache, type Counted } from "./cache.js";
@@ -142,8 +143,6 @@ function parse(text: string | undefined): WireRequest | string {
   }
 }
 
-const UNREADABLE: Record<string, string> = { ENOENT: "does not exist", EISDIR: "is a folder" };
-
 async function* chunksOf(source: string | AsyncIterable<Uint8Array>, options: LogOptions): AsyncGenerator<Uint8Array> {
   let bytes = 0;
   try {
@@ -154,8 +153,10 @@ async function* chunksOf(source: string | AsyncIterable<Uint8Array>, options: Lo
     }
   } catch (error) {
     if (typeof source !== "string") throw error;
-    const cause = UNREADABLE[codeOf(error) ?? ""] ?? `cannot be read: ${messageOf(error)}`;
-    throw new ProemError("unreadable", `${source} ${cause}. Name a JSON Lines file of request bodies.`);
+    throw new ProemError(
+      "unreadable",
+      `${unreadable(source, error).message} Name a JSON Lines file of request bodies.`,
+    );
   }
 }
 
