@@ -4,8 +4,8 @@ import { seal } from "../text/quote.js";
 const DISTINCT = 20;
 /** A shorter one is known only as a line of its own. Below this, lines such as "- none" match by chance. */
 const TELLING = 10;
-/** The same for a file that holds nothing else, which is how a code or a password is often kept. */
-const ALONE = 6;
+/** The same for a line that looks like a code or a password. */
+const CODE = 6;
 /** Only a line's start is compared, so that clipping it does not hide it. */
 const COMPARED = 64;
 const PREFIX = 3;
@@ -31,11 +31,11 @@ export function excerptFinder(secrets: readonly string[], open: string): (text: 
     for (const line of prose.length ? prose : lines) {
       const key = gist(line).slice(0, COMPARED);
       const size = weight(key);
-      const alone = prose.length === 1 && size >= (/\d/.test(key) ? ALONE : TELLING);
+      const alone = prose.length === 1 && size >= (/\d/.test(key) ? CODE : TELLING);
       if (size >= DISTINCT || alone) {
         anywhere.add(key);
         lengths.set(key.slice(0, PREFIX), (lengths.get(key.slice(0, PREFIX)) ?? new Set<number>()).add(key.length));
-      } else if (size >= TELLING) wholeLines.add(key);
+      } else if (size >= (/\D\d{3}/.test(key) ? CODE : TELLING)) wholeLines.add(key);
     }
   }
 

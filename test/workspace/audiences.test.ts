@@ -69,7 +69,7 @@ test("SOUL.md linked to AGENTS.md does not cost a sub-agent its rules", async ()
 });
 
 describe("repeated private text", () => {
-  const memory = `# Long-term memory\n- **Timezone:**\n- none\n- Allergic to nuts\n- Sees the cardiologist on Thursdays at ten
+  const memory = `# Long-term memory\n- **Timezone:**\n- none\n- Allergic to nuts\n- Safe 9931\n- Sees the cardiologist on Thursdays at ten
 - 金庫の鍵は台所の棚の裏にある\n- Ask before you spend any money at all`;
   const repeats = excerptFinder(
     [memory, "PIN-4417", "# Memory", "todo", "# 2026-03-04"],
@@ -78,6 +78,7 @@ describe("repeated private text", () => {
 
   test.each([
     "* allergic to NUTS",
+    "Notes\nSafe: 9931",
     "By the way, she sees the cardiologist\non Thursdays at ten.",
     '{"note":"金庫の鍵は台所の棚の裏にある"}',
     "The door takes PIN-4417 now",
