@@ -16,13 +16,20 @@ export function isInside(path: string, folder: string): boolean {
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
-/** The nearest folder, from `start` upwards, that holds `name`. */
-export function findUp(start: string, name: string): string | undefined {
+/** The nearest folder, from `start` upwards, that passes a test. */
+function findUp(start: string, test: (folder: string) => unknown): string | undefined {
   for (let folder = start; ; folder = dirname(folder)) {
-    if (existsSync(join(folder, name))) return folder;
+    if (test(folder)) return folder;
     if (dirname(folder) === folder) return undefined;
   }
 }
+
+/** A worktree's `.git` is a file. A folder without HEAD, such as the sandbox's placeholder, is no repository. */
+export const findRepository = (start: string): string | undefined =>
+  findUp(start, (folder) => {
+    const git = statOf(join(folder, ".git"));
+    return git && (git.isFile() || existsSync(join(folder, ".git", "HEAD")));
+  });
 
 export function findProgram(name: string, env: Env): string | undefined {
   const endings = process.platform === "win32" ? ["", ...(env.PATHEXT ?? ".EXE").split(";")] : [""];
@@ -37,4 +44,4 @@ export function findProgram(name: string, env: Env): string | undefined {
 const here = dirname(fileURLToPath(import.meta.url));
 
 /** Proem's own folder: a checkout or the installed package. */
-export const PACKAGE_ROOT = findUp(here, "package.json") ?? here;
+export const PACKAGE_ROOT = findUp(here, (folder) => existsSync(join(folder, "package.json"))) ?? here;

@@ -1,6 +1,6 @@
 import { resolveAgentSystemPromptConfig } from "../config/prompt-config.js";
 import type { Setup } from "../config/setup.js";
-import { expandPath, findUp } from "../disk/paths.js";
+import { expandPath, findRepository } from "../disk/paths.js";
 import { type Model, modelRefs, resolveModel } from "../models/resolve.js";
 import type { HookRun, PromptHookResult } from "../plugins/run.js";
 import type { PromptInputs } from "../prompt/build.js";
@@ -130,7 +130,7 @@ export async function gather(core: AgentCore, facts: TurnFacts, setting: TurnSet
       model: model?.ref,
       repoRoot: settings.repoRoot
         ? expandPath(settings.repoRoot, setup.home, setup.configDir)
-        : findUp(workspace, ".git"),
+        : findRepository(workspace),
     },
   };
   // A sandbox has another home folder, so `~` would lead astray there.

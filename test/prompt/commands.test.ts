@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { proem } from "../support/cli.js";
@@ -134,3 +134,12 @@ test("reports in Japanese fit 80 columns, and context alone lists", async () => 
     expect(lines.filter((line) => line.replace(/[^ -~…]/g, "  ").length > 80)).toEqual([]);
   }
 });
+
+test.each([".git/HEAD", ".git"])(
+  "the Runtime line names the repository that has %s, past an empty .git",
+  async (mark) => {
+    const root = folder({ [mark]: "x", "agent/AGENTS.md": "Be brief." });
+    mkdirSync(join(root, "agent/.git"));
+    expect((await proem(["render"], { cwd: join(root, "agent") })).stdout).toContain(` repo=${root} `);
+  },
+);
