@@ -1,5 +1,6 @@
 import type { TurnEvent, TurnResult } from "../runtimes/options.js";
-import { holdSilence } from "../runtimes/reply.js";
+import { parseReply } from "../runtimes/reply.js";
+import { contentOf, ReplyText } from "../server/reply-text.js";
 import { clip } from "../text/clip.js";
 import { oneLine, printable } from "../text/quote.js";
 import { aside, paint, print, printNotice, write } from "./output.js";
@@ -30,9 +31,10 @@ function streamTo(stream: NodeJS.WriteStream, text: string): void {
 /** Prints a turn: the reply on standard output, and all else on standard error. */
 export function turnPrinter({ stream }: { stream: boolean }): TurnPrinter {
   let streamed = false;
-  const reply = holdSilence((text) => streamTo(process.stdout, text));
+  let [reply, raw]: [ReplyText | undefined, string] = [undefined, ""];
   const pause = (): void => {
-    reply.end();
+    reply?.end(parseReply(raw));
+    [reply, raw] = [undefined, ""];
     endLine();
   };
   return {
@@ -40,7 +42,10 @@ export function turnPrinter({ stream }: { stream: boolean }): TurnPrinter {
       if (event.type === "reasoning") return streamTo(process.stderr, event.text);
       if (event.type === "text") {
         streamed = stream;
-        return stream ? reply.push(event.text) : undefined;
+        if (!stream) return;
+        raw += event.text;
+        reply ??= new ReplyText((text) => streamTo(process.stdout, text));
+        return reply.push(event);
       }
       pause();
       if (event.type === "notice") {
@@ -55,9 +60,7 @@ export function turnPrinter({ stream }: { stream: boolean }): TurnPrinter {
     finish(result) {
       pause();
       if (result?.skipped) aside(`No model was called: ${result.skipped}.`);
-      else if (result && !streamed && !result.reply.silent) {
-        print([result.reply.text, ...result.reply.media.map((one) => `MEDIA:${one}`)].filter(Boolean).join("\n"));
-      }
+      else if (result && !streamed && !result.reply.silent) print(contentOf(result.reply));
     },
   };
 }

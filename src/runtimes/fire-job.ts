@@ -90,9 +90,24 @@ export async function fireJob(core: AgentCore, setup: Setup, job: Job): Promise<
     return;
   }
 
-  const { chat, sender, group, channel, model, harness, mode, host, window, tools, toolsWithin } =
-    origin.facts as TurnFacts;
-  const facts = { chat, sender, group, channel, model, harness, mode, host, window, tools, toolsWithin };
+  const { chat, sender, group, channel, harness, mode, host, tools, toolsWithin, ...made } = origin.facts as TurnFacts;
+  const { model = made.model, thinking, lightContext: light } = payload;
+  const window = payload.model ? undefined : made.window;
+  const facts = {
+    chat,
+    sender,
+    group,
+    channel,
+    harness,
+    mode,
+    host,
+    tools,
+    toolsWithin,
+    model,
+    window,
+    thinking,
+    light,
+  };
   const session = `cron:${job.id}:${dueAt}`;
   const message = payload.kind === "agentTurn" ? payload.text : event;
   const outcome = await background.turn({ ...facts, session, trigger: "cron", message }, address);

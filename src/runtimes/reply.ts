@@ -70,26 +70,3 @@ export function parseReply(raw: string, { heartbeat = false, ackMaxChars = 300 }
   reply.silent = !reply.text && !reply.media.length && !reply.speech?.text;
   return reply;
 }
-
-const LEADING_TAGS = /^\s*(?:\[\[[ \t]*(?:reply_to|audio_as_voice)[^\]\n]*\]\]\s*)*/i;
-const OPEN_TAG = /^\[(?:\[[^\]\n]{0,300}\]?)?$/;
-
-/** Passes streamed text on without its leading tags, but holds it back while all of it could be a silence token. */
-export function holdSilence(write: (text: string) => void): { push(text: string): void; end(): void } {
-  let held: string | undefined = "";
-  return {
-    push(text) {
-      if (held === undefined) return write(text);
-      held += text;
-      const rest = held.includes("[[") ? held.replace(LEADING_TAGS, "") : held;
-      const bare = rest.replace(/[\s*`".!]/g, "").toUpperCase();
-      if (OPEN_TAG.test(rest.trim()) || ["NO_REPLY", "HEARTBEAT_OK"].some((token) => token.startsWith(bare))) return;
-      held = undefined;
-      write(rest);
-    },
-    end() {
-      if (held && !parseReply(held).silent) write(held);
-      held = "";
-    },
-  };
-}

@@ -21,7 +21,7 @@ export async function spawnSubagent(
   turn: Turn,
   { setup, model: parentModel, inputs }: Assembly,
   inherited: TurnFacts,
-  { task, label = clip(task, 40), model, thinking }: Task,
+  { task, label = clip(task, 40), model, thinking, runTimeoutSeconds: asked }: Task,
 ): Promise<Child> {
   const { core, session: parent } = turn;
   const limits = setup.settings.subagents ?? {};
@@ -50,7 +50,7 @@ export async function spawnSubagent(
     toolsWithin: inherited.toolsWithin,
     host: inherited.host,
     window: model ? undefined : inherited.window,
-    model: (model && chosenModel(setup, model)) || (modelRefs(limits.model)[0] ?? parentModel?.ref),
+    model: (model && chosenModel(setup, model, inherited.harness)) || (modelRefs(limits.model)[0] ?? parentModel?.ref),
     thinking: (thinking as ThinkingLevel | undefined) ?? inputs.thinking,
     extraContext: BRIEF,
     approve: turn.request.approve,
@@ -74,8 +74,9 @@ export async function spawnSubagent(
   ];
 
   async function work(): Promise<void> {
-    const late = (): void => cancel.abort(new Error(`it took longer than ${runTimeoutSeconds} s`));
-    const timer = runTimeoutSeconds ? setTimeout(late, Math.min(runTimeoutSeconds * 1000, MAX_TIMER_MS)) : undefined;
+    const seconds = Math.min(...[runTimeoutSeconds, Number(asked)].filter((limit) => limit > 0));
+    const late = (): void => cancel.abort(new Error(`it took longer than ${seconds} s`));
+    const timer = setTimeout(late, Math.min(seconds * 1000, MAX_TIMER_MS));
     let outcome: string;
     try {
       await (await core.sessions()).open(session, (own) =>

@@ -1,3 +1,4 @@
+import type { ThinkingLevel } from "../prompt/facts.js";
 import { FORMAT } from "./record.js";
 import { parseRecord } from "./sessions.js";
 import type { Store } from "./store.js";
@@ -13,12 +14,19 @@ export interface JobRun {
   detail?: string;
 }
 
+/** How a job runs in a fresh session. */
+interface FreshTurn {
+  model?: string;
+  thinking?: ThinkingLevel;
+  lightContext?: boolean;
+}
+
 export interface Job {
   id: string;
   name: string;
   schedule: Schedule;
   /** A `systemEvent` goes to the session that made the job. An `agentTurn` runs in a fresh session. */
-  payload: { kind: "systemEvent" | "agentTurn"; text: string };
+  payload: { kind: "systemEvent" | "agentTurn"; text: string } & FreshTurn;
   wakeMode: "now" | "next-heartbeat";
   delivery?: { mode?: "none" | "announce"; channel?: string; to?: string };
   enabled: boolean;

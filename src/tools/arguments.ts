@@ -38,5 +38,6 @@ export async function checkedArguments(tool: AnyTool, raw: unknown, context: Too
   const fault = new Validator(structuredClone(tool.parameters), "2020-12").validate(input).errors.at(-1);
   if (!fault) return input as never;
   const place = fault.instanceLocation.slice(2).replaceAll("/", ".");
-  throw new Error(`${place ? `Bad value for ${place}` : "Bad arguments"}: ${fault.error}`);
+  const cause = fault.error.replace("Instance does not match any of", "Use one of").replace(/^Instance/, "It");
+  throw new Error(`${place ? `Bad value for ${place}` : "Bad arguments"}: ${cause}`);
 }

@@ -1,3 +1,4 @@
+import { THINKING_LEVELS } from "../prompt/facts.js";
 import { lines } from "../prompt/section.js";
 import { wallClock } from "../session/calendar.js";
 import {
@@ -15,6 +16,7 @@ import { messageOf, plural } from "../text/notice.js";
 import { literal } from "../text/quote.js";
 import type { CronInput, JobInput } from "./cron.js";
 import { sandboxFor } from "./sandbox-facts.js";
+import { permittedModel } from "./session-status.js";
 import type { ToolContext } from "./tool.js";
 
 const MAX_JOBS = 500;
@@ -33,14 +35,26 @@ function scheduleFrom({ kind, at, everyMs, expr, tz }: NonNullable<JobInput["sch
   throw new Error(`job.schedule needs at, everyMs (at least ${MIN_INTERVAL_MS}) or expr, to match its kind.`);
 }
 
-async function jobFrom(
-  input: JobInput,
-  before: Job | undefined,
-  { session, setup, reader }: ToolContext,
-): Promise<Job> {
+function payloadFrom(
+  { kind, text, model, thinking, lightContext }: JobInput["payload"] = {},
+  before: Job["payload"] | undefined,
+  context: ToolContext,
+): Job["payload"] {
+  const words = text ?? before?.text;
+  if (!words) throw new Error("job.payload needs text.");
+  return {
+    kind: kind ?? before?.kind ?? "systemEvent",
+    text: words,
+    model: model ? (permittedModel(String(model), context) ?? undefined) : before?.model,
+    thinking: THINKING_LEVELS.find((level) => level === thinking) ?? before?.thinking,
+    lightContext: typeof lightContext === "boolean" ? lightContext : before?.lightContext,
+  };
+}
+
+async function jobFrom(input: JobInput, before: Job | undefined, context: ToolContext): Promise<Job> {
+  const { session, setup, reader } = context;
   const schedule = input.schedule || !before ? scheduleFrom(input.schedule) : before.schedule;
-  const text = input.payload?.text ?? before?.payload.text;
-  if (!text) throw new Error("job.payload needs text.");
+  const payload = payloadFrom(input.payload, before?.payload, context);
   const { to, channel = session.facts.channel } = input.delivery ?? {};
   if (reader !== "owner" && (to || channel !== session.facts.channel)) {
     throw new Error("From this chat a job can deliver only to this chat. Leave out channel and to.");
@@ -56,12 +70,9 @@ async function jobFrom(
   }
   return {
     id: before?.id ?? crypto.randomUUID().slice(0, 8),
-    name: input.name ?? before?.name ?? clip(text, 40),
+    name: input.name ?? before?.name ?? clip(payload.text, 40),
     schedule,
-    payload: {
-      kind: input.payload?.kind ?? before?.payload.kind ?? "systemEvent",
-      text,
-    },
+    payload,
     wakeMode: input.wakeMode ?? before?.wakeMode ?? "now",
     delivery: input.delivery ? { ...before?.delivery, ...input.delivery } : before?.delivery,
     enabled,

@@ -4,7 +4,14 @@ import { param, type Tool, withAliases } from "./tool.js";
 export interface JobInput {
   name?: string;
   schedule?: { kind?: "at" | "every" | "cron"; at?: string; everyMs?: number; expr?: string; tz?: string };
-  payload?: { kind?: "systemEvent" | "agentTurn"; text?: string };
+  /** The last three work without being in the schema. */
+  payload?: {
+    kind?: "systemEvent" | "agentTurn";
+    text?: string;
+    model?: unknown;
+    thinking?: unknown;
+    lightContext?: unknown;
+  };
   wakeMode?: "now" | "next-heartbeat";
   delivery?: { mode?: "none" | "announce"; channel?: string; to?: string };
   enabled?: boolean;
@@ -22,15 +29,14 @@ export interface CronInput {
 
 /** Takes OpenClaw's other forms of a job: `patch`, fields beside `action`, `payload.message` and `sessionTarget`. */
 function adapt(input: Record<string, unknown>): Record<string, unknown> {
+  if (input.runMode === "due") throw new Error("A job that is due fires by itself. To run it now, leave out runMode.");
   const job = input.job ?? input.patch ?? input;
   const named = withAliases(input, { jobId: ["id"] });
   if (!isRecord(job) || !isRecord(job.payload)) return { ...named, job };
   const isTurn = job.sessionTarget === "isolated" || (job.payload.message && !job.payload.text);
-  const payload = {
-    ...withAliases(job.payload, { text: ["message"] }),
-    kind: job.payload.kind ?? (isTurn ? "agentTurn" : undefined),
-  };
-  return { ...named, job: { ...job, payload } };
+  const kind =
+    job.sessionTarget === "current" ? "systemEvent" : (job.payload.kind ?? (isTurn ? "agentTurn" : undefined));
+  return { ...named, job: { ...job, payload: { ...withAliases(job.payload, { text: ["message"] }), kind } } };
 }
 
 export const cron: Tool<CronInput> = {

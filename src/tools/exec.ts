@@ -8,6 +8,9 @@ export interface ExecInput {
   background?: boolean;
   timeout?: number;
   elevated?: boolean;
+  /** These two work without being in the schema. */
+  ask?: unknown;
+  host?: unknown;
 }
 
 export const exec: Tool<ExecInput> = {

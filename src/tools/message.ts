@@ -1,4 +1,4 @@
-import { type OutgoingMessage, param, type Tool, withAliases } from "./tool.js";
+import { isSet, type OutgoingMessage, param, type Tool, withAliases } from "./tool.js";
 
 export const message: Tool<Omit<OutgoingMessage, "agentId" | "session">> = {
   name: "message",
@@ -18,7 +18,7 @@ export const message: Tool<Omit<OutgoingMessage, "agentId" | "session">> = {
   offered: ({ canDeliver }) => canDeliver,
   adapt(input) {
     // To ignore these would send what was not meant to go, or drop what was.
-    const unknown = ["dryRun", "targets", "attachments"].find((name) => input[name]);
+    const unknown = ["dryRun", "targets", "attachments", "threadId", "accountId"].find((name) => isSet(input[name]));
     if (unknown) throw new Error(`${unknown} is not available here. Send one message to one target.`);
     const aliases = { message: ["text", "caption"], target: ["to"], media: ["mediaUrl", "path", "filePath"] };
     return { action: "send", ...withAliases(input, aliases) };

@@ -1,5 +1,11 @@
 import { chosenModel } from "../models/resolve.js";
-import { param, type Tool } from "./tool.js";
+import { param, type Tool, type ToolContext } from "./tool.js";
+
+/** The model that a call names, or null for the default. */
+export function permittedModel(name: string, { session, setup, reader }: ToolContext): string | null {
+  if (reader !== "owner") throw new Error("Only the owner can switch the model.");
+  return chosenModel(setup, name, session.facts.harness as string | undefined);
+}
 
 export const sessionStatus: Tool<{ model?: string }> = {
   name: "session_status",
@@ -12,10 +18,10 @@ export const sessionStatus: Tool<{ model?: string }> = {
       throw new Error("Only this session can be shown. Leave out sessionKey.");
     return input;
   },
-  async run({ model }, { session, setup, reader }) {
+  async run({ model }, context) {
+    const { session } = context;
     if (!model) return session.statusCard();
-    if (reader !== "owner") throw new Error("Only the owner can switch the model.");
-    await session.set({ model: chosenModel(setup, model) });
+    await session.set({ model: permittedModel(model, context) });
     return `${await session.statusCard()}\nThe switch takes effect with the next turn.`;
   },
 };

@@ -1,6 +1,6 @@
 import { THINKING_LEVELS } from "../prompt/facts.js";
 import { sandboxFor } from "./sandbox-facts.js";
-import { param, type Task, type Tool, withAliases } from "./tool.js";
+import { isSet, param, type Task, type Tool, withAliases } from "./tool.js";
 
 export const sessionsSpawn: Tool<Task> = {
   name: "sessions_spawn",
@@ -18,13 +18,15 @@ export const sessionsSpawn: Tool<Task> = {
   offered: ({ setup, depth }) => depth < (setup.settings.subagents?.maxSpawnDepth ?? 1),
   adapt(input, { setup }) {
     // To ignore these would give another sub-agent than the one that was asked for.
-    if ((input.agentId ?? setup.agentId) !== setup.agentId || (input.runtime ?? "subagent") !== "subagent") {
+    if ((input.agentId || setup.agentId) !== setup.agentId || (input.runtime || "subagent") !== "subagent") {
       throw new Error("A sub-agent is always a copy of this agent. Leave out agentId and runtime.");
     }
-    if (input.context === "fork") throw new Error("A sub-agent cannot see this chat. Put what it needs in the task.");
+    if (input.context === "fork" || isSet(input.attachments))
+      throw new Error("A sub-agent cannot see this chat or attachments. Put what it needs in the task.");
     if (input.sandbox === "require" && !sandboxFor(setup, "subagent"))
       throw new Error("Sub-agents have no sandbox here.");
-    return withAliases(input, { label: ["taskName"] });
+    const task = input.task && input.cwd ? `${input.task}\n\nWork in the folder ${input.cwd}.` : input.task;
+    return { ...withAliases(input, { label: ["taskName"] }), task };
   },
   async run(input, { session }) {
     if (!input.task.trim()) throw new Error("Give a task.");

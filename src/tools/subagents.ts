@@ -7,10 +7,10 @@ export const subagents: Tool<{ action?: "list" | "cancel"; taskId?: string }> = 
   description: "List your sub-agents, or cancel one by taskId.",
   parameters: param.object({ action: param.oneOf("list", "cancel"), taskId: param.string() }),
   offered: sessionsSpawn.offered,
-  adapt: (input) => ({
-    ...withAliases(input, { taskId: ["target"] }),
-    ...(input.action === "kill" && { action: "cancel" }),
-  }),
+  adapt(input) {
+    if (input.action === "wait") throw new Error("There is no need to wait. End your turn, and the result will come.");
+    return { ...withAliases(input, { taskId: ["target"] }), ...(input.action === "kill" && { action: "cancel" }) };
+  },
   run({ action = "list", taskId }, { background, session }) {
     const own = background.children.filter(({ requester }) => requester === session.key);
     const listing = own

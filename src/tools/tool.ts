@@ -36,6 +36,8 @@ export interface Task {
   label?: string;
   model?: string;
   thinking?: string;
+  /** It works without being in the schema, and can only shorten the configured time. */
+  runTimeoutSeconds?: unknown;
 }
 
 export interface Child {
@@ -131,6 +133,9 @@ export const withAliases = (
     ]),
   ),
 });
+
+/** Some models fill in each parameter that they know of, with an empty value where they mean none. */
+export const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
 
 export const PATH_ALIASES = { path: ["file_path", "filePath", "file"] };
 

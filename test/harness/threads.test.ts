@@ -143,3 +143,21 @@ test("the reports read a harness's session, and export gives what it was handed"
   for (const text of [sent.system, sent.input]) expect(exported.stdout).toContain(text);
   expect(others.map(({ code, stderr }) => code && stderr)).toEqual([0, 0, 0]);
 });
+
+test("a sub-agent leaves the model to the harness where its parent did", async () => {
+  const { agent, run, plan, log } = await withFakes();
+  plan({ call: { tool: "sessions_spawn", arguments: { task: "Count." } } });
+  await run("gemini");
+  plan({});
+  await agent.idle();
+  const { args } = log().find(({ input }) => input?.endsWith("Count."));
+  expect(args.filter((arg) => arg.startsWith("--model"))).toEqual([]);
+});
+
+test("session_status takes a harness's own name for a model", async () => {
+  const { run, plan } = await withFakes();
+  plan({ call: { tool: "session_status", arguments: { model: "opus" } } });
+  await run("claude");
+  plan({});
+  expect((await run("claude")).sent.args).toContain("--model=opus");
+});

@@ -1,6 +1,6 @@
 // Commands in real bubblewrap.
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { folder, put, skillFile } from "../support/files.js";
@@ -140,4 +140,14 @@ test("non-main leaves the main session outside, and an elevated command needs ap
   const elevated = (facts) => call("exec", { command: "pwd", elevated: true }, { session: "side", ...facts });
   expect(await elevated()).toMatch(/needs approval/);
   expect(await elevated({ approve: () => true })).toBe(workspace);
+});
+
+test("a command cannot create a folder that Git, Proem or a harness would obey, and no trace is left", async () => {
+  const { agent, call, working, workspace } = await start({ workspaceAccess: "rw" });
+  const late = "until [ -e go ]; do sleep 0.02; done; mkdir -p hooks/late";
+  await call("exec", { command: late, background: true });
+  const barred = ["mkdir -p .git/hooks", "mkdir -p hooks/a", "mkdir -p .claude/a", "echo > .mcp.json", "rmdir hooks"];
+  expect(await working([...barred, "touch go"])).toEqual(["touch go"]);
+  await agent.idle();
+  await until(() => expect(readdirSync(workspace)).toEqual(["go"]));
 });

@@ -290,3 +290,15 @@ test("if the sandbox cannot start, nothing runs", async () => {
   expect(await call("exec", { command: ": > ran", elevated: true })).toMatch(/not available/);
   expect(() => readFileSync(join(workspace, "ran"))).toThrow();
 });
+
+test("a command has input only where the call expects it to go on in the background", async () => {
+  const { call } = await startAgent({ config: { tools: { exec: { security: "full", backgroundMs: 60_000 } } } });
+  expect(await call("exec", { command: "cat; test -c /dev/stdin && echo none" })).toBe("none");
+  const sessionId = idOf(await call("exec", { command: "read word; echo $word", yieldMs: 0 }));
+  expect(await call("process", { action: "submit", sessionId, data: "late" })).toBe("Sent.");
+});
+
+test("a call can ask for approval where the rules need none", async () => {
+  const { call } = await startAgent({ config: UNASKED, approve: () => false });
+  expect(await call("exec", { command: "true", ask: "always" })).toMatch(/did not approve/);
+});

@@ -264,3 +264,17 @@ test("proem run tells the user when it adds a job that nothing will fire", async
   expect(stderr).toMatch(/warning: Jobs and heartbeats fire only while "proem chat" or "proem serve" runs/);
   expect(lastWords(model.requests[1])).toContain("neither is running");
 });
+
+test("a job takes OpenClaw's model, lightContext and sessionTarget, and runMode cannot fire it early", async () => {
+  const { add, cron, fire } = await start({ files: { "AGENTS.md": "Mark-AGENTS" } });
+  const payload = { ...TURN, model: "anthropic/claude-haiku-4-5", lightContext: true };
+  const jobId = await add({ schedule: IN_AN_HOUR, payload });
+  expect(await cron({ action: "run", jobId, runMode: "due" })).toMatch(/leave out runMode/);
+  expect(await add({ schedule: IN_AN_HOUR, payload: { ...TURN, model: "nowhere/model" } })).toBe("Error");
+  const current = await add({ schedule: { everyMs: 90 * MINUTE }, payload: TURN, sessionTarget: "current" });
+  expect(await cron({ action: "get", jobId: current })).toContain("systemEvent");
+  skip(61 * MINUTE);
+  const [request] = await fire();
+  expect(request.body.model).toBe("claude-haiku-4-5");
+  expect(request.raw).not.toContain("Mark-AGENTS");
+});

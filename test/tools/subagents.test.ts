@@ -123,3 +123,24 @@ test("closing from inside the host's own callback does not hang", async () => {
   await agent.idle();
   await expect(closed).resolves.toBeUndefined();
 });
+
+test("OpenClaw's further parameters are honoured or refused, and never dropped", async () => {
+  const { agent, model, calls } = await startAgent();
+  model.respond = (request) => (isChild(request) ? { text: "So far", hang: true } : undefined);
+  const results = await calls([
+    spawning("Sort these.", { attachments: [{ name: "a.txt", content: "b a" }] }),
+    spawning("Count the jars.", { cwd: "cellar", attachments: [], agentId: "" }),
+    ["subagents", { action: "wait" }],
+    ["subagents", { action: "steer" }],
+  ]);
+  expect(results).toEqual(
+    [/in the task/, /^Started/, /End your turn/, /Use one of .*cancel/].map((one) => expect.stringMatching(one)),
+  );
+  await until(() => expect(lastWords(model.requests.find(isChild))).toContain("Work in the folder cellar."));
+  await calls([
+    ["subagents", { action: "cancel", taskId: /subagent:[\w-]+/.exec(results[1])[0] }],
+    spawning("Wait.", { runTimeoutSeconds: 0.05 }),
+  ]);
+  await agent.idle();
+  expect(lastWords(model.requests.at(-1))).toContain("it took longer than 0.05 s");
+});

@@ -165,4 +165,4 @@ export const CLAUDE: CliBackend = {
   },
 };
 
-export const claude = cliHarness(CLAUDE);
+export const harness = cliHarness(CLAUDE);

@@ -6,13 +6,13 @@ import type { Env } from "../../disk/paths.js";
 import { type Block, type Prompt, toPrompt } from "../../prompt/blocks.js";
 import type { ToolSpec } from "../../session/record.js";
 import { type Notice, ProemError } from "../../text/notice.js";
-import type { Backend, Layer, Scene } from "../harness/backend.js";
+import type { Backend, ExternalHarness, Layer, Scene } from "../harness/backend.js";
 import type { ToolEndpoint } from "../harness/mcp-tools.js";
 import { modelFor, outfitFor } from "../harness/outfit.js";
-import type { Child } from "../harness/program.js";
-import { harnessOf, lostThread, Progress } from "../harness/progress.js";
+import type { Child, Program } from "../harness/program.js";
+import { externalHarness, lostThread, Progress } from "../harness/progress.js";
 import { paragraphs, planThread, type ThreadPlan } from "../harness/thread.js";
-import type { Harness, Turn } from "../turn.js";
+import type { Outcome, Turn } from "../turn.js";
 
 export interface CliRequest extends ThreadPlan {
   /** The system prompt's file, and standard input. */
@@ -70,7 +70,7 @@ export interface CliBackend extends Backend {
 }
 
 /** All that a turn hands to the program. Live turns, previews and snapshots all come through here. */
-export async function cliRequest(scene: Scene, backend: CliBackend, lost = false): Promise<CliRequest> {
+async function cliRequest(scene: Scene, backend: CliBackend, lost = false): Promise<CliRequest> {
   const notices: Notice[] = [];
   const outfit = await outfitFor(scene, backend, modelFor(scene, backend, notices));
   const plan = planThread(scene, backend, outfit, { lost });
@@ -93,14 +93,14 @@ export async function cliRequest(scene: Scene, backend: CliBackend, lost = false
 /** Feeds the program its turn and follows its output to the end. */
 async function follow(child: Child, backend: CliBackend, launch: Launch, run: Run, seen: Reading): Promise<void> {
   const { input, thread, update, context } = run.request;
-  child.process.stdin.end(input);
+  child.leader.stdin?.end(input);
   for await (const event of child.messages<never>()) {
     Object.assign(seen, launch.read(event));
     if (seen.accepted) await run.progress.open(paragraphs(thread?.unconfirmed, update, context));
     // Background work of its own could keep it alive.
     if (seen.finished) void child.stop();
   }
-  await child.ended;
+  await child.closed;
   if (thread && !seen.accepted && backend.lostThread.test(`${seen.error} ${child.errors}`)) throw lostThread();
   if (seen.error) throw new ProemError("harness-error", `${backend.title} could not finish the turn: ${seen.error}`);
   if (!seen.finished) throw await child.crash();
@@ -112,60 +112,72 @@ function withoutProxy({ NO_PROXY, no_proxy }: Env): Env {
   return { NO_PROXY: hosts, no_proxy: hosts };
 }
 
-export const cliHarness = (backend: CliBackend): Harness =>
-  harnessOf(backend, async (turn, scene, program, lost) => {
-    const request = await cliRequest(scene, backend, lost);
-    const { assembly, after, told, ownTools } = request;
-    const threadId = request.thread?.id ?? randomUUID();
-    const progress = new Progress(turn, backend, request, threadId, request.layers);
-    const approval = ownTools ? backend.approval : undefined;
-    const offered = assembly.tools.filter(({ name }) =>
-      assembly.toolSpecs.some((spec) => spec.name === backend.toolName(name)),
-    );
-    let listed = false;
-    const { serveTools } = await import("../harness/mcp-tools.js");
-    const tools = await serveTools({
-      list() {
-        listed = true;
-        return approval ? [...offered, approval] : offered;
-      },
-      call: async ({ id, name, input }) =>
-        name === approval?.name
-          ? { text: await approval.ask(input as never, progress), failed: false }
-          : progress.callTool(id, backend.toolName(name), input),
-    });
-
-    const seen: Reading = {};
-    let [folder, fault]: [string?, unknown?] = [];
-    try {
-      folder = await mkdtemp(join(tmpdir(), "proem-"));
-      const run: Run = { turn, request, threadId, folder, promptFile: join(folder, "system.md"), tools, progress };
-      await writeFile(run.promptFile, request.system);
-      const launch = await backend.launch(run);
-      const env = { ...withoutProxy(turn.setup.env), ...launch.env };
-      const child = program.start(launch.args, { cwd: launch.cwd, env, signal: turn.signal });
-      await follow(child, backend, launch, run, seen).finally(async () => {
-        await child.stop(0);
-        Object.assign(seen, await launch.finish?.());
-      });
-    } catch (error) {
-      fault = error;
-    }
-    await tools.close();
-    if (folder) await rm(folder, { recursive: true, force: true });
-
-    // The summary has replaced the updates, so from now on the prompt's file holds them.
-    const head = seen.compacted && after.head ? { ...after.head, blocks: told } : undefined;
-    const outcome = await progress.close(Boolean(fault), head && { rebase: { reason: "compaction", head } });
-    if (fault) throw fault;
-    if (offered.length && !listed) {
-      const message = `${backend.title} did not load Proem's tools, so the model had none of them.`;
-      turn.notice({
-        level: "warning",
-        code: "tools-unloaded",
-        message,
-        fix: "Allow the MCP server proem in its settings.",
-      });
-    }
-    return outcome;
+async function attempt(
+  backend: CliBackend,
+  turn: Turn,
+  scene: Scene,
+  program: Program,
+  lost: boolean,
+): Promise<Outcome> {
+  const request = await cliRequest(scene, backend, lost);
+  const { assembly, after, told, ownTools } = request;
+  const threadId = request.thread?.id ?? randomUUID();
+  const progress = new Progress(turn, backend, request, threadId, request.layers);
+  const approval = ownTools ? backend.approval : undefined;
+  const offered = assembly.tools.filter(({ name }) =>
+    assembly.toolSpecs.some((spec) => spec.name === backend.toolName(name)),
+  );
+  let listed = false;
+  const { serveTools } = await import("../harness/mcp-tools.js");
+  const tools = await serveTools({
+    list() {
+      listed = true;
+      return approval ? [...offered, approval] : offered;
+    },
+    call: async ({ id, name, input }) =>
+      name === approval?.name
+        ? { text: await approval.ask(input as never, progress), failed: false }
+        : progress.callTool(id, backend.toolName(name), input),
   });
+
+  const seen: Reading = {};
+  let [folder, fault]: [string?, unknown?] = [];
+  try {
+    folder = await mkdtemp(join(tmpdir(), "proem-"));
+    const run: Run = { turn, request, threadId, folder, promptFile: join(folder, "system.md"), tools, progress };
+    await writeFile(run.promptFile, request.system);
+    const launch = await backend.launch(run);
+    const env = { ...withoutProxy(turn.setup.env), ...launch.env };
+    const child = program.start(launch.args, { cwd: launch.cwd, env, signal: turn.signal });
+    await follow(child, backend, launch, run, seen).finally(async () => {
+      await child.stop(0);
+      Object.assign(seen, await launch.finish?.());
+    });
+  } catch (error) {
+    fault = error;
+  }
+  await tools.close();
+  if (folder) await rm(folder, { recursive: true, force: true });
+
+  // The summary has replaced the updates, so from now on the prompt's file holds them.
+  const head = seen.compacted && after.head ? { ...after.head, blocks: told } : undefined;
+  const outcome = await progress.close(Boolean(fault), head && { rebase: { reason: "compaction", head } });
+  if (fault) throw fault;
+  if (offered.length && !listed) {
+    const message = `${backend.title} did not load Proem's tools, so the model had none of them.`;
+    turn.notice({
+      level: "warning",
+      code: "tools-unloaded",
+      message,
+      fix: "Allow the MCP server proem in its settings.",
+    });
+  }
+  return outcome;
+}
+
+export const cliHarness = (backend: CliBackend): ExternalHarness =>
+  externalHarness(
+    backend,
+    (scene) => cliRequest(scene, backend),
+    (...given) => attempt(backend, ...given),
+  );

@@ -158,4 +158,4 @@ export const GEMINI: CliBackend = {
   },
 };
 
-export const gemini = cliHarness(GEMINI);
+export const harness = cliHarness(GEMINI);

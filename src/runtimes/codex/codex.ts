@@ -1,18 +1,18 @@
 import { realPathOf } from "../../disk/read.js";
 import type { Step } from "../../session/record.js";
-import { messageOf, type Notice, ProemError } from "../../text/notice.js";
-import type { Scene } from "../harness/backend.js";
+import { codeOf, messageOf, type Notice, ProemError } from "../../text/notice.js";
+import type { ExternalHarness, Scene } from "../harness/backend.js";
 import { modelFor } from "../harness/outfit.js";
-import type { Program } from "../harness/program.js";
-import { harnessOf, lostThread, Progress } from "../harness/progress.js";
-import { type Bearings, takeBearings } from "./bearings.js";
+import { Program } from "../harness/program.js";
+import { externalHarness, lostThread, Progress } from "../harness/progress.js";
+import { assumedBearings, type Bearings, takeBearings } from "./bearings.js";
 import { type Params, TurnListener } from "./events.js";
 import { type CodexRequest, codexRequest } from "./request.js";
 import { CODEX, destinationOf } from "./routes.js";
 import { AppServer } from "./rpc.js";
 
 /** Runs `work` with an app-server, which is gone when this returns. */
-export async function withCodex<T>(
+async function withCodex<T>(
   scene: Scene,
   program: Program,
   signal: AbortSignal | undefined,
@@ -62,7 +62,26 @@ const afterCompaction = ({ after }: CodexRequest): Step => ({
     .map((block) => ({ id: block.id, block: { ...block, text: "" } })),
 });
 
-export const codex = harnessOf(CODEX, (turn, scene, program, lost) =>
+/** The route depends on Codex's own config and catalogue. Asking for them starts no thread. */
+async function bearingsFor(scene: Scene): Promise<Bearings> {
+  const notices: Notice[] = [];
+  try {
+    if (!scene.portable)
+      return await withCodex(scene, new Program(CODEX, scene.setup), undefined, async (_, bearings) => bearings);
+  } catch (error) {
+    if (codeOf(error) !== "harness-missing") throw error;
+    const message = "Codex is not installed, so this assumes its default settings.";
+    notices.push({ level: "info", code: "harness-missing", message });
+  }
+  return { ...assumedBearings(modelFor(scene, CODEX, notices)), notices };
+}
+
+const preview: ExternalHarness["preview"] = async (scene) => {
+  const request = await codexRequest(scene, await bearingsFor(scene));
+  return { ...request, parameters: { thread: request.threadParams, turn: request.turnParams } };
+};
+
+export const harness = externalHarness(CODEX, preview, (turn, scene, program, lost) =>
   withCodex(scene, program, turn.signal, async (server, bearings) => {
     let listener: TurnListener | undefined;
     server.listener = (method, params: Params) => {

@@ -51,7 +51,7 @@ export class AppServer {
   }
 
   #send(message: object): void {
-    this.#child.process.stdin.write(`${JSON.stringify(message)}\n`);
+    this.#child.leader.stdin?.write(`${JSON.stringify(message)}\n`);
   }
 
   async call<Result>(method: string, params: object): Promise<Result> {

@@ -6,11 +6,13 @@ import type { PromptInputs } from "../../prompt/build.js";
 import type { SessionState } from "../../session/state.js";
 import type { AgentCore } from "../core.js";
 import type { Placed } from "../plan.js";
+import type { PreviewedTurn } from "../preview.js";
+import type { Harness } from "../turn.js";
 
 /** What Proem knows of another agent program. */
 export interface Backend {
   /** Its command, and its key under `harnesses` in the config. */
-  name: "codex" | "claude" | "gemini";
+  name: keyof NonNullable<Setup["config"]["harnesses"]>;
   title: string;
   npmPackage: string;
   /** The oldest release on which Proem's routing and switches were checked. */
@@ -39,6 +41,21 @@ export interface Scene extends Placed {
 export interface Layer {
   name: string;
   text: string;
+}
+
+export interface HarnessPreview extends PreviewedTurn {
+  /** The texts that the turn would hand over. A thread that is under way gets only what is new. */
+  layers: Layer[];
+  ownTools: boolean;
+  /** For Codex: the parameters of its thread and turn. */
+  parameters?: { thread: object; turn: object };
+}
+
+/** All that the rest of Proem needs of another agent program. */
+export interface ExternalHarness {
+  backend: Backend;
+  run: Harness;
+  preview(scene: Scene): Promise<Omit<HarnessPreview, "before">>;
 }
 
 /** How Proem names itself in a protocol's handshake. */

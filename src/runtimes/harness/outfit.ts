@@ -10,6 +10,8 @@ import { assembleInSession } from "../plan.js";
 import type { Backend, Scene } from "./backend.js";
 
 const VENDORS = ["openai", "openai-codex", "anthropic", "claude-cli", "google", "google-gemini-cli"];
+/** Stands for the model where the harness chooses it. A sub-agent inherits this name. */
+const OWN_CHOICE = "default";
 /** What a harness's own tools can do, by the names that tool policy uses. */
 const POWERS = ["read", "write", "edit", "exec"];
 const FURTHER_POWERS = ["apply_patch", "web_search", "web_fetch"];
@@ -32,7 +34,7 @@ export function modelFor({ setup, facts }: Scene, backend: Backend, notices: Not
   const [asked, usual] = [facts.model, modelRefs(setup.settings.model)[0]].map((ref) =>
     ref ? resolveModel(setup, ref).settings : undefined,
   );
-  if (asked) {
+  if (asked && asked.id !== OWN_CHOICE) {
     if (providers.includes(asked.provider) || !VENDORS.includes(asked.provider)) return asked.id;
     notices.push({
       level: "warning",
@@ -70,7 +72,7 @@ export async function outfitFor(
   adjust = (inputs: PromptInputs): PromptInputs => inputs,
 ): Promise<Outfit> {
   const { core, state, facts, message, portable = (inputs) => inputs } = scene;
-  const ref = `${backend.providers[0]}/${model ?? "default"}`;
+  const ref = `${backend.providers[0]}/${model ?? OWN_CHOICE}`;
   const offered = (inputs: PromptInputs): string[] => {
     const replaced = keepsOwnTools(scene, backend, ref, inputs) ? backend.standsInFor : [];
     return (inputs.tools ?? []).filter((name) => !replaced.includes(name));

@@ -1,4 +1,3 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { text as textOf } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -8,16 +7,12 @@ import { clip } from "../../text/clip.js";
 import { ProemError } from "../../text/notice.js";
 import { oneLine } from "../../text/quote.js";
 import { isRecord } from "../../text/values.js";
+import { ProcessGroup } from "../../tools/shell/group.js";
 import type { Backend } from "./backend.js";
 
 const GRACE_MS = 2000;
 const QUERY_TIMEOUT_MS = 60_000;
 const KEPT_ERROR_CHARS = 4000;
-
-const running = new Set<Child>();
-process.once("exit", () => {
-  for (const child of running) child.kill("SIGKILL");
-});
 
 interface Launch {
   cwd?: string;
@@ -25,53 +20,32 @@ interface Launch {
   signal?: AbortSignal;
 }
 
-/** A run of a harness, in a process group of its own so that nothing that it started outlives it. */
-export class Child {
-  readonly process: ChildProcessWithoutNullStreams;
-  /** Says how it ended. */
-  readonly ended: Promise<string>;
+/** A run of a harness. Nothing that it started outlives it. */
+export class Child extends ProcessGroup {
   /** The end of its standard error. */
   errors = "";
   readonly #title: string;
 
   constructor(title: string, path: string, args: string[], { cwd, env, signal }: Launch) {
     signal?.throwIfAborted();
+    super(path, args, { cwd, env, takesInput: true });
     this.#title = title;
-    const child = spawn(path, args, { cwd, env, detached: true });
-    this.process = child;
-    running.add(this);
-    child.stdin.on("error", () => undefined);
-    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    this.leader.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.errors = (this.errors + text).slice(-KEPT_ERROR_CHARS);
+    });
+    this.leader.once("exit", () => {
+      this.signal("SIGKILL");
+      setTimeout(() => this.dropOutput(), GRACE_MS).unref();
     });
     const abort = (): void => void this.stop(0);
     signal?.addEventListener("abort", abort);
-    this.ended = new Promise<string>((resolve) => {
-      child.once("error", (error) => resolve(`could not start (${error.message})`));
-      child.once("close", (code, name) => resolve(name ? `was ended by ${name}` : `exited with code ${code}`));
-      child.once("exit", () => {
-        this.kill("SIGKILL");
-        // A process that left the group could hold the pipes open for ever.
-        setTimeout(() => [child.stdout, child.stderr].map((pipe) => pipe.destroy()), GRACE_MS).unref();
-      });
-    }).finally(() => {
-      running.delete(this);
-      signal?.removeEventListener("abort", abort);
-    });
-  }
-
-  kill(signal: NodeJS.Signals): void {
-    try {
-      if (this.process.pid) process.kill(-this.process.pid, signal);
-    } catch {
-      // The group has already gone.
-    }
+    void this.closed.then(() => signal?.removeEventListener("abort", abort));
   }
 
   /** The JSON objects that it prints, one to a line. A wrapper script may print other lines. */
   async *messages<Message>(): AsyncGenerator<Message> {
-    const lines = createInterface({ input: this.process.stdout });
-    void this.ended.then(() => lines.close());
+    const lines = createInterface({ input: this.leader.stdout });
+    void this.closed.then(() => lines.close());
     for await (const line of lines) {
       let message: unknown;
       try {
@@ -85,20 +59,20 @@ export class Child {
 
   /** Gives it time to save its thread and leave, and then ends it. */
   async stop(patienceMs = GRACE_MS): Promise<void> {
-    this.process.stdin.end();
+    this.leader.stdin?.end();
     for (const [ms, signal] of [
       [patienceMs, "SIGTERM"],
       [GRACE_MS, "SIGKILL"],
     ] as const) {
-      if (await Promise.race([this.ended, sleep(ms, "", { ref: false })])) return;
-      this.kill(signal);
+      if (await Promise.race([this.closed, sleep(ms, "", { ref: false })])) return;
+      this.signal(signal);
     }
-    await this.ended;
+    await this.closed;
   }
 
   /** The error for a run that ended before its work was done. */
   async crash(): Promise<ProemError> {
-    const how = await this.ended;
+    const how = await this.closed;
     const last = this.errors.split("\n").filter((line) => line.trim() && !/^\s+at /.test(line));
     const said = last.length ? `: ${clip(oneLine(last.slice(-2).join(" ")), 400)}` : ".";
     return new ProemError(
@@ -146,10 +120,10 @@ export class Program {
   async query(args: string[], signal?: AbortSignal): Promise<string> {
     const limit = AbortSignal.timeout(QUERY_TIMEOUT_MS);
     const child = this.start(args, { signal: signal ? AbortSignal.any([signal, limit]) : limit });
-    child.process.stdin.end();
-    const [output] = await Promise.all([textOf(child.process.stdout).catch(() => ""), child.ended]);
+    child.leader.stdin?.end();
+    const [output] = await Promise.all([textOf(child.leader.stdout).catch(() => ""), child.closed]);
     signal?.throwIfAborted();
-    if (child.process.exitCode !== 0) throw await child.crash();
+    if (child.leader.exitCode !== 0) throw await child.crash();
     return output;
   }
 

@@ -10,7 +10,7 @@ import type { ApprovalRequest } from "../../tools/tool.js";
 import { isAbsent } from "../choose-tools.js";
 import { runToolCall, toolContext } from "../tool-runner.js";
 import type { Harness, Outcome, Turn } from "../turn.js";
-import type { Backend, Layer, Scene } from "./backend.js";
+import type { Backend, ExternalHarness, Layer, Scene } from "./backend.js";
 import { Program } from "./program.js";
 import type { Thread, ThreadPlan } from "./thread.js";
 
@@ -143,12 +143,12 @@ export class Progress {
 }
 
 /** A harness from one attempt at a turn. If the stored thread is gone, a second attempt starts a new one. */
-export const harnessOf =
-  (
-    backend: Backend,
-    attempt: (turn: Turn, scene: Scene, program: Program, lost: boolean) => Promise<Outcome>,
-  ): Harness =>
-  async (turn) => {
+export function externalHarness(
+  backend: Backend,
+  preview: ExternalHarness["preview"],
+  attempt: (turn: Turn, scene: Scene, program: Program, lost: boolean) => Promise<Outcome>,
+): ExternalHarness {
+  const run: Harness = async (turn) => {
     const program = new Program(backend, turn.setup);
     const { state } = turn.session;
     const scene = { ...turn, state };
@@ -166,3 +166,5 @@ export const harnessOf =
       throw error;
     }
   };
+  return { backend, preview, run };
+}

@@ -36,15 +36,18 @@ export function codePaths(setup: Setup): string[] {
       root,
       ...namesIn(root).map((name) => join(root, name)),
     ]),
-    ...CODE_FOLDERS.map((name) => join(workspace, name)),
+    ...WORKSPACE_CODE.map((name) => join(workspace, name)),
     ...programs,
     ...sectionFiles(setup),
     join(PACKAGE_ROOT, "dist"),
   ];
 }
 
-/** Folders whose settings make Git, Proem or a harness run a command, wherever they lie. */
-export const CODE_FOLDERS = [".git", ".openclaw", ".proem", ".claude", ".codex", ".gemini"];
+/** Names whose settings make Git, Proem or a harness run a command, wherever they lie. */
+export const SETUP_NAMES = [".git", ".openclaw", ".proem", ".claude", ".codex", ".gemini", ".mcp.json"];
+
+/** Elsewhere than at the top of the workspace, `hooks` is an ordinary name. */
+export const WORKSPACE_CODE = [...SETUP_NAMES, "hooks"];
 
 /** The usual places count even when others are in use, since the next run may look there. */
 export const stateFolders = ({ stateDir, openclawDir, home }: Setup): string[] => [

@@ -6,7 +6,7 @@ import { statOf } from "../../disk/stamps.js";
 import { standardName } from "../../workspace/select.js";
 import { SCRATCH } from "../sandbox-facts.js";
 import { realTarget } from "./links.js";
-import { CODE_FOLDERS, codePaths, secretFiles, stateFolders } from "./protected.js";
+import { codePaths, SETUP_NAMES, secretFiles, stateFolders } from "./protected.js";
 import type { Target } from "./target.js";
 
 export type Use = "read" | "write";
@@ -14,7 +14,7 @@ export type Use = "read" | "write";
 const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).+)?$/i;
 const CONFIG_FILE = /^(proem|openclaw|clawdbot)\.json(\.bak.*)?$/i;
 const MANIFESTS = ["HOOK.md", "openclaw.plugin.json"];
-const CODE_NAMES = new Set([...CODE_FOLDERS, ...MANIFESTS, ".mcp.json"].map((name) => name.toLowerCase()));
+const CODE_NAMES = new Set([...SETUP_NAMES, ...MANIFESTS].map((name) => name.toLowerCase()));
 const ARCHIVE = /\.(zip|tar|t?gz|bz2|xz|zst|7z|rar|bundle|sqlite3?|db)$/i;
 /** The stem of MEMORY.md.bak, #USER.md#, USER (1).md or memory-2025.md, but not of user-guide.md. */
 const COPY = /^#?([a-z]+)(?:$|[.~ (]|[_-](?:\d|old|bak|backup|copy|archive))/i;

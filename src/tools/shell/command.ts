@@ -1,7 +1,7 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Env, findProgram } from "../../disk/paths.js";
 import { characterEdge } from "../../text/clip.js";
+import { ProcessGroup } from "./group.js";
 
 const MAX_OUTPUT_CHARS = 2_000_000;
 const GRACE_MS = 1000;
@@ -11,12 +11,15 @@ export const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Skills are written for bash. Without `--norc` it takes a socket on its input for ssh, and runs ~/.bashrc. */
 const SHELL = findProgram("/bin/bash", {}) ? ["/bin/bash", "--norc", "-c"] : ["/bin/sh", "-c"];
 
-const live = new Set<Command>();
-process.once("exit", () => {
-  for (const command of live) command.signalGroup("SIGKILL");
-});
+interface Options {
+  prefix?: string[];
+  cwd?: string;
+  env: Env;
+  timeoutSeconds: number;
+  takesInput?: boolean;
+}
 
-/** A command in a process group of its own, so that ending it ends all that it started. */
+/** A shell command, with its output and its timeout. */
 export class Command {
   readonly line: string;
   /** Settles once it has ended and its output is in. */
@@ -32,41 +35,30 @@ export class Command {
   outcome: string | undefined;
   succeeded = false;
   #stoppedFor: string | undefined;
-  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #group: ProcessGroup;
 
-  constructor(line: string, options: { prefix?: string[]; cwd?: string; env: Env; timeoutSeconds: number }) {
-    const { prefix = [], cwd, env, timeoutSeconds } = options;
+  constructor(line: string, { prefix = [], cwd, env, timeoutSeconds, takesInput }: Options) {
     const [program = "", ...args] = [...prefix, ...SHELL, line];
     this.line = line;
-    const child = spawn(program, args, { cwd, env, detached: true });
-    this.#child = child;
-    live.add(this);
-    for (const stream of [child.stdout, child.stderr])
+    this.#group = new ProcessGroup(program, args, { cwd, env, takesInput });
+    const { leader, closed } = this.#group;
+    for (const stream of [leader.stdout, leader.stderr])
       stream.setEncoding("utf8").on("data", (text: string) => this.#take(text));
-    child.stdin.on("error", () => undefined);
     const timer = setTimeout(
       () => this.stop(`timed out after ${timeoutSeconds} s`),
       Math.min(timeoutSeconds * 1000, MAX_TIMER_MS),
     );
-    this.ended = new Promise((resolve) => {
-      const finish = (outcome: string): void => {
-        this.outcome ??= this.#stoppedFor ?? outcome;
-        resolve();
-      };
-      child.once("error", (error) => finish(`could not start: ${error.message}`));
-      child.once("close", (code, signal) => {
-        this.succeeded = code === 0 && !this.#stoppedFor;
-        finish(signal ? `was ended by ${signal}` : `exited with code ${code}`);
-      });
+    this.ended = closed.then((how) => {
+      this.succeeded = leader.exitCode === 0 && !this.#stoppedFor;
+      this.outcome = this.#stoppedFor ?? how;
     });
-    const exited = new Promise<void>((resolve) => child.once("exit", () => setTimeout(resolve, DRAIN_MS).unref()));
+    const exited = new Promise<void>((resolve) => leader.once("exit", () => setTimeout(resolve, DRAIN_MS).unref()));
     this.returned = Promise.race([this.ended, exited.then(() => (this.#stoppedFor ? this.ended : undefined))]);
     this.gone = this.ended.then(async () => {
       // What it left behind stays under its timeout, but does not keep this process alive.
       timer.unref();
-      while (!this.#stoppedFor && this.signalGroup(0)) await sleep(GRACE_MS, undefined, { ref: false });
+      while (!this.#stoppedFor && this.#group.signal(0)) await sleep(GRACE_MS, undefined, { ref: false });
       clearTimeout(timer);
-      if (!this.#stoppedFor) live.delete(this);
     });
   }
 
@@ -78,25 +70,13 @@ export class Command {
     this.dropped += cut;
   }
 
-  /** Gives false if the group has gone. */
-  signalGroup(signal: NodeJS.Signals | 0): boolean {
-    try {
-      return Boolean(this.#child.pid && process.kill(-this.#child.pid, signal));
-    } catch {
-      return false;
-    }
-  }
-
   async stop(reason: string): Promise<void> {
-    if (!live.has(this)) return;
+    if (!this.#group.live) return;
     this.#stoppedFor ??= reason;
-    this.signalGroup("SIGTERM");
+    this.#group.signal("SIGTERM");
     await this.wait(GRACE_MS);
-    this.signalGroup("SIGKILL");
-    live.delete(this);
-    // A process that left the group could hold the pipes open for ever.
-    this.#child.stdout.destroy();
-    this.#child.stderr.destroy();
+    this.#group.signal("SIGKILL");
+    this.#group.dropOutput();
     await this.ended;
   }
 
@@ -112,8 +92,10 @@ export class Command {
   }
 
   send(data: string, eof: boolean): void {
-    if (this.outcome || !this.#child.stdin.writable) throw new Error("The command no longer takes input.");
-    if (eof) this.#child.stdin.end(data);
-    else this.#child.stdin.write(data);
+    const { stdin } = this.#group.leader;
+    if (this.outcome) throw new Error("The command no longer takes input.");
+    if (!stdin?.writable) throw new Error("Its input is closed. To send a command input, start it with background.");
+    if (eof) stdin.end(data);
+    else stdin.write(data);
   }
 }

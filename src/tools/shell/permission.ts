@@ -37,16 +37,18 @@ export async function requireApproval(
   if (approved !== true) throw new Error("The user did not approve this. Do not try it another way.");
 }
 
+interface Wish {
+  command: string;
+  workdir: string;
+  env: Record<string, string>;
+  elevated: boolean;
+  /** The call itself wants the owner asked. */
+  asked: boolean;
+}
+
 /** Returns if a command may run, asking first where the rules say so. */
-export async function permitCommand(
-  context: ToolContext,
-  {
-    command,
-    workdir,
-    env,
-    elevated,
-  }: { command: string; workdir: string; env: Record<string, string>; elevated: boolean },
-): Promise<void> {
+export async function permitCommand(context: ToolContext, wish: Wish): Promise<void> {
+  const { command, workdir, env, elevated, asked } = wish;
   const { security, ask, allowlist = [], safeBins = [] } = execSettings(context.setup);
   if (security === "deny") throw new Error("Commands are switched off: tools.exec.security is deny.");
   // A variable such as PATH can turn an allowed command into any other.
@@ -54,13 +56,13 @@ export async function permitCommand(
     .map(([name, value]) => ` ${word(name)}=${word(value)}`)
     .join("");
   const allowed = security === "full" || (!variables && isAllowlisted(command, allowlist, safeBins));
-  if (allowed && ask !== "always" && !elevated) return;
+  if (allowed && ask !== "always" && !elevated && !asked) return;
   if (!allowed && ask === "off")
     throw new Error("This command is not on tools.exec.allowlist, and tools.exec.ask is off.");
   const why = elevated
     ? "It would run outside the sandbox."
     : allowed
-      ? "Every command needs approval."
+      ? `${asked ? "This" : "Every"} command needs approval.`
       : "It is not on the allowlist.";
   const detail = `In ${word(workdir)}${variables && ` with${variables}`}. ${why}`;
   await requireApproval(

@@ -10,6 +10,7 @@ import { sandboxPrefix } from "./bubblewrap.js";
 import { Command } from "./command.js";
 import { commandEnvironment } from "./environment.js";
 import { execSettings, permitCommand } from "./permission.js";
+import { withPlaceholders } from "./placeholders.js";
 import { assertRoom, enlist, type Listed, newOutput } from "./table.js";
 
 const WAKE_OUTPUT_CHARS = 2000;
@@ -17,7 +18,7 @@ const WAKE_OUTPUT_CHARS = 2000;
 async function start(input: ExecInput, context: ToolContext): Promise<Command> {
   const { setup, background, session } = context;
   const { timeoutSec, timeoutSeconds = 1800 } = execSettings(setup);
-  const elevated = Boolean(input.elevated && context.sandbox);
+  const elevated = Boolean((input.elevated || input.host === "gateway") && context.sandbox);
   if (elevated && !context.sandbox?.elevated)
     throw new Error("Elevated commands are not available: tools.elevated.enabled is off.");
   const sandbox = elevated ? undefined : context.sandbox;
@@ -25,19 +26,30 @@ async function start(input: ExecInput, context: ToolContext): Promise<Command> {
   if (!sandbox && !statOf(workdir)?.isDirectory()) throw new Error(`The workdir ${workdir} is not a folder.`);
   assertRoom(context);
   const extra = Object.fromEntries(Object.entries(input.env ?? {}).map(([name, value]) => [name, String(value)]));
-  await permitCommand(context, { command: input.command, workdir, env: extra, elevated });
+  await permitCommand(context, {
+    command: input.command,
+    workdir,
+    env: extra,
+    elevated,
+    asked: input.ask === "always",
+  });
 
   // Set inside the sandbox, so that a variable such as LD_PRELOAD cannot act on bubblewrap itself.
   const inside = Object.entries(extra).flatMap(([name, value]) => ["--setenv", name, value]);
-  const prefix = sandbox && [...(await sandboxPrefix(context, sandbox, workdir)), ...inside];
   const lifetime = background.lifetime(session.key);
-  for (const signal of [context.signal, lifetime]) signal.throwIfAborted();
-  const command = new Command(input.command, {
-    prefix,
-    cwd: sandbox ? undefined : workdir,
-    env: { ...commandEnvironment(context, Boolean(sandbox)), ...(!sandbox && extra) },
-    timeoutSeconds: Math.max(input.timeout ?? 0, 0) || (timeoutSec ?? timeoutSeconds),
-  });
+  const launch = async (): Promise<Command> => {
+    const prefix = sandbox && [...(await sandboxPrefix(context, sandbox, workdir)), ...inside];
+    for (const signal of [context.signal, lifetime]) signal.throwIfAborted();
+    return new Command(input.command, {
+      prefix,
+      cwd: sandbox ? undefined : workdir,
+      env: { ...commandEnvironment(context, Boolean(sandbox)), ...(!sandbox && extra) },
+      timeoutSeconds: Math.max(input.timeout ?? 0, 0) || (timeoutSec ?? timeoutSeconds),
+      // A program such as ripgrep reads its input whenever that is open, and would wait on it for ever.
+      takesInput: input.background === true || input.yieldMs !== undefined,
+    });
+  };
+  const command = await (sandbox?.workspaceAccess === "rw" ? withPlaceholders(setup.workspace, launch) : launch());
   const stop = (): void => background.track(command.stop("was stopped, because its agent ended"));
   lifetime.addEventListener("abort", stop, { once: true });
   command.gone.then(() => lifetime.removeEventListener("abort", stop));
