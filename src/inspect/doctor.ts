@@ -1,11 +1,9 @@
 import type { Setup } from "../config/setup.js";
-import { CLAUDE } from "../runtimes/cli-harness/claude.js";
-import { GEMINI } from "../runtimes/cli-harness/gemini.js";
-import { CODEX } from "../runtimes/codex/routes.js";
 import type { AgentCore } from "../runtimes/core.js";
 import type { Assembly } from "../runtimes/facade.js";
 import { checkFacts } from "../runtimes/facts.js";
 import { Program } from "../runtimes/harness/program.js";
+import { loadHarness } from "../runtimes/harnesses.js";
 import type { TurnFacts } from "../runtimes/options.js";
 import { harnessOf } from "../runtimes/run.js";
 import { NO_SCHEDULER, readAgenda, schedulerIsRunning } from "../session/jobs.js";
@@ -37,9 +35,9 @@ async function sandboxFindings({ settings, env }: Setup): Promise<Notice[]> {
 }
 
 /** Looking for the program throws where it is absent, with the way to install it. */
-function harnessFindings(setup: Setup, facts: TurnFacts): Notice[] {
-  const backend = [CODEX, CLAUDE, GEMINI].find(({ name }) => name === harnessOf(facts, setup));
-  if (backend) new Program(backend, setup);
+async function harnessFindings(setup: Setup, facts: TurnFacts): Promise<Notice[]> {
+  const name = harnessOf(facts, setup);
+  if (name !== "embedded") new Program((await loadHarness(name)).backend, setup);
   return [];
 }
 

@@ -8,7 +8,7 @@ export interface ExecInput {
   background?: boolean;
   timeout?: number;
   elevated?: boolean;
-  /** These two work without being in the schema. */
+  /** These two work without being in the schema. In a sandbox, the host `gateway` means `elevated`. */
   ask?: unknown;
   host?: unknown;
 }

@@ -23,7 +23,7 @@ test("each line is a turn, with replies on standard output and tool calls and us
   const { chat, model } = await start({ files: { "a.txt": "jam" } });
   model.script.push(
     { call: { name: "read", input: { path: "a.txt" } } },
-    { text: "[[reply_to_current]] It says jam." },
+    { text: "[[reply_to_current]] It says jam.\nNO_REPLY" },
     { text: "NO_REPLY", usage: { input: 2000, cached: 1900 } },
   );
   const { code, stdout, stderr } = await chat(["\ufeffRead it.", "", "Thanks."]);

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { THINKING_LEVELS } from "../../prompt/facts.js";
+import { HARNESS_NAMES } from "../harness-names.js";
 import { count, duration, flag, key, names, positive, text, timeZone } from "./keys.js";
 import { tools } from "./tools.js";
 
@@ -91,7 +92,7 @@ export const agentKeys = {
     "The thinking level. `ultra` is read as `max`. Default: off.",
   ),
   reasoningDefault: key(z.enum(["off", "on", "stream"]), "Whether the user sees the model's reasoning. Default: off."),
-  harness: key(z.enum(["embedded", "codex", "claude", "gemini"]), "What runs a turn. Default: embedded."),
+  harness: key(z.enum(["embedded", ...HARNESS_NAMES]), "What runs a turn. Default: embedded."),
   bootstrapMaxChars: key(positive, "Characters of one workspace file in the prompt. Default: 20000."),
   bootstrapTotalMaxChars: key(positive, "Characters of all workspace files together. Default: 60000."),
   bootstrapPromptTruncationWarning: key(

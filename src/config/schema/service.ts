@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { HARNESS_NAMES, type HarnessName } from "../harness-names.js";
 import { count, duration, flag, key, names, positive, secret, text } from "./keys.js";
 
 const harness = z.object({
@@ -8,11 +9,9 @@ const harness = z.object({
   ownTools: key(flag, "False switches its own tools off, even for the owner. Default: on while no tool rule is set."),
 });
 
-export const harnesses = z.object({
-  codex: key(harness, "Codex."),
-  claude: key(harness, "Claude Code."),
-  gemini: key(harness, "Gemini CLI."),
-});
+const entries = HARNESS_NAMES.map((name) => [name, key(harness, `The program \`${name}\`.`)] as const);
+
+export const harnesses = z.object(Object.fromEntries(entries) as Record<HarnessName, (typeof entries)[number][1]>);
 
 export const storage = z.object({
   postgresUrl: key(secret, "Keeps sessions and jobs in this PostgreSQL database, not in files."),

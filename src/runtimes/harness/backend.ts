@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { HarnessName } from "../../config/harness-names.js";
 import type { Setup } from "../../config/setup.js";
 import { PACKAGE_ROOT } from "../../disk/paths.js";
 import type { PromptInputs } from "../../prompt/build.js";
@@ -12,7 +13,7 @@ import type { Harness } from "../turn.js";
 /** What Proem knows of another agent program. */
 export interface Backend {
   /** Its command, and its key under `harnesses` in the config. */
-  name: keyof NonNullable<Setup["config"]["harnesses"]>;
+  name: HarnessName;
   title: string;
   npmPackage: string;
   /** The oldest release on which Proem's routing and switches were checked. */

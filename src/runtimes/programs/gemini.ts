@@ -9,7 +9,7 @@ import { statOf } from "../../disk/stamps.js";
 import { writeAtomically } from "../../disk/write.js";
 import { ProemError } from "../../text/notice.js";
 import { valueAt } from "../../text/values.js";
-import { type CliBackend, cliHarness, type Launch, type Run } from "./driver.js";
+import { type CliBackend, cliHarness, type Launch, type Run } from "../harness/cli-driver.js";
 
 const PREFIX = "mcp_proem_";
 /** It drops the rest of a longer input. */
@@ -83,7 +83,7 @@ function latestSummary(setup: Setup, cwd: string, threadId: string): string | un
   return start < 0 ? undefined : text.slice(start, text.indexOf("</state_snapshot>", start));
 }
 
-export const GEMINI: CliBackend = {
+const GEMINI: CliBackend = {
   name: "gemini",
   title: "Gemini CLI",
   npmPackage: "@google/gemini-cli",

@@ -1,15 +1,15 @@
 import { realPathOf } from "../../disk/read.js";
 import type { Step } from "../../session/record.js";
 import { codeOf, messageOf, type Notice, ProemError } from "../../text/notice.js";
+import { assumedBearings, type Bearings, takeBearings } from "../codex/bearings.js";
+import { type Params, TurnListener } from "../codex/events.js";
+import { type CodexRequest, codexRequest } from "../codex/request.js";
+import { CODEX, destinationOf } from "../codex/routes.js";
+import { AppServer } from "../codex/rpc.js";
 import type { ExternalHarness, Scene } from "../harness/backend.js";
 import { modelFor } from "../harness/outfit.js";
 import { Program } from "../harness/program.js";
 import { externalHarness, lostThread, Progress } from "../harness/progress.js";
-import { assumedBearings, type Bearings, takeBearings } from "./bearings.js";
-import { type Params, TurnListener } from "./events.js";
-import { type CodexRequest, codexRequest } from "./request.js";
-import { CODEX, destinationOf } from "./routes.js";
-import { AppServer } from "./rpc.js";
 
 /** Runs `work` with an app-server, which is gone when this returns. */
 async function withCodex<T>(

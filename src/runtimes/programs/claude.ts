@@ -6,7 +6,7 @@ import { realPathOf } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
 import { param } from "../../tools/tool.js";
 import type { Assembly } from "../facade.js";
-import { type CliBackend, cliHarness, type Launch, type Run } from "./driver.js";
+import { type CliBackend, cliHarness, type Launch, type Run } from "../harness/cli-driver.js";
 
 const PREFIX = "mcp__proem__";
 const BOUNDARY = "__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__";
@@ -89,7 +89,7 @@ function readRules({ skills, skillRoots, inputs: { host } }: Assembly): string[]
   return [...new Set([...folders, ...folders.map(realPathOf)])].map((folder) => `Read(/${asPattern(folder)}/**)`);
 }
 
-export const CLAUDE: CliBackend = {
+const CLAUDE: CliBackend = {
   name: "claude",
   title: "Claude Code",
   npmPackage: "@anthropic-ai/claude-code",

@@ -6,15 +6,15 @@ import type { Env } from "../../disk/paths.js";
 import { type Block, type Prompt, toPrompt } from "../../prompt/blocks.js";
 import type { ToolSpec } from "../../session/record.js";
 import { type Notice, ProemError } from "../../text/notice.js";
-import type { Backend, ExternalHarness, Layer, Scene } from "../harness/backend.js";
-import type { ToolEndpoint } from "../harness/mcp-tools.js";
-import { modelFor, outfitFor } from "../harness/outfit.js";
-import type { Child, Program } from "../harness/program.js";
-import { externalHarness, lostThread, Progress } from "../harness/progress.js";
-import { paragraphs, planThread, type ThreadPlan } from "../harness/thread.js";
 import type { Outcome, Turn } from "../turn.js";
+import type { Backend, ExternalHarness, Layer, Scene } from "./backend.js";
+import type { ToolEndpoint } from "./mcp-tools.js";
+import { modelFor, outfitFor } from "./outfit.js";
+import type { Child, Program } from "./program.js";
+import { externalHarness, lostThread, Progress } from "./progress.js";
+import { paragraphs, planThread, type ThreadPlan } from "./thread.js";
 
-export interface CliRequest extends ThreadPlan {
+interface CliRequest extends ThreadPlan {
   /** The system prompt's file, and standard input. */
   system: string;
   input: string;
@@ -36,7 +36,7 @@ export interface Run {
 }
 
 /** What one line of output means for the turn, beyond what it says to `progress`. */
-export interface Reading {
+interface Reading {
   /** The program has taken the message into its thread. */
   accepted?: boolean;
   compacted?: boolean;
@@ -128,7 +128,7 @@ async function attempt(
     assembly.toolSpecs.some((spec) => spec.name === backend.toolName(name)),
   );
   let listed = false;
-  const { serveTools } = await import("../harness/mcp-tools.js");
+  const { serveTools } = await import("./mcp-tools.js");
   const tools = await serveTools({
     list() {
       listed = true;
