@@ -5,7 +5,7 @@ import { clip } from "../text/clip.js";
 import { oneLine, printable } from "../text/quote.js";
 import { aside, paint, print, printNotice, write } from "./output.js";
 
-export interface TurnPrinter {
+interface TurnPrinter {
   onEvent(event: TurnEvent): void;
   /** Ends the line, and prints a reply that did not stream. Call it without a result after a failure. */
   finish(result?: TurnResult): void;

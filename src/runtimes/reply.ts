@@ -14,7 +14,7 @@ export interface Reply {
   speech?: { text?: string; settings: Record<string, string> };
 }
 
-export interface ReplyOptions {
+interface ReplyOptions {
   /** It answers a heartbeat, so an acknowledgement may carry up to `ackMaxChars` of other text and still be dropped. */
   heartbeat?: boolean;
   ackMaxChars?: number;

@@ -27,7 +27,8 @@ export function statusCard(
     `Time: ${timestamp(setup)}`,
     `Session: ${key}, ${plural(turns, "turn")}`,
     `Model: ${model?.ref ?? "none"}, thinking ${inputs.thinking ?? "off"}`,
-    `Context: ${used} tokens${window ? ` of ${window} (${share(used, window)})` : ""}`,
+    // A harness reports only the sum of a turn's requests, and a rebase makes the last count void.
+    (last || !turns) && `Context: ${used} tokens${window ? ` of ${window} (${share(used, window)})` : ""}`,
     `Cache: ${usage.cacheRead} of ${usage.input} input tokens (${share(usage.cacheRead, usage.input)})`,
     cut.length &&
       `Cut: ${cut.map((file) => `${file.name} (${file.injectedChars} of ${file.rawChars} characters)`).join(", ")}`,

@@ -65,7 +65,7 @@ function permits({ profile = "full", allow = [], alsoAllow = [], deny = [] }: Po
   );
 }
 
-export interface PolicyFacts {
+interface PolicyFacts {
   /** Every audience whose row in the table limits this run's tools. */
   audiences: readonly Audience[];
   subagent: boolean;

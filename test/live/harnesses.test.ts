@@ -102,6 +102,11 @@ describe.each(SETUPS)("$harness with $modelId", (setup) => {
     );
   });
 
+  test("each file still arrives once where a rule switches the harness's own tools off", async () => {
+    const { run } = newUser(model, { ...setup, config: { tools: { exec: { ask: "always" } } } });
+    expect(marks((await run("-m", "Hello")).request.raw)).toEqual(setup.sent);
+  });
+
   test("a lost thread is replaced, with the conversation and a notice", async () => {
     const { run, home } = newUser(model, setup);
     await run("-m", "My word is MARK_WORD");

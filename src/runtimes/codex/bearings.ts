@@ -2,10 +2,10 @@ import { messageOf, type Notice } from "../../text/notice.js";
 import type { Program } from "../harness/program.js";
 import type { AppServer } from "./rpc.js";
 
-export type Carrier = "collaboration" | "additionalContext";
+type Carrier = "collaboration" | "additionalContext";
 
 /** The keys of the user's Codex config that Proem must build on. */
-export interface CodexConfig {
+interface CodexConfig {
   model?: string | null;
   model_reasoning_effort?: string | null;
   developer_instructions?: string | null;

@@ -65,10 +65,10 @@ const PRECEDENCE: Block = {
 };
 
 /** Codex may load the file only if it would find the very text that Proem would send. */
-function codexFindsAgents({ core, setup, facts }: Scene, { files, inputs, reader }: Assembly): boolean {
+function codexFindsAgents({ core, setup, facts }: Scene, { files, inputs }: Assembly): boolean {
   const report = files.find(({ name }) => name === "AGENTS.md");
   const path = join(setup.workspace, "AGENTS.md");
-  if (reader !== "owner" || facts.light || statOf(join(setup.workspace, "AGENTS.override.md"))) return false;
+  if (facts.light || statOf(join(setup.workspace, "AGENTS.override.md"))) return false;
   if (report?.state === "missing") return true;
   if (report?.state !== "whole" || report.path !== path) return false;
   const named = ({ name }: { name: string }): boolean => name === "AGENTS.md";
@@ -97,7 +97,8 @@ export async function codexOutfit(scene: Scene, { model, config }: Bearings): Pr
   });
   const { assembly, ownTools } = outfit;
   const { tools = [] } = shown;
-  const projectDocs = config.project_doc_max_bytes !== 0 && codexFindsAgents(scene, assembly);
+  // Without its own tools a turn has no environment, and Codex then loads no project file, though it names one.
+  const projectDocs = ownTools && config.project_doc_max_bytes !== 0 && codexFindsAgents(scene, assembly);
   const asNote = ["HEARTBEAT.md", ...(memoryIsSearchable(scene, tools) ? ["MEMORY.md"] : [])];
   const memoryNote = `Your long-term memory is in MEMORY.md, which is not shown here. Search it with \`memory_search\`${tools.includes("memory_get") ? ", and read lines of it with `memory_get`" : ""}.`;
   const blocks = assembly.blocks.flatMap((block): Block[] => {

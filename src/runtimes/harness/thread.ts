@@ -57,7 +57,7 @@ function carry(items: readonly Item[], title: string, why: string, notices: Noti
   return tagged("turn_context", `The conversation so far${start ? ", without its start" : ""}:\n${whole.slice(start)}`);
 }
 
-export interface ThreadOptions {
+interface ThreadOptions {
   /** What a thread cannot change once it has begun. */
   traits?: string;
   /** The harness no longer has the stored thread. */

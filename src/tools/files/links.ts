@@ -5,7 +5,7 @@ import { statOf } from "../../disk/stamps.js";
 
 const MAX_LINKS = 40;
 
-export interface Link {
+interface Link {
   path: string;
   target: string;
 }

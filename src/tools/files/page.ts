@@ -5,7 +5,7 @@ import { characterEdge } from "../../text/clip.js";
 
 const NOTE_ROOM = 120;
 
-export interface PageRequest {
+interface PageRequest {
   /** The first line to show, and the character in it to start from. */
   from?: number;
   column?: number;
