@@ -33,7 +33,7 @@ const shared = {
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: "none",
-  external: ["#o200k", "jiti", "pg", "@modelcontextprotocol/server"],
+  external: ["#o200k", "jiti", "pg"],
   plugins: [englishOnly],
   metafile: true,
   write: false,

@@ -2,7 +2,7 @@ import { configFor, startSubject } from "../subjects.mjs";
 import { BIN, cleanEnv, folder, mapValues, median, node, printTable, sample, startModel, timed } from "../support.mjs";
 import { generateWorkspace } from "../workspace.mjs";
 
-export const SIZES = { Usual: {}, "Ten times": { scale: 10 }, "Usual, Japanese": { language: "ja" } };
+const SIZES = { Usual: {}, "Ten times": { scale: 10 }, "Usual, Japanese": { language: "ja" } };
 
 const FIRST_RUN = "proem, the first run after installing";
 const COMMANDS = ["render", "context list", "doctor", "skills search invoices"];

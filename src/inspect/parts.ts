@@ -49,7 +49,7 @@ function messageText({ content }: LanguageModelV3Message): string {
   return texts.filter(Boolean).join("\n");
 }
 
-export const itemText = (item: Item): string =>
+const itemText = (item: Item): string =>
   item.kind === "message" ? messageText(item.message) : item.kind === "foreign" ? "" : item.text;
 
 const ROLES = { system: "system message", user: "message", assistant: "reply", tool: "tool result" };

@@ -12,7 +12,7 @@ const MAX_RETRIES = 4;
 /** A provider that asks for a longer wait is treated as unavailable. */
 const MAX_WAIT_MS = 120_000;
 
-export type AssistantContent = Extract<LanguageModelV3Message, { role: "assistant" }>["content"];
+type AssistantContent = Extract<LanguageModelV3Message, { role: "assistant" }>["content"];
 
 export type ModelEvent =
   | { type: "text" | "reasoning"; text: string }

@@ -22,7 +22,7 @@ export function requireModel({ model }: Assembly): Model {
   if (model) return model;
   throw new ProemError(
     "no-model",
-    "No model is set. Pass --model, such as anthropic/claude-sonnet-5 with ANTHROPIC_API_KEY set, or set agents.defaults.model in the config.",
+    "No model is set. Pass --model, such as anthropic/claude-sonnet-5 with ANTHROPIC_API_KEY set, set agents.defaults.model in the config, or pass --harness.",
   );
 }
 

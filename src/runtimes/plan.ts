@@ -97,7 +97,9 @@ export async function assembleInSession(
   options: AssembleOptions = {},
 ): Promise<Assembly> {
   const { setup } = await core.sources();
-  const model = facts.model ?? modelRefs(setup.settings.model)[0] ?? (state.head?.model.split(ON)[0] || undefined);
+  // A harness's model came with that program's own sign-in, so it is no choice for another.
+  const last = state.values.harness ? undefined : state.head?.model.split(ON)[0];
+  const model = facts.model ?? modelRefs(setup.settings.model)[0] ?? (last || undefined);
   const assembly = await assemble(
     core,
     { ...facts, model },

@@ -8,7 +8,7 @@ import { checkToken } from "./token.js";
 const WAITS_MS = [500, 2000, 8000];
 const TIMEOUT_MS = 10_000;
 
-export interface WebhookEvent {
+interface WebhookEvent {
   type: "reply" | "message" | "error";
   agent: string;
   session: string;

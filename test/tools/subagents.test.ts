@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { proem } from "../support/cli.js";
 import { addedBy } from "../support/wire.js";
 import { isRunning, lastWords, startAgent, toolsOf, UNASKED, until } from "./support.js";
 
@@ -143,4 +144,12 @@ test("OpenClaw's further parameters are honoured or refused, and never dropped",
   ]);
   await agent.idle();
   expect(lastWords(model.requests.at(-1))).toContain("it took longer than 0.05 s");
+});
+
+test("run --json prints one document, with the reply to a sub-agent's report inside it", async () => {
+  const { model, workspace } = await startAgent();
+  model.script.push({ call: { name: "sessions_spawn", input: { task: "Count the jars." } } });
+  model.respond = (request) => ({ text: lastWords(request).includes("Its report") ? "There are nine." : "Nine." });
+  const { stdout } = await proem(["run", "--workspace", workspace, "--json", "-m", "How many jars?"]);
+  expect(JSON.parse(stdout).later.map(({ text }) => text)).toEqual(["There are nine."]);
 });

@@ -48,11 +48,12 @@ async function run({ json, message: given, ...options }: Options): Promise<void>
       stop.abort(new Error("Stopped. The session is intact."));
     });
   }
+  const later: BackgroundOutcome["result"][] = [];
   const onBackground = ({ result, error }: BackgroundOutcome): void => {
     if (error) {
       aside(`A background turn failed: ${error}`);
       process.exitCode = 1;
-    } else if (json) printJson(result);
+    } else if (json) later.push(result);
     else turnPrinter({ stream: false }).finish(result);
   };
   const approve =
@@ -73,11 +74,12 @@ async function run({ json, message: given, ...options }: Options): Promise<void>
           printer.finish();
           throw error;
         });
-      if (json) printJson(result);
-      else printer.finish(result);
-      if (!(await coreOf(agent).background()).busy) return;
-      aside("Waiting for background commands and sub-agents. Ctrl-C ends them.");
-      await Promise.race([agent.idle(), interrupted]);
+      if (!json) printer.finish(result);
+      if ((await coreOf(agent).background()).busy) {
+        aside("Waiting for background commands and sub-agents. Ctrl-C ends them.");
+        await Promise.race([agent.idle(), interrupted]);
+      }
+      if (json) printJson({ ...result, later });
     },
     { onBackground, approve },
   );
@@ -90,7 +92,7 @@ export function register(program: Command): void {
       "Run one turn in a stored session, and stream the reply. Without --session, it goes on in this workspace's default session; send /new to start afresh.",
     )
     .option("-m, --message <text>", "the message (default: standard input)")
-    .option("--json", "print the result, with usage and notices, in place of the stream")
+    .option("--json", "print one result, with usage, notices and any later replies, in place of the stream")
     .addHelpText(
       "after",
       `
