@@ -1,5 +1,5 @@
-import type { LanguageModelV3Message } from "@ai-sdk/provider";
 import type { Block } from "../prompt/blocks.js";
+import { itemText } from "../runtimes/request-size.js";
 import type { Head, Item, ToolSpec } from "../session/record.js";
 import type { TokenCounter } from "../text/tokens.js";
 
@@ -37,20 +37,6 @@ function toolText({ name, description, parameters }: ToolSpec, api = ""): string
   if (api.includes("responses")) return JSON.stringify({ type: "function", ...tool, strict: false });
   return JSON.stringify(api.startsWith("google") ? tool : { type: "function", function: tool });
 }
-
-function messageText({ content }: LanguageModelV3Message): string {
-  if (typeof content === "string") return content;
-  const plain = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
-  const texts = content.map((part) => {
-    if (part.type === "tool-call") return `${part.toolName} ${plain(part.input)}`;
-    if (part.type === "tool-result") return plain("value" in part.output ? part.output.value : part.output);
-    return "text" in part ? part.text : "";
-  });
-  return texts.filter(Boolean).join("\n");
-}
-
-const itemText = (item: Item): string =>
-  item.kind === "message" ? messageText(item.message) : item.kind === "foreign" ? "" : item.text;
 
 const ROLES = { system: "system message", user: "message", assistant: "reply", tool: "tool result" };
 

@@ -1,18 +1,20 @@
 import { joinBlocks } from "../prompt/blocks.js";
 import type { Item } from "../session/record.js";
 import type { SessionState } from "../session/state.js";
-import { textOf } from "../session/transcript.js";
 import { loadTokenCounter } from "../text/tokens.js";
 
+/** An item as the text that its tokens are counted from. */
 export function itemText(item: Item): string {
   if (item.kind !== "message") return item.kind === "foreign" ? "" : item.text;
-  const { message } = item;
-  if (typeof message.content === "string") return message.content;
-  const calls = message.content.map((part) => {
-    if (part.type === "tool-result") return "value" in part.output ? part.output.value : "";
-    return part.type === "tool-call" ? `${part.toolName} ${part.input}` : "";
+  const { content } = item.message;
+  if (typeof content === "string") return content;
+  const plain = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
+  const texts = content.map((part) => {
+    if (part.type === "tool-call") return `${part.toolName} ${plain(part.input)}`;
+    if (part.type === "tool-result") return plain("value" in part.output ? part.output.value : part.output);
+    return "text" in part ? part.text : "";
   });
-  return [textOf(message), ...calls].filter(Boolean).join("\n");
+  return texts.filter(Boolean).join("\n");
 }
 
 /** Whether the session's next request, with these items added, takes more than `limit` tokens. */
