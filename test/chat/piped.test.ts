@@ -80,6 +80,13 @@ test("no error ends the chat, and a skill or a path is no mistyped command", asy
   expect([code, stdout]).toEqual([1, "Reply 2.\nReply 3.\n"]);
 });
 
+test("/approve takes OpenClaw's allow-once", async () => {
+  const { chat, model, exists } = await start();
+  model.script.push(exec(": > once"), { text: "Ran." });
+  await chat(["Go.", "/approve allow-once"]);
+  expect(exists("once")).toBe(true);
+});
+
 test("/approve answers a question, and a yes that was written beforehand does not", async () => {
   const { chat, model, exists } = await start();
   model.script.push(

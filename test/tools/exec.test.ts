@@ -288,6 +288,7 @@ test("if the sandbox cannot start, nothing runs", async () => {
   chmodSync(put(join(bin, "bwrap"), "#!/bin/sh\necho 'No permission for a namespace' >&2; exit 1\n"), 0o755);
   expect(await call("exec", { command: ": > ran" })).toMatch(/nothing ran: No permission/);
   expect(await call("exec", { command: ": > ran", elevated: true })).toMatch(/not available/);
+  expect(await call("exec", { command: ": > ran", host: "gateway" })).toMatch(/Elevated commands are not available/);
   expect(() => readFileSync(join(workspace, "ran"))).toThrow();
 });
 

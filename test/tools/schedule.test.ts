@@ -267,7 +267,7 @@ test("proem run tells the user when it adds a job that nothing will fire", async
 
 test("a job takes OpenClaw's model, lightContext and sessionTarget, and runMode cannot fire it early", async () => {
   const { add, cron, fire } = await start({ files: { "AGENTS.md": "Mark-AGENTS" } });
-  const payload = { ...TURN, model: "anthropic/claude-haiku-4-5", lightContext: true };
+  const payload = { ...TURN, model: "anthropic/claude-haiku-4-5", lightContext: true, thinking: "low" };
   const jobId = await add({ schedule: IN_AN_HOUR, payload });
   expect(await cron({ action: "run", jobId, runMode: "due" })).toMatch(/leave out runMode/);
   expect(await add({ schedule: IN_AN_HOUR, payload: { ...TURN, model: "nowhere/model" } })).toBe("Error");
@@ -275,6 +275,6 @@ test("a job takes OpenClaw's model, lightContext and sessionTarget, and runMode 
   expect(await cron({ action: "get", jobId: current })).toContain("systemEvent");
   skip(61 * MINUTE);
   const [request] = await fire();
-  expect(request.body.model).toBe("claude-haiku-4-5");
+  expect(request.body).toMatchObject({ model: "claude-haiku-4-5", thinking: { type: "enabled" } });
   expect(request.raw).not.toContain("Mark-AGENTS");
 });
