@@ -5,7 +5,7 @@ import { ProemError } from "../text/notice.js";
 import { audienceRow, readerOf } from "../workspace/audiences.js";
 import { recentNotes } from "../workspace/notes.js";
 import type { Assembly } from "./facade.js";
-import { CHOICES } from "./facts.js";
+import { CHOICES, checkGroupKey } from "./facts.js";
 import { assembleInSession, lastingFacts } from "./plan.js";
 import { harnessOf } from "./run.js";
 import { statusCard } from "./status-card.js";
@@ -22,9 +22,10 @@ interface SessionCommand {
 
 const GREETING = "A new session has begun. Greet me in one or two sentences.";
 
-/** The prompt and model of a turn on the session's harness. */
-async function assembled(turn: Turn, facts = turn.facts): Promise<Assembly> {
+/** The prompt and model of a turn on the session's harness. A command from a terminal need not say where the chat is. */
+async function assembled(turn: Turn, given = turn.facts): Promise<Assembly> {
   const { state } = turn.session;
+  const facts = { ...given, chat: given.chat ?? (state.values.reader === "group" ? "group" : undefined) };
   const harness = harnessOf(facts, turn.setup);
   if (harness === "embedded") return assembleInSession(turn.core, state, facts);
   const { previewScene } = await import("./harness/preview.js");
@@ -35,6 +36,7 @@ const restart = (name: "new" | "reset"): SessionCommand => ({
   usage: "[text]",
   help: name === "new" ? "Start afresh. Without text, recent daily notes come first." : "The same as /new.",
   async run({ session, setup, facts, notice }, text) {
+    checkGroupKey(facts);
     const { settings, workspace } = setup;
     const { enabled = true, applyOn = [name] } = settings.startupContext ?? {};
     const allowed =

@@ -38,6 +38,13 @@ export function checkFacts(facts: TurnFacts): void {
   }
 }
 
+/** In OpenClaw the key alone makes a session a group's, so a host that comes from there may pass nothing else. */
+export function checkGroupKey({ session = "", chat }: TurnFacts): void {
+  if (chat || !/:(group|channel)(:|$)/i.test(session)) return;
+  const message = `Session "${session}" is named like a group's, but chat is not given. Set it to "group", or to "direct".`;
+  throw new ProemError("bad-facts", message);
+}
+
 /** A turn's session. Without one, each audience gets its own, so that a default never mixes them. */
 export function sessionKeyOf(facts: TurnFacts): string {
   if (facts.session) return facts.session;

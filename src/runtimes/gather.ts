@@ -14,7 +14,7 @@ import { type Audience, allowedFiles, type Reader, readerOf } from "../workspace
 import { type Privacy, privacyFor } from "../workspace/privacy.js";
 import type { Selection } from "../workspace/select.js";
 import type { AgentCore } from "./core.js";
-import { capabilitiesOf, checkFacts, hostOf, sessionKeyOf } from "./facts.js";
+import { capabilitiesOf, checkFacts, checkGroupKey, hostOf, sessionKeyOf } from "./facts.js";
 import { gatherFiles } from "./gather-files.js";
 import type { TurnFacts } from "./options.js";
 import { sectionChanges } from "./section-changes.js";
@@ -60,6 +60,7 @@ export function toolRefusal(setup: Setup, facts: TurnFacts, model?: Model): Gath
 
 export async function gather(core: AgentCore, facts: TurnFacts, setting: TurnSetting): Promise<Gathered> {
   checkFacts(facts);
+  checkGroupKey(facts);
   const { setup, extensions, skills } = await core.sources();
   const { config, settings, workspace, agentId } = setup;
   const { mode = "full", trigger = "user", channel } = facts;

@@ -110,6 +110,9 @@ test("message goes to the host, and from a group only to that group", async () =
     deliver: (message) => void sent.push(message),
   });
   await call("message", { action: "send", message: "Hi", to: "+1555" }, { channel: "signal" });
+  for (const name of ["threadId", "accountId"]) {
+    expect(await call("message", { message: "Hi", [name]: "7" })).toContain(`${name} is not available`);
+  }
   const inputs = [
     { message: "Hi", target: "+1555" },
     { media: "MEMORY.md" },
@@ -148,4 +151,27 @@ test.each([
   const { system, tools } = model.requests[0].body;
   expect(tools).toHaveLength(facts.tools?.length ?? 13);
   expect(encode(system.map(({ text }) => text).join("\n") + JSON.stringify(tools)).length).toBeLessThanOrEqual(ceiling);
+});
+
+test("the status card gives no context size that a compaction has made void", async () => {
+  const { agent } = await startAgent();
+  const card = async () => (await agent.run({ message: "/status" })).text;
+  await agent.run({ message: "Hello." });
+  expect(await card()).toMatch(/Context: [1-9]/);
+  await agent.run({ message: "/compact" });
+  expect(await card()).not.toContain("Context:");
+});
+
+test("a session that is named like a group's gets no private file for want of a chat", async () => {
+  const { agent, model } = await startAgent({ files: { "MEMORY.md": "PRIVATE-MARK" } });
+  const turn = { session: "agent:main:discord:channel:812", message: "Hello." };
+  await expect(agent.run(turn)).rejects.toThrow(/chat is not given/);
+  await agent.run({ ...turn, chat: "group" });
+  await expect(agent.run(turn)).rejects.toThrow(/chat is not given/);
+  await expect(agent.run({ ...turn, message: "/new" })).rejects.toThrow(/chat is not given/);
+  await expect(agent.render({ session: turn.session })).rejects.toThrow(/chat is not given/);
+  expect((await agent.explain({ session: turn.session })).turns).toHaveLength(1);
+  await agent.run({ ...turn, chat: "group", message: "Again." });
+  expect(model.requests.map(({ raw }) => raw.includes("PRIVATE-MARK"))).toEqual([false, false]);
+  expect(model.requests[1].raw).toContain("Hello.");
 });
