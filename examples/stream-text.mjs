@@ -4,7 +4,7 @@ import { openAgent } from "proem";
 import { proemMiddleware } from "proem/ai-sdk";
 
 const agent = await openAgent({ workspace: "examples/workspace" });
-const middleware = proemMiddleware(agent, { session: "demo" });
+const middleware = proemMiddleware(agent, { session: "demo", sender: "owner" });
 const model = wrapLanguageModel({ model: anthropic("claude-sonnet-5"), middleware });
 
 const { textStream } = streamText({ model, prompt: "When must I order flour?" });

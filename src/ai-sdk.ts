@@ -2,8 +2,10 @@ import type { LanguageModelV3Middleware, SharedV3ProviderOptions } from "@ai-sdk
 import { type Agent, coreOf } from "./agent/agent.js";
 import { withCaching } from "./models/request.js";
 import type { Model } from "./models/resolve.js";
+import { checkFacts } from "./runtimes/fact-table.js";
 import type { TurnFacts } from "./runtimes/options.js";
 import { prepare } from "./runtimes/own-loop.js";
+import { overDefaults } from "./runtimes/speaker.js";
 import type { Notice } from "./text/notice.js";
 import { merge } from "./text/values.js";
 
@@ -30,12 +32,13 @@ function unmarked<T extends { providerOptions?: SharedV3ProviderOptions; content
 
 /**
  * Gives a model the workspace's prompt and a cache that stays warm. A call can set its own facts, such as its
- * session, in `providerOptions.proem`.
+ * session, in `providerOptions.proem`. Where the workspace has private files, one of the two must say who speaks.
  */
 export function proemMiddleware(
   agent: Agent,
   { onNotice, ...facts }: MiddlewareOptions = {},
 ): LanguageModelV3Middleware {
+  checkFacts(facts);
   const seen = new Set<string>();
   const warnOnce = ({ level, message }: Notice): void => {
     if (level !== "info" && seen.size < seen.add(message).size) console.warn(`proem: ${message}`);
@@ -43,7 +46,7 @@ export function proemMiddleware(
   return {
     specificationVersion: "v3",
     async transformParams({ params, model }) {
-      const { proem: own, ...providerOptions } = params.providerOptions ?? {};
+      const { proem: own = {}, ...providerOptions } = params.providerOptions ?? {};
       const tools = (params.tools ?? []).map((tool) =>
         tool.type === "function"
           ? { name: tool.name, description: tool.description ?? "", parameters: { ...tool.inputSchema } }
@@ -52,8 +55,7 @@ export function proemMiddleware(
       const api = APIS.find(([pattern]) => pattern.test(model.provider))?.[1] ?? "openai-completions";
       const [provider = ""] = model.provider.split(".");
       const request = {
-        ...facts,
-        ...own,
+        ...overDefaults((await coreOf(agent).sources()).setup.config, facts, own as TurnFacts),
         model: `${provider}/${model.modelId}`,
         messages: params.prompt,
         tools,
@@ -65,7 +67,7 @@ export function proemMiddleware(
         messages,
         notices,
         model: resolved,
-      } = await prepare(coreOf(agent), request, api);
+      } = await prepare(coreOf(agent), request, { api, shared: true });
       notices.forEach(onNotice ?? warnOnce);
       const { settings } = resolved as Model;
       const history = settings.cacheRetention === "none" ? messages : messages.map(unmarked);

@@ -27,5 +27,5 @@ export type { Usage } from "./session/record.js";
 export type { Lease, Store } from "./session/store.js";
 export type { SkillRow } from "./skills/eligible.js";
 export { type Notice, ProemError } from "./text/notice.js";
-export type { ApprovalRequest, OutgoingMessage, Tool, ToolContext } from "./tools/tool.js";
+export type { ApprovalRequest, HostTool, OutgoingMessage, Tool, ToolContext } from "./tools/tool.js";
 export type { MemoryHit } from "./workspace/memory-index.js";

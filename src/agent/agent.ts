@@ -20,7 +20,7 @@ export interface Rendered extends Prompt {
 export interface Agent extends Reports {
   readonly id: string;
   readonly workspace: string;
-  /** The prompt for a turn with these facts, from the files as they are now. It stores nothing. */
+  /** The prompt for a turn with these facts, from the files as they are now. With a session, it is the stored system text and the updates to it. It stores nothing. */
   render(facts?: TurnFacts): Promise<Rendered>;
   /** The exact body that `run` would send. It stores and sends nothing. */
   renderRequest(request?: PreviewRequest): Promise<{ body: string; notices: Notice[] }>;
@@ -62,10 +62,9 @@ export async function openAgent(options: AgentOptions = {}): Promise<Agent> {
     ...reportsFor(core),
     async render(facts = {}) {
       const harness = facts.harness ?? (await core.sources()).setup.settings.harness ?? "embedded";
-      const { text, stable, dynamic, blocks, notices, toolSpecs } =
-        facts.session || harness !== "embedded"
-          ? (await (await import("../runtimes/preview.js")).previewTurn(core, facts)).assembly
-          : await assemble(core, facts);
+      if (facts.session || harness !== "embedded")
+        return (await import("../runtimes/preview.js")).renderTurn(core, facts);
+      const { text, stable, dynamic, blocks, notices, toolSpecs } = await assemble(core, facts);
       return { text, stable, dynamic, blocks, notices, tools: toolSpecs.map(({ name }) => name) };
     },
     renderRequest: async (request = {}) => (await import("../runtimes/preview.js")).previewRequest(core, request),

@@ -1,15 +1,31 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { type Agent, openAgent } from "../agent/agent.js";
-import { CHOICES } from "../runtimes/facts.js";
+import type { SetupOptions } from "../config/setup.js";
+import { CHOICES } from "../runtimes/fact-table.js";
 import { HARNESSES } from "../runtimes/harnesses.js";
 import type { AgentOptions, TurnFacts } from "../runtimes/options.js";
 import { quickFetch } from "./quick-fetch.js";
 
-/** What the shared options parse to. Apart from the first three, they are a turn's facts by the same names. */
+/** What the shared options parse to. Apart from these four, they are a turn's facts by the same names. */
 export interface PromptOptions extends TurnFacts {
   workspace?: string;
   config?: string;
   agent?: string;
+  groupId?: string;
+}
+
+/** Splits parsed options into the agent's and the rest. */
+export function splitOptions<Options extends PromptOptions>({
+  workspace,
+  config,
+  agent,
+  groupId,
+  ...facts
+}: Options): [SetupOptions, Omit<Options, "workspace" | "config" | "agent" | "groupId">] {
+  return [
+    { workspace, config, agentId: agent },
+    groupId === undefined ? facts : { chat: "group", ...facts, group: { id: groupId } },
+  ];
 }
 
 export function wholeNumber(text: string): number {
@@ -39,7 +55,11 @@ export const withPromptOptions = (command: Command): Command =>
     .addOption(choice("--mode <mode>", "minimal is a sub-agent's prompt", CHOICES.mode))
     .option("--channel <name>", "the channel, such as telegram")
     .addOption(choice("--chat <kind>", "the kind of chat; direct by default", CHOICES.chat))
-    .addOption(choice("--sender <who>", "who speaks; owner by default", CHOICES.sender))
+    .addOption(
+      choice("--sender <who>", "who speaks; by default the session's audience, else the owner", CHOICES.sender),
+    )
+    .option("--sender-id <id>", "the sender's id, which a guest's session is kept under")
+    .option("--group-id <id>", "the group's id, which its session is kept under")
     .addOption(choice("--delivery <how>", "how replies reach the chat", CHOICES.delivery))
     .addOption(choice("--trigger <cause>", "what causes the turn", ["user", "heartbeat", "cron"]))
     .option("--extra-context <text>", "further context for this turn")
@@ -54,11 +74,12 @@ export const withHarnessOption = (command: Command): Command =>
 
 /** Opens the agent that the options name, and closes it when `work` is done. `facts` is the rest of the options. */
 export async function withAgent<Options extends PromptOptions, T>(
-  { workspace, config, agent: agentId, ...facts }: Options,
-  work: (agent: Agent, facts: Omit<Options, "workspace" | "config" | "agent">) => Promise<T>,
+  options: Options,
+  work: (agent: Agent, facts: Omit<Options, "workspace" | "config" | "agent" | "groupId">) => Promise<T>,
   host: AgentOptions = {},
 ): Promise<T> {
-  const agent = await openAgent({ ...host, fetch: quickFetch, workspace, config, agentId });
+  const [where, facts] = splitOptions(options);
+  const agent = await openAgent({ ...host, fetch: quickFetch, ...where });
   try {
     return await work(agent, facts);
   } finally {

@@ -1,7 +1,7 @@
 import type { Setup } from "../config/setup.js";
 import type { AgentCore } from "../runtimes/core.js";
 import type { Assembly } from "../runtimes/facade.js";
-import { checkFacts } from "../runtimes/facts.js";
+import { checkFacts } from "../runtimes/fact-table.js";
 import { Program } from "../runtimes/harness/program.js";
 import { loadHarness } from "../runtimes/harnesses.js";
 import type { TurnFacts } from "../runtimes/options.js";

@@ -6,14 +6,14 @@ import { storedSessionKey } from "../runtimes/default-session.js";
 import type { Layer } from "../runtimes/harness/backend.js";
 import type { Thread } from "../runtimes/harness/thread.js";
 import type { TurnFacts } from "../runtimes/options.js";
+import { saysWho } from "../runtimes/speaker.js";
 import type { Entry, Usage } from "../session/record.js";
 import { apply, EMPTY, type SessionState, stateAtRequest } from "../session/state.js";
 import { type Notice, ProemError, plural } from "../text/notice.js";
-import { readerOf } from "../workspace/audiences.js";
 import { entriesOf, keptByCaller, nextTurn, wasTold } from "./next-turn.js";
 import { blockName } from "./parts.js";
 
-export interface ExportRequest extends Pick<TurnFacts, "session" | "chat" | "sender"> {
+export interface ExportRequest extends Pick<TurnFacts, "session" | "chat" | "sender" | "senderId" | "group"> {
   /** Both count from 1. Default: the latest turn, and its last request. */
   turn?: number;
   request?: number;
@@ -57,15 +57,10 @@ const DIFFERS: Notice = {
 };
 
 /** A past request may hold a file that has since been withdrawn from the audience. */
-async function assertMayRead(
-  core: AgentCore,
-  { session, chat, sender }: ExportRequest,
-  state: SessionState,
-  name: string,
-): Promise<void> {
-  if (readerOf({ chat, sender }) === "owner") return;
-  const { assembly } = await nextTurn(core, { session, chat, sender }, { startHarness: false });
-  const barred = assembly.withdrawn.find((id) => wasTold(state, id));
+async function assertMayRead(core: AgentCore, wanted: ExportRequest, state: SessionState, name: string): Promise<void> {
+  if (!saysWho(wanted)) return;
+  const { assembly } = await nextTurn(core, wanted, { startHarness: false });
+  const barred = assembly.reader !== "owner" && assembly.withdrawn.find((id) => wasTold(state, id));
   if (!barred) return;
   const message = `${name} holds ${blockName(barred)}, which this audience no longer gets. Only the owner can export it.`;
   throw new ProemError("withheld", message);

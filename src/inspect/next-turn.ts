@@ -1,13 +1,15 @@
 import type { AgentCore } from "../runtimes/core.js";
 import type { Assembly } from "../runtimes/facade.js";
+import { checkFacts, stated, surroundingsOf } from "../runtimes/fact-table.js";
 import type { TurnFacts } from "../runtimes/options.js";
-import { placeInSession } from "../runtimes/plan.js";
 import { type PreviewedTurn, previewTurn } from "../runtimes/preview.js";
 import { harnessOf } from "../runtimes/run.js";
+import { resolveSpeaker } from "../runtimes/speaker.js";
 import type { Entry, Step } from "../session/record.js";
 import { EMPTY, type SessionState } from "../session/state.js";
 import { listSome, ProemError } from "../text/notice.js";
 import { word } from "../text/quote.js";
+import { readerOf } from "../workspace/audiences.js";
 
 export interface ReportFacts extends TurnFacts {
   /** The next message, to count it too. */
@@ -22,7 +24,7 @@ export interface NextTurn {
   step: Step;
   /** Who builds the requests, where Proem does not. */
   runBy?: string;
-  /** The session was told a file that its readers may no longer have. */
+  /** The session was told text that its readers may no longer have. */
   withdraws: boolean;
 }
 
@@ -40,29 +42,27 @@ async function previewUnstarted(core: AgentCore, facts: ReportFacts, harness: st
 /** The next turn on the live path. What the caller leaves unsaid stays as it was on the session's last turn. */
 export async function nextTurn(core: AgentCore, given: ReportFacts, { startHarness = true } = {}): Promise<NextTurn> {
   const before = given.session ? await (await core.sessions()).read(given.session) : EMPTY;
-  const stated = Object.entries(given).filter(([, value]) => value !== undefined);
-  const facts: ReportFacts = { ...before.values.facts, ...Object.fromEntries(stated) };
+  checkFacts(given);
+  const facts: ReportFacts = { ...surroundingsOf(before.values.facts), ...stated(given) };
   const harness = harnessOf(facts, (await core.sources()).setup);
   const embedded = harness === "embedded";
   const { assembly, after, step } = await (embedded || startHarness
     ? previewTurn(core, facts)
     : previewUnstarted(core, facts, harness));
-  const withdraws = assembly.withdrawn.some((id) => wasTold(before, id));
+  const withdraws = Boolean(step.rebase?.deleted) || assembly.withdrawn.some((id) => wasTold(before, id));
   if (keptByCaller(before))
     return { assembly, before, sent: withdraws ? after : before, step, runBy: "the calling program", withdraws };
   return { assembly, before, sent: after, step, runBy: embedded ? undefined : `the ${harness} harness`, withdraws };
 }
 
-/** A stored session's entries. It refuses an unknown key, and an audience wider than the session's. */
-export async function entriesOf(core: AgentCore, key: string, { chat, sender }: TurnFacts = {}): Promise<Entry[]> {
-  const sessions = await core.sessions();
+/** A stored session's entries. It refuses an unknown key, and a reader whose session it is not. */
+export async function entriesOf(core: AgentCore, key: string, facts: TurnFacts = {}): Promise<Entry[]> {
+  const [sessions, { setup }] = await Promise.all([core.sessions(), core.sources()]);
   const entries = await sessions.entries(key);
-  if (entries.length) {
-    placeInSession(await sessions.read(key), { session: key, chat, sender });
-    return entries;
-  }
+  const reader = readerOf(resolveSpeaker(setup.config, { ...facts, session: key }, (await sessions.read(key)).values));
+  if (entries.length) return entries;
   // The names of the owner's sessions are not for other readers.
-  const known = chat === "group" || sender === "guest" ? [] : (await sessions.list()).map((one) => word(one.key));
+  const known = reader === "owner" ? (await sessions.list()).map((one) => word(one.key)) : [];
   const fix = known.length ? `Choose one of: ${listSome(known)}.` : 'Start one with "proem run" or "proem chat".';
   throw new ProemError("unknown-session", `There is no session "${key}". ${fix}`);
 }

@@ -87,8 +87,8 @@ export function timelineOf(entries: readonly Entry[], count: TokenCounter): Time
   let state = EMPTY;
   for (const entry of entries) {
     const { turn, rebase, changes, request } = entry;
-    // The earlier notes may quote the file, which this session's readers may no longer have.
-    if (rebase?.reason === "withdrawn") for (const row of rows) row.note = undefined;
+    // The earlier notes may quote text that this session's readers may no longer have.
+    if (rebase?.reason === "withdrawn" || rebase?.deleted) for (const row of rows) row.note = undefined;
     const isSummary = Boolean(request?.extra?.length);
     // A harness reports its usage when its turn ends, together with any compaction that it made on the way.
     const owner = request?.model.api === "harness" ? rows.at(-1) : undefined;

@@ -6,7 +6,7 @@ import { namesIn, readText, spellings } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
 import { parseFrontmatter } from "../skills/frontmatter.js";
 import { checkGates, listOf, metadataOf } from "../skills/gates.js";
-import { standardName } from "../workspace/select.js";
+import { standardName } from "../workspace/scan.js";
 import { type Extensions, type Handler, isBootstrapEvent } from "./extensions.js";
 import { foldersOf, guarded, importCode, LOAD_TIMEOUT_MS, trustsWorkspace } from "./guard.js";
 

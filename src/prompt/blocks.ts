@@ -2,7 +2,8 @@
 export interface Block {
   /** A section's id, `file:NAME` or `skill:NAME`. */
   id: string;
-  kind: "section" | "file" | "skill";
+  /** Only a preview of a session has an `update`, which is sent after the system text. */
+  kind: "section" | "file" | "skill" | "update";
   /** The section that it belongs to. */
   section: string;
   text: string;

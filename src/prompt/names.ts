@@ -1,6 +1,6 @@
 import { ProemError } from "../text/notice.js";
 
-/** OpenClaw's names for inputs, and Proem's. */
+/** OpenClaw's and other likely names for inputs, and Proem's. */
 const OWN_NAMES: Record<string, string> = {
   workspaceDir: "workspace",
   promptMode: "mode",
@@ -8,6 +8,10 @@ const OWN_NAMES: Record<string, string> = {
   chatType: "chat",
   isGroup: 'chat: "group"',
   senderIsOwner: 'sender: "owner" or "guest"',
+  isOwner: 'sender: "owner" or "guest"',
+  audience: "sender and chat",
+  groupId: 'chat: "group" and group: { id }',
+  userId: "sender and senderId",
   toolNames: "tools",
   contextFiles: "files",
   extraSystemPrompt: "extraContext",

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { OpenSession } from "../session/sessions.js";
-import { messageOf } from "../text/notice.js";
+import { messageOf, type Notice } from "../text/notice.js";
 import { literal } from "../text/quote.js";
 import { unlessAborted } from "../tools/abort.js";
 import type { Background, Child, SessionEvent } from "../tools/tool.js";
@@ -20,6 +20,7 @@ export class BackgroundWork implements Background {
   readonly #closing = new AbortController();
   readonly #overdue = new AbortController();
   readonly #work = new Set<Promise<unknown>>();
+  readonly #warned = new Set<string>();
 
   constructor(core: AgentCore) {
     this.#core = core;
@@ -51,10 +52,21 @@ export class BackgroundWork implements Background {
       const { onBackground, agentId: asked = "main" } = this.#core.options;
       const agentId = (await this.#core.sources().catch(() => undefined))?.setup.agentId ?? asked;
       if (onBackground) await unlessAborted(onBackground({ agentId, ...outcome }), this.#overdue.signal);
-      else if (outcome.error) console.error(`proem: a background turn failed: ${outcome.error}`);
+      else if (outcome.error)
+        console.error(
+          `proem: ${outcome.warnings ? "in a background turn" : "a background turn failed"}: ${outcome.error}`,
+        );
     } catch (error) {
       console.error(`proem: a background reply could not be handed over: ${messageOf(error)}`);
     }
+  }
+
+  /** Tells the host what went wrong in a turn whose result it does not get. A fault in a file is told once. */
+  async reportWarnings(session: string, trigger: BackgroundOutcome["trigger"], { notices }: TurnResult): Promise<void> {
+    const isNews = ({ path, message }: Notice): boolean => !path || this.#warned.size < this.#warned.add(message).size;
+    const warnings = notices.filter((notice) => notice.level !== "info" && isNews(notice));
+    const error = warnings.map(({ message, fix }) => (fix ? `${message} ${fix}` : message)).join("\n");
+    if (error) await this.report({ session, trigger, error, warnings });
   }
 
   /** Runs a turn that nobody is waiting on, and hands its reply to the host. `address` false keeps the reply back. */
@@ -68,12 +80,14 @@ export class BackgroundWork implements Background {
       const { runTurn } = await import("./run.js");
       const result = await runTurn(this.#core, { ...request, signal });
       const { values } = await (await this.#core.sessions()).read(session);
+      const delivered = !result.reply.silent && address && !values.parent && values.facts?.delivery !== "message-tool";
+      if (!delivered) await this.reportWarnings(session, trigger, result);
       if (result.reply.silent) return result;
       // A sub-agent that is woken after its report still speaks only to the agent that started it.
       if (values.parent) {
         const { key, label = session } = values.parent;
         await this.wake(key, `The sub-agent ${literal(label)} adds:\n${result.reply.text}`);
-      } else if (address && values.facts?.delivery !== "message-tool") {
+      } else if (delivered) {
         const channel = address.channel ?? (values.facts?.channel as string | undefined);
         await this.report({ session, ...address, channel, trigger, result });
       }

@@ -1,31 +1,35 @@
 import type { ToolSpec } from "../session/record.js";
-import type { Notice } from "../text/notice.js";
+import { type Notice, ProemError } from "../text/notice.js";
 import { word } from "../text/quote.js";
 import { TOOLS } from "../tools/index.js";
 import type { AnyTool, OfferFacts } from "../tools/tool.js";
-import type { AgentOptions, TurnFacts } from "./options.js";
+import type { TurnFacts } from "./options.js";
 
 export const specOf = ({ name, description, parameters }: ToolSpec): ToolSpec => ({ name, description, parameters });
 
-/** A name that the caller gave for a tool that Proem does not have. A preview can speak of it, but no turn can run it. */
 const absentTool = (name: string): AnyTool => ({
   name,
   description: "",
   parameters: { type: "object" },
+  absent: true,
   run: () => "",
 });
 
-export const isAbsent = ({ description }: ToolSpec): boolean => !description;
+/** Refuses to run a turn that was asked for a tool that does not exist. */
+export function assertToolsExist(tools: readonly AnyTool[]): void {
+  const absent = tools.find((tool) => tool.absent);
+  if (absent) throw new ProemError("unknown-tool", `There is no tool "${absent.name}" to run. Check --tools.`);
+}
 
-/** The run's tools, always in one order. `notices` gets each one that was asked for by name and refused. */
+/** The run's tools, always in one order. `notices` gets each refused one that was asked for by name or is the host's. */
 export function chooseTools(
-  options: AgentOptions,
+  hostTools: readonly AnyTool[],
   { tools: named, toolsWithin }: TurnFacts,
   offer: OfferFacts,
   refusal: (name: string) => string | undefined,
   notices: Notice[] = [],
 ): AnyTool[] {
-  const all = new Map([...TOOLS, ...(options.tools ?? [])].map((tool) => [tool.name, tool]));
+  const all = new Map([...TOOLS, ...hostTools].map((tool) => [tool.name, tool]));
   for (const name of named ?? []) {
     if (all.has(name)) continue;
     all.set(name, absentTool(name));
@@ -36,12 +40,15 @@ export function chooseTools(
     if (!(named ? named.includes(tool.name) : (tool.offered?.(offer) ?? true))) return false;
     if (toolsWithin && !toolsWithin.includes(tool.name)) return false;
     const reason = refusal(tool.name);
-    if (reason && named)
+    if (reason && (named || hostTools.includes(tool)))
       notices.push({
-        level: "warning",
+        // A sub-agent has few tools by design.
+        level: named || !offer.depth ? "warning" : "info",
         code: "tool-refused",
         message: `The tool ${tool.name} is left out: ${reason}.`,
-        fix: "Allow it in the config, or do not ask for it.",
+        fix: named
+          ? "Allow it in the config, or do not ask for it."
+          : "Allow it in the config, or name the turn's tools.",
       });
     return !reason;
   });

@@ -5,8 +5,8 @@ import { ProemError } from "../text/notice.js";
 import { audienceRow, readerOf } from "../workspace/audiences.js";
 import { recentNotes } from "../workspace/notes.js";
 import type { Assembly } from "./facade.js";
-import { CHOICES, checkGroupKey } from "./facts.js";
-import { assembleInSession, lastingFacts } from "./plan.js";
+import { CHOICES, lastingFacts, surroundingsOf } from "./fact-table.js";
+import { assembleInSession, audienceValues } from "./plan.js";
 import { harnessOf } from "./run.js";
 import { statusCard } from "./status-card.js";
 import type { Turn } from "./turn.js";
@@ -22,10 +22,9 @@ interface SessionCommand {
 
 const GREETING = "A new session has begun. Greet me in one or two sentences.";
 
-/** The prompt and model of a turn on the session's harness. A command from a terminal need not say where the chat is. */
-async function assembled(turn: Turn, given = turn.facts): Promise<Assembly> {
+/** The prompt and model of a turn on the session's harness. */
+async function assembled(turn: Turn, facts = turn.facts): Promise<Assembly> {
   const { state } = turn.session;
-  const facts = { ...given, chat: given.chat ?? (state.values.reader === "group" ? "group" : undefined) };
   const harness = harnessOf(facts, turn.setup);
   if (harness === "embedded") return assembleInSession(turn.core, state, facts);
   const { previewScene } = await import("./harness/preview.js");
@@ -36,7 +35,6 @@ const restart = (name: "new" | "reset"): SessionCommand => ({
   usage: "[text]",
   help: name === "new" ? "Start afresh. Without text, recent daily notes come first." : "The same as /new.",
   async run({ session, setup, facts, notice }, text) {
-    checkGroupKey(facts);
     const { settings, workspace } = setup;
     const { enabled = true, applyOn = [name] } = settings.startupContext ?? {};
     const allowed =
@@ -51,12 +49,12 @@ const restart = (name: "new" | "reset"): SessionCommand => ({
     const values = {
       rebase: "reset",
       opening: notes?.text || null,
-      reader: readerOf(facts),
+      ...audienceValues(session.state, facts),
       date: null,
       harness: null,
       boundBefore: null,
     } as const;
-    await session.commit({ clear: true, values });
+    await session.commit({ clear: true, quotes: notes?.quotes, values });
     return { message: text || GREETING };
   },
 });
@@ -76,17 +74,17 @@ const level = (key: "thinking" | "reasoning", help: string): SessionCommand => (
   },
 });
 
-/**
- * The caller's own option is noted, so that the next turn does not take it for a new request. The other facts stay:
- * a command sent from a terminal must not move a group's next heartbeat into the owner's audience.
- */
+/** The caller's own option is noted, so that the next turn does not take it for a new request. The other facts stay. */
 function choose(
   { session, given }: Turn,
   key: "model" | "thinking" | "reasoning",
   value: string | null,
 ): Promise<void> {
-  const { facts = lastingFacts(given), reader = readerOf(given) } = session.state.values;
-  return session.commit({ values: { reader, facts: { ...facts, [key]: given[key] ?? facts[key] }, [key]: value } });
+  const { facts = lastingFacts(given) } = session.state.values;
+  const audience = audienceValues(session.state, given);
+  return session.commit({
+    values: { ...audience, facts: { ...facts, [key]: given[key] ?? facts[key] }, [key]: value },
+  });
 }
 
 export const SESSION_COMMANDS: Record<string, SessionCommand> = {
@@ -109,7 +107,10 @@ export const SESSION_COMMANDS: Record<string, SessionCommand> = {
       const [{ compact }, { requireModel }] = await Promise.all([import("./compaction.js"), import("./exchange.js")]);
       // The summary is asked of the model, and under the prompt, that the last turn had.
       const { core, session, facts } = turn;
-      const assembly = await assembleInSession(core, session.state, { ...session.state.values.facts, ...facts });
+      const assembly = await assembleInSession(core, session.state, {
+        ...surroundingsOf(session.state.values.facts),
+        ...facts,
+      });
       const usage = await compact(turn, assembly, requireModel(assembly), focus);
       return { answer: "The history is now a summary.", usage };
     },

@@ -1,17 +1,20 @@
-import { ModelError } from "../models/faults.js";
 import { connectionFor, type Model } from "../models/resolve.js";
-import { type ModelReply, send } from "../models/send.js";
+import { send } from "../models/send.js";
 import { lines } from "../prompt/section.js";
 import type { Head, Item, Step, Usage } from "../session/record.js";
 import { stamped } from "../session/sessions.js";
-import { addUsage, apply, NO_USAGE } from "../session/state.js";
-import { closingItems, resultPart, textOf, unansweredCalls, userItem } from "../session/transcript.js";
+import { addUsage, apply, NO_USAGE, type SessionState } from "../session/state.js";
+import { assistantItem, closingItems, resultPart, textOf, unansweredCalls, userItem } from "../session/transcript.js";
+import { characterEdge, clip } from "../text/clip.js";
+import { credentialsIn } from "../text/credentials.js";
 import { cutMarkdown } from "../text/cut.js";
-import { ProemError } from "../text/notice.js";
+import { codeOf, ProemError } from "../text/notice.js";
 import { outline } from "../text/outline.js";
 import { seal } from "../text/quote.js";
+import { splitThinking } from "../text/thinking.js";
 import type { Assembly } from "./facade.js";
 import { planTurn } from "./plan.js";
+import { parseReply } from "./reply.js";
 import { exceeds, itemText } from "./request-size.js";
 import type { Turn } from "./turn.js";
 
@@ -19,9 +22,12 @@ const ASK =
   "Summarise this conversation so that you can go on from the summary alone. Keep the user's goals, decisions, facts, paths and unfinished work. Call no tool, and answer with the summary only.";
 
 const NO_TOOLS = "No tool can run now. Answer with the summary only.";
-/** How often a model that answers with a tool call is asked. */
+const NO_SUMMARY = "That was not a summary. Answer with a summary of the conversation, and nothing else.";
+const TOO_LONG = "That summary was cut off. Write a much shorter one.";
+/** How often a model is asked for one summary. */
 const MAX_ASKS = 3;
-const MIN_COPY_CHARS = 500;
+const MIN_PART_CHARS = 500;
+const REFUSAL = /^(?:I['’]m sorry|I am sorry|Sorry|I can(?:not|['’]t)|I['’]m (?:unable|not able))\b.{0,200}$/is;
 
 const isUserMessage = (item: Item): boolean => item.kind === "message" && item.message.role === "user";
 
@@ -48,22 +54,106 @@ function reminders({ core, setup, notice }: Turn, { files, inputs, notices }: As
   return cut.text && `Remember these rules from AGENTS.md:\n${seal(cut.text)}`;
 }
 
-/** The history as one message of at most `limit` characters. Short texts stay whole, and long ones share the rest. */
-function shortened(items: readonly Item[], limit: number): string {
-  const texts = items.flatMap((item) => {
-    if (item.kind !== "message") return item.kind === "context" ? item.text : [];
-    return `${item.message.role}: ${itemText(item)}`;
-  });
-  const size = (each: number): number => texts.reduce((sum, text) => sum + Math.min(text.length, each) + 2, 0);
-  let each = limit;
-  while (each > MIN_COPY_CHARS && size(each) > limit) each = Math.floor(each * 0.9);
-  return cutMarkdown(texts.map((text) => cutMarkdown(text, each).text).join("\n\n"), limit).text;
+const transcriptOf = (items: readonly Item[]): string =>
+  items
+    .flatMap((item) => {
+      if (item.kind !== "message") return item.kind === "context" ? item.text : [];
+      return `${item.message.role}: ${itemText(item)}`;
+    })
+    .join("\n\n");
+
+/** A rebase that cannot wait until after the summary: the old prefix is another model's, or holds deleted text. */
+function dueRebase(turn: Turn, assembly: Assembly): Step {
+  const { rebase, changes, quotes } = planTurn(turn.session.state, assembly, turn, { items: [] }).step;
+  return rebase && !["tools", "outweighed", "aged"].includes(rebase.reason) ? { rebase, changes, quotes } : {};
 }
 
-/** A rebase that cannot wait until after the summary: the old prefix is another model's, or holds a withdrawn file. */
-function dueRebase(turn: Turn, assembly: Assembly): Step {
-  const { rebase, changes } = planTurn(turn.session.state, assembly, turn, { items: [] }).step;
-  return rebase && rebase.reason !== "tools" && rebase.reason !== "outweighed" ? { rebase, changes } : {};
+const noSummary = (cause: string): ProemError =>
+  new ProemError("no-summary", `${cause}, so the history was kept as it is. Try /compact again, or /new.`);
+
+/** The requests of one compaction. Each is stored for its usage, and adds nothing to the history. */
+class Summariser {
+  usage = NO_USAGE;
+  readonly #turn: Turn;
+  readonly #assembly: Assembly;
+  readonly #model: Model;
+  #unstored: Step;
+
+  constructor(turn: Turn, assembly: Assembly, model: Model) {
+    [this.#turn, this.#assembly, this.#model] = [turn, assembly, model];
+    this.#unstored = dueRebase(turn, assembly);
+  }
+
+  get state(): SessionState {
+    return apply(this.#turn.session.state, stamped(this.#unstored));
+  }
+
+  /** Sends `asking` after the history, or `alone` in its place, until the answer is a whole summary. */
+  async #ask(asking: Item[], alone?: true): Promise<string> {
+    const { session, signal, emit } = this.#turn;
+    const { settings } = this.#model;
+    const { setup, inputs } = this.#assembly;
+    const { head, items } = this.state;
+    const request = { model: settings, thinking: inputs.thinking ?? "off", head: head as Head };
+    for (let [asks, extra] = [1, asking]; ; asks++) {
+      const reply = await send(
+        { ...request, items: alone ? extra : [...items, ...extra] },
+        connectionFor(setup, settings),
+        (event) => event.type === "retry" && emit(event),
+        signal,
+      );
+      this.usage = addUsage(this.usage, reply.record.usage);
+      await session.commit({ ...this.#unstored, request: { ...reply.record, extra, alone } });
+      this.#unstored = {};
+      if (reply.filtered) throw noSummary("The provider's filter stopped the summary");
+
+      const said: Item = { kind: "message", message: { role: "assistant", content: reply.content } };
+      const calls = unansweredCalls([said]);
+      const text = splitThinking(textOf(said.message)).text.trim();
+      const isSummary = !calls.length && !parseReply(text, { heartbeat: true }).silent && !REFUSAL.test(text);
+      if (isSummary && !reply.cutShort) return text;
+      if (asks === MAX_ASKS)
+        throw noSummary(reply.cutShort ? "The summary did not fit params.maxTokens" : "The model gave no summary");
+      // Taking the tools away would change the prefix, so the calls are turned down instead.
+      const results = calls.map((call) => resultPart(call, NO_TOOLS, true));
+      const answer: Item[] = calls.length
+        ? [said, { kind: "message", message: { role: "tool", content: results } }]
+        : [assistantItem(clip(text, 200) || "(no reply)"), userItem(reply.cutShort ? TOO_LONG : NO_SUMMARY)];
+      extra = [...extra, ...answer];
+    }
+  }
+
+  /** Reads the history as plain text in parts that fit, each with the summary of the parts before it. */
+  async #inParts(ask: string): Promise<string> {
+    const { window = Number.POSITIVE_INFINITY, text: prompt } = this.#assembly;
+    let [rest, summary] = [transcriptOf(this.state.items), ""];
+    // A third of the window is sure to be free of the prompt, and a character is seldom more than a token.
+    let size = Math.min(rest.length, Math.max(window / 3, 2 * window - prompt.length));
+    while (rest) {
+      const end = characterEdge(rest, Math.ceil(Math.max(size, MIN_PART_CHARS)), "ahead");
+      const before = summary && `The conversation began as this summary says:\n${summary}\n\nIt went on:\n`;
+      try {
+        summary = await this.#ask([userItem(`${before}${rest.slice(0, end)}\n\n${ask}`)], true);
+        rest = rest.slice(end);
+      } catch (error) {
+        if (codeOf(error) !== "context-overflow" || size <= MIN_PART_CHARS) throw error;
+        size /= 2;
+      }
+    }
+    return summary;
+  }
+
+  async summarise(ask: string): Promise<string> {
+    const { window } = this.#assembly;
+    const asking = [...closingItems(this.state.items), userItem(ask)];
+    // Some servers drop the start of a request that is too long, and say nothing.
+    if (window && (await exceeds(this.state, asking, window))) return this.#inParts(ask);
+    return this.#ask(asking).catch((error) => {
+      // The parts are plain text, so they also get past a refusal of old reasoning or of a system message.
+      if (!["context-overflow", "stale-reasoning", "request-refused"].includes(codeOf(error) ?? "")) throw error;
+      return this.#inParts(ask);
+    });
+  }
 }
 
 /**
@@ -71,77 +161,20 @@ function dueRebase(turn: Turn, assembly: Assembly): Step {
  * session's last request with one message more, so it is read from the cache.
  */
 export async function compact(turn: Turn, assembly: Assembly, model: Model, focus = ""): Promise<Usage> {
-  const { session, signal } = turn;
+  const { session } = turn;
   if (!session.state.items.some(isUserMessage))
     throw new ProemError("nothing-to-compact", "This session has no history to compact yet.");
-  const connection = connectionFor(assembly.setup, model.settings);
-  let first = dueRebase(turn, assembly);
-  const state = apply(session.state, stamped(first));
-  const { items } = state;
-  const request = { model: model.settings, thinking: assembly.inputs.thinking ?? "off", head: state.head as Head };
-
-  let extra = [...closingItems(items), userItem(lines(ASK, focus))];
-  let limit: number | undefined;
-  const shorten = (): void => {
-    const { window = Number.POSITIVE_INFINITY } = assembly;
-    // A third of the window is sure to be free of the prompt, and a character is seldom more than a token.
-    const room = Math.max(window / 3, 2 * window - assembly.text.length);
-    limit = Math.floor(Math.max(MIN_COPY_CHARS, limit ? limit / 2 : Math.min(JSON.stringify(items).length / 2, room)));
-    extra = [userItem(`${shortened(items, limit)}\n\n${lines(ASK, focus)}`)];
-  };
-  // Some servers drop the start of a request that is too long, and say nothing.
-  if (assembly.window && (await exceeds(state, extra, assembly.window))) shorten();
-
-  let usage = NO_USAGE;
-  for (let asks = 0; asks < MAX_ASKS; ) {
-    let reply: ModelReply;
-    try {
-      const history = limit ? extra : [...items, ...extra];
-      reply = await send(
-        { ...request, items: history },
-        connection,
-        (event) => event.type === "retry" && turn.emit(event),
-        signal,
-      );
-    } catch (error) {
-      // The copy is plain text, so it also gets past a refusal of old reasoning or of a system message.
-      const curable = limit ? ["context-overflow"] : ["context-overflow", "stale-reasoning", "request-refused"];
-      if (!(error instanceof ModelError && curable.includes(error.code)) || limit === MIN_COPY_CHARS) throw error;
-      shorten();
-      continue;
-    }
-    asks++;
-    usage = addUsage(usage, reply.record.usage);
-    const step: Step = { ...first, request: { ...reply.record, extra, alone: limit ? true : undefined } };
-    const message = { role: "assistant", content: reply.content } as const;
-    const calls = unansweredCalls([{ kind: "message", message }]);
-    const summary = calls.length ? "" : textOf(message).trim();
-    if (summary) {
-      const opening = lines(
-        `The conversation so far was replaced by this summary:\n${seal(summary)}`,
-        reminders(turn, assembly),
-      );
-      await session.commit({ ...step, clear: true, values: { opening, rebase: "compaction", date: null } });
-      const flaws = [
-        limit && "is of a shortened copy, as the model would not take the whole",
-        reply.cutShort && "reached the limit on a reply's length",
-      ].filter(Boolean);
-      turn.notice({
-        level: flaws.length ? "warning" : "info",
-        code: "compacted",
-        message: `The history was compacted into a summary${flaws.length ? `, which ${flaws.join(", and ")}` : ""}.`,
-      });
-      return usage;
-    }
-    await session.commit(step);
-    first = {};
-    if (!calls.length) break;
-    // Taking the tools away would change the prefix, so the calls are turned down instead.
-    const results = calls.map((call) => resultPart(call, NO_TOOLS, true));
-    extra = [...extra, { kind: "message", message }, { kind: "message", message: { role: "tool", content: results } }];
-  }
-  throw new ProemError(
-    "no-summary",
-    "The model gave no summary, so the history was kept as it is. Try /compact again, or /new.",
-  );
+  const summariser = new Summariser(turn, assembly, model);
+  const summary = seal(await summariser.summarise(lines(ASK, focus)));
+  const opening = lines(`The conversation so far was replaced by this summary:\n${summary}`, reminders(turn, assembly));
+  const repeats = (passage: string): boolean =>
+    [passage, ...credentialsIn(passage)].some((text) => summary.includes(text));
+  const quotes = Object.entries(session.state.quotes).map(([path, passages]) => [path, passages.filter(repeats)]);
+  await session.commit({
+    clear: true,
+    quotes: Object.fromEntries(quotes),
+    values: { opening, rebase: "compaction", date: null },
+  });
+  turn.notice({ level: "info", code: "compacted", message: "The history was compacted into a summary." });
+  return summariser.usage;
 }

@@ -6,22 +6,28 @@ import { type Extensions, noExtensions } from "../plugins/extensions.js";
 import type { Sessions } from "../session/sessions.js";
 import type { Store } from "../session/store.js";
 import { SkillLibrary } from "../skills/library.js";
+import { adoptTool } from "../tools/host-tools.js";
+import type { AnyTool } from "../tools/tool.js";
 import { scanWorkspace, type WorkspaceScan } from "../workspace/scan.js";
 import type { BackgroundWork } from "./background.js";
+import { assertNoSpeaker } from "./fact-table.js";
 import type { AgentOptions } from "./options.js";
 
 export interface Sources {
   setup: Setup;
   extensions: Extensions;
   skills: SkillLibrary;
+  hostTools: AnyTool[];
 }
 
 async function loadSources(options: AgentOptions): Promise<Sources> {
   const setup = await loadSetup(options);
+  assertNoSpeaker(options);
+  const hostTools = await Promise.all((options.tools ?? []).map(adoptTool));
   const { plugins, hooks } = setup.config;
   const extensions =
     plugins || hooks?.internal ? await (await import("../plugins/load.js")).loadExtensions(setup) : noExtensions();
-  return { setup, extensions, skills: new SkillLibrary(setup, extensions.skillFolders) };
+  return { setup, extensions, hostTools, skills: new SkillLibrary(setup, extensions.skillFolders) };
 }
 
 export async function defaultStore(setup: Setup): Promise<Store> {

@@ -1,17 +1,25 @@
 import { sha256 } from "../disk/hash.js";
 import { realPathOf } from "../disk/read.js";
 import type { AgentCore } from "./core.js";
-import { sessionKeyOf } from "./facts.js";
+import { badFacts, checkFacts } from "./fact-table.js";
 import type { TurnFacts } from "./options.js";
+import { defaultSessionKey, resolveSpeaker } from "./speaker.js";
 
 /**
  * The stored session for a turn. A default key belongs to the config's workspace, or else to the first that used it.
  * Any other workspace gets a key of its own, so that one project's chat never goes on in another.
  */
-export async function storedSessionKey(core: AgentCore, facts: TurnFacts): Promise<string> {
-  const key = sessionKeyOf(facts);
-  if (facts.session) return key;
-  const { workspace, configuredWorkspace } = (await core.sources()).setup;
+export async function storedSessionKey(core: AgentCore, given: TurnFacts): Promise<string> {
+  checkFacts(given);
+  if (given.session) return given.session;
+  const { config, workspace, configuredWorkspace } = (await core.sources()).setup;
+  const facts = resolveSpeaker(config, given);
+  const key = defaultSessionKey(facts);
+  if (!key) {
+    const [who, id] =
+      facts.chat === "group" ? ["group", "group: { id } (--group-id)"] : ["guest", "senderId (--sender-id)"];
+    throw badFacts(`A ${who} with no id cannot be told from any other. Add ${id}, or name a session.`);
+  }
   const home = configuredWorkspace ?? (await (await core.sessions()).read(key)).values.workspace ?? workspace;
   if (home === workspace || realPathOf(home) === realPathOf(workspace)) return key;
   return `${key}@${sha256(realPathOf(workspace)).slice(0, 8)}`;

@@ -47,6 +47,7 @@ export const embedded: Harness = async (turn) => {
     }
     return {
       text: textOf({ role: "assistant", content: reply.content }),
+      ended: calls.length ? "step-limit" : reply.filtered ? "filter" : reply.cutShort ? "length" : undefined,
       usage: exchange.usage,
       decision: exchange.decision,
       assembly: exchange.assembly,

@@ -3,13 +3,15 @@ import { connectionFor, type Model, modelRefs } from "../models/resolve.js";
 import { type ModelEvent, type ModelReply, send } from "../models/send.js";
 import type { Decision } from "../session/ledger.js";
 import type { Head, Item, RebaseReason, Step } from "../session/record.js";
+import { redactor } from "../session/redact.js";
 import { stamped } from "../session/sessions.js";
 import { addUsage, apply, NO_USAGE, type SessionState } from "../session/state.js";
 import { assistantItem, textOf, userItem } from "../session/transcript.js";
 import { ProemError } from "../text/notice.js";
-import { isAbsent } from "./choose-tools.js";
+import type { WorkspaceScan } from "../workspace/scan.js";
+import { assertToolsExist } from "./choose-tools.js";
 import type { Assembly } from "./facade.js";
-import { assembleInSession, planTurn } from "./plan.js";
+import { assembleInSession, type Plan, planTurn } from "./plan.js";
 import { exceeds, itemText } from "./request-size.js";
 import type { Turn } from "./turn.js";
 import { conversationRoom } from "./window.js";
@@ -28,6 +30,29 @@ export function requireModel({ model }: Assembly): Model {
 
 const sizeOf = (items: readonly Item[]): number => items.reduce((sum, item) => sum + itemText(item).length, 0);
 
+const turnStart = ({ items }: SessionState): number =>
+  items.findLastIndex((item) => item.kind === "message" && item.message.role === "user");
+
+/** Whether the turn that is under way has called a tool that can change a file. */
+const changesFiles = (state: SessionState): boolean =>
+  state.items
+    .slice(turnStart(state))
+    .some(
+      (item) =>
+        item.kind === "message" &&
+        item.message.role === "tool" &&
+        item.message.content.some((part) => "toolName" in part && ["write", "edit", "exec"].includes(part.toolName)),
+    );
+
+/** The part of a step that can come between a tool's result and the next reply. The turn's own messages stay as they are. */
+function midTurnRebase(state: SessionState, { rebase, changes, quotes }: Step): Step {
+  if (!rebase) return {};
+  const spare = turnStart(state);
+  const own = state.items.slice(spare);
+  const holdsDeleted = JSON.stringify(redactor(rebase.deleted ?? state.deleted)(own)) !== JSON.stringify(own);
+  return { rebase: { ...rebase, spare }, changes, quotes, values: holdsDeleted ? { rebase: "deleted" } : undefined };
+}
+
 /** The requests of one turn, and the ways to recover when one is refused. */
 export class Exchange {
   assembly!: Assembly;
@@ -44,6 +69,7 @@ export class Exchange {
   /** Whether the turn's message is in the history. */
   #asked = false;
   #replies = 0;
+  #scan: WorkspaceScan | undefined;
   #compactions = { inARow: 0, afterReply: 0 };
 
   constructor(turn: Turn) {
@@ -55,8 +81,7 @@ export class Exchange {
   async prepare(model = this.#turn.facts.model): Promise<void> {
     const { core, session, facts, message } = this.#turn;
     this.assembly = await assembleInSession(core, session.state, { ...facts, model }, { message });
-    const absent = this.assembly.tools.find(isAbsent);
-    if (absent) throw new ProemError("unknown-tool", `There is no tool "${absent.name}" to run. Check --tools.`);
+    assertToolsExist(this.assembly.tools);
     connectionFor(this.assembly.setup, requireModel(this.assembly).settings);
     for (const notice of this.assembly.notices) this.#turn.notice(notice);
     this.#plan();
@@ -69,9 +94,30 @@ export class Exchange {
     const { decision, step } = planTurn(turn.session.state, this.assembly, turn, { items, force, inUserTurn });
     this.decision = decision;
     // Between a tool's result and the next reply, only the head can change.
-    this.#unstored = this.#asked ? { rebase: step.rebase, changes: step.rebase && step.changes } : step;
+    this.#unstored = this.#asked ? midTurnRebase(turn.session.state, step) : step;
     if (this.#replies) this.#unstored.turn = undefined;
     if (inUserTurn) this.#unstored.values = { ...this.#unstored.values, refusesSystemNotes: this.assembly.model?.ref };
+  }
+
+  /** Between two requests of a turn, starts a fresh head if text was deleted that must not be sent again. */
+  async #dropDeleted(): Promise<void> {
+    const turn = this.#turn;
+    const { core, session, facts, message } = turn;
+    const { setup, model } = this.assembly;
+    const plan = (assembly: Assembly): Plan => planTurn(session.state, assembly, turn, { items: [] });
+    // Assembling runs the hooks again, so it waits for a sign that a file has changed.
+    const hasQuotes = Object.keys(session.state.quotes).length > 0;
+    const [before, scan] = [this.#scan ?? this.assembly.scan, core.workspace(setup)];
+    this.#scan = scan;
+    if (before === scan && !(hasQuotes && plan(this.assembly).decision.kind === "rebase")) return;
+    const assembly = await assembleInSession(core, session.state, { ...facts, model: model?.ref }, { message });
+    const { decision, step } = plan(assembly);
+    if (decision.kind !== "rebase") return;
+    // A model that moves text between files would lose it halfway, so its own deletions wait for the next turn.
+    const urgent =
+      decision.found.credentials.length || (decision.found.passages.length && !changesFiles(session.state));
+    if (!urgent) return;
+    [this.assembly, this.decision, this.#unstored] = [assembly, decision, midTurnRebase(session.state, step)];
   }
 
   /** The session as the next request shows it. */
@@ -165,6 +211,7 @@ export class Exchange {
 
   /** The model's next reply, stored together with all that led to it. */
   async next(): Promise<ModelReply> {
+    if (this.#asked) await this.#dropDeleted();
     if (this.assembly.window) await this.#makeRoom(this.assembly.window);
     let reply: ModelReply | undefined;
     while (!reply) reply = await this.#send().catch((error) => this.#recover(error).then(() => undefined));

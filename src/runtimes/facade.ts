@@ -1,5 +1,6 @@
 import type { Prompt } from "../prompt/blocks.js";
 import { buildAgentSystemPrompt, type PromptInputs } from "../prompt/build.js";
+import type { Files } from "../session/deletion.js";
 import type { ToolSpec } from "../session/record.js";
 import type { Catalogue } from "../skills/catalogue.js";
 import type { Notice } from "../text/notice.js";
@@ -13,6 +14,7 @@ import { type FileReport, reportFiles } from "./gather-files.js";
 import { withHookText } from "./hook-blocks.js";
 import { lossNotices } from "./losses.js";
 import type { TurnFacts } from "./options.js";
+import { filesBehind } from "./origins.js";
 import { type Allowance, assertRoomToReply, fitWindow } from "./window.js";
 
 export interface AssembleOptions extends TurnSetting {
@@ -33,6 +35,8 @@ export interface Assembly extends Prompt, Omit<Gathered, "files" | "listSkills">
   skills: Catalogue;
   /** Ids of the blocks that this audience may not have. */
   withdrawn: string[];
+  /** What the ledger needs to know of the files behind the blocks. */
+  origins: Files;
   window?: number;
 }
 
@@ -84,7 +88,7 @@ export async function assemble(core: AgentCore, facts: TurnFacts, options: Assem
       canDeliver: Boolean(core.options.deliver),
       skillsOverflow: searches || skills.unlisted.length > 0,
     };
-    const tools = options.ownTools ? [] : chooseTools(core.options, facts, offer, refusal, notices);
+    const tools = options.ownTools ? [] : chooseTools(gathered.hostTools, facts, offer, refusal, notices);
     const toolSpecs = (options.ownTools ?? tools).map(specOf);
     const budget = {
       perFile: settings.bootstrapMaxChars ?? 20_000,
@@ -136,6 +140,7 @@ export async function assemble(core: AgentCore, facts: TurnFacts, options: Assem
     withdrawn: files.withheld.flatMap(({ file, private: barred }) =>
       barred && !files.given.some(({ name }) => name === file.name) ? `file:${file.name}` : [],
     ),
+    origins: filesBehind(gathered, prompt.blocks),
     window,
   };
 }

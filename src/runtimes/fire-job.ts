@@ -90,12 +90,14 @@ export async function fireJob(core: AgentCore, setup: Setup, job: Job): Promise<
     return;
   }
 
-  const { chat, sender, group, channel, harness, mode, host, tools, toolsWithin, ...made } = origin.facts as TurnFacts;
+  const { chat, sender, account, group, channel, harness, mode, host, tools, toolsWithin, ...made } =
+    origin.facts as TurnFacts;
   const { model = made.model, thinking, lightContext: light } = payload;
   const window = payload.model ? undefined : made.window;
   const facts = {
     chat,
     sender,
+    account,
     group,
     channel,
     harness,

@@ -10,14 +10,17 @@ import type { Notice } from "../text/notice.js";
 import { valueAt } from "../text/values.js";
 import { matchesTool, refusalFor } from "../tools/policy.js";
 import { sandboxFor } from "../tools/sandbox-facts.js";
+import type { AnyTool } from "../tools/tool.js";
 import { type Audience, allowedFiles, type Reader, readerOf } from "../workspace/audiences.js";
 import { type Privacy, privacyFor } from "../workspace/privacy.js";
+import type { WorkspaceScan } from "../workspace/scan.js";
 import type { Selection } from "../workspace/select.js";
 import type { AgentCore } from "./core.js";
-import { capabilitiesOf, checkFacts, checkGroupKey, hostOf, sessionKeyOf } from "./facts.js";
+import { capabilitiesOf, hostOf } from "./facts.js";
 import { gatherFiles } from "./gather-files.js";
 import type { TurnFacts } from "./options.js";
 import { sectionChanges } from "./section-changes.js";
+import { defaultSessionKey, resolveSpeaker } from "./speaker.js";
 
 /** What a session knows about a turn, beyond its facts. */
 export interface TurnSetting {
@@ -35,6 +38,8 @@ export interface TurnSetting {
 /** The live facts of one turn, before any budget is applied. */
 export interface Gathered {
   setup: Setup;
+  scan: WorkspaceScan;
+  hostTools: AnyTool[];
   reader: Reader;
   /** What this run's readers may not get through a tool. */
   privacy: Privacy;
@@ -58,11 +63,10 @@ export function toolRefusal(setup: Setup, facts: TurnFacts, model?: Model): Gath
   return refusalFor(setup, { audiences, subagent, provider: model?.settings.provider, modelRef: model?.ref });
 }
 
-export async function gather(core: AgentCore, facts: TurnFacts, setting: TurnSetting): Promise<Gathered> {
-  checkFacts(facts);
-  checkGroupKey(facts);
-  const { setup, extensions, skills } = await core.sources();
+export async function gather(core: AgentCore, given: TurnFacts, setting: TurnSetting): Promise<Gathered> {
+  const { setup, extensions, skills, hostTools } = await core.sources();
   const { config, settings, workspace, agentId } = setup;
+  const facts = resolveSpeaker(config, given);
   const { mode = "full", trigger = "user", channel } = facts;
   const scan = core.workspace(setup);
   const notices = [...setup.notices, ...extensions.notices];
@@ -74,7 +78,7 @@ export async function gather(core: AgentCore, facts: TurnFacts, setting: TurnSet
   const privacy = privacyFor(scan, allowedFiles(settings, audiences));
   const audience = audiences.filter((one) => one !== "owner").join(" and ") || "owner";
 
-  const session = sessionKeyOf(facts);
+  const session = facts.session || (defaultSessionKey(facts) ?? reader);
   const hooks: HookRun = {
     setup,
     extensions,
@@ -138,6 +142,8 @@ export async function gather(core: AgentCore, facts: TurnFacts, setting: TurnSet
   const listSkills = skills.refresh(scan.skillsFolders, privacy, !sandbox);
   return {
     setup,
+    scan,
+    hostTools,
     reader,
     privacy: audiences.length > 1 ? privacyFor(scan, allowedFiles(settings, [reader])) : privacy,
     model,

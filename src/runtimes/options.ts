@@ -6,14 +6,14 @@ import type { HOSTS, Host } from "../prompt/host.js";
 import type { RebaseReason, Usage } from "../session/record.js";
 import type { Store } from "../session/store.js";
 import type { Notice } from "../text/notice.js";
-import type { AnyTool, Approver, Deliverer } from "../tools/tool.js";
+import type { Approver, Deliverer, HostTool } from "../tools/tool.js";
 import type { Reply } from "./reply.js";
 
 export interface AgentOptions extends SetupOptions {
   /** Default: PostgreSQL where the config names it, and else files in the state folder. */
   store?: Store;
   /** The host's own tools. One with the name of a built-in tool replaces it. */
-  tools?: AnyTool[];
+  tools?: HostTool[];
   /** Applied after the config's changes. */
   sections?: SectionChanges;
   contribution?: ProviderContribution;
@@ -38,9 +38,12 @@ export interface TurnFacts {
   /** Default: what is usual on that channel. */
   capabilities?: ChannelCapabilities;
   chat?: "direct" | "group";
+  /** Default: what `commands.ownerAllowFrom` says of `senderId`, else the session's own audience, else the owner. */
   sender?: "owner" | "guest";
   senderName?: string;
   senderId?: string;
+  /** Your program's own id for the sender. It stands in for `senderId` in sessions, and the model is not told it. */
+  account?: string;
   messageId?: string;
   group?: { id?: string; name?: string; description?: string };
   delivery?: "automatic" | "message-tool";
@@ -79,7 +82,7 @@ export interface TurnRequest extends TurnFacts {
 
 export interface TurnResult {
   session: string;
-  /** The model's last text, as it wrote it. */
+  /** The model's last text as it wrote it, without a leading `<think>` block. */
   text: string;
   /** The same with its directives taken out, ready to deliver. */
   reply: Reply;
@@ -98,7 +101,9 @@ export interface BackgroundOutcome {
   /** Where the reply is meant to go, as far as that is known. */
   channel?: string;
   target?: string;
-  /** One of these two is set. A silent reply is not reported at all. */
+  /** One of these two is set. A silent reply is reported only for its warnings, which `error` then puts into words. */
   result?: TurnResult;
   error?: string;
+  /** Set beside `error` where the turn did not fail. */
+  warnings?: Notice[];
 }

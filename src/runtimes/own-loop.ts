@@ -1,19 +1,24 @@
-import { sha256 } from "../disk/hash.js";
+import type { Setup } from "../config/setup.js";
 import type { Model } from "../models/resolve.js";
 import { toPrompt } from "../prompt/blocks.js";
 import { localDate } from "../session/calendar.js";
+import { isEmpty } from "../session/deletion.js";
 import { type Decision, forkStep } from "../session/ledger.js";
 import type { Head, Item, Step, ToolSpec } from "../session/record.js";
+import { redactor } from "../session/redact.js";
 import { type OpenSession, stamped } from "../session/sessions.js";
-import { apply, type SessionState } from "../session/state.js";
+import { apply, EMPTY, type SessionState } from "../session/state.js";
 import { textOf, toMessages } from "../session/transcript.js";
 import { type Notice, ProemError } from "../text/notice.js";
+import { allowedFiles } from "../workspace/audiences.js";
+import { privateFilesIn } from "../workspace/privacy.js";
 import type { AgentCore } from "./core.js";
 import type { Assembly } from "./facade.js";
-import { checkFacts, sessionKeyOf } from "./facts.js";
+import { badFacts, checkFacts } from "./fact-table.js";
 import type { TurnFacts, TurnResult } from "./options.js";
 import { fingerprint, isPersonsTurn, isSystem, type Message, sealed, withoutReasoning } from "./own-messages.js";
 import { assembleInSession, ledgerOf, type Placed, placeInSession, planTurn } from "./plan.js";
+import { resolveSpeaker, saysWho } from "./speaker.js";
 
 export type { Message };
 
@@ -37,9 +42,12 @@ export interface Prepared<M extends Message> {
 
 /** The caller's messages by their hashes, and the index of the person's last. Notes belong to that one. */
 interface History {
+  messages: readonly Message[];
   hashes: string[];
   lastTurn: number;
 }
+
+const foreignItem = (hash: string): Item => ({ kind: "foreign", sha256: hash });
 
 /** Where each of the caller's messages stands among a session's items. */
 const positionsIn = ({ items }: SessionState): { index: number; hash: string }[] =>
@@ -55,44 +63,62 @@ function takeOver(first: SessionState, firstTurn: number): Step {
   };
 }
 
-/** Brings a session up to the caller's history. */
-async function follow(
+/** A request within a turn: a tool step or a retry. It hears at once of what the caller changed, and of deletions. */
+async function withinTurn(
   session: OpenSession,
   { hashes, lastTurn }: History,
   assembly: Assembly,
   placed: Placed,
 ): Promise<Decision> {
+  const { state } = session;
+  const added = hashes.slice(positionsIn(state).length).map(foreignItem);
+  const { decision, step } = planTurn(state, assembly, placed, { items: [], inUserTurn: true });
+  const { rebase, changes, quotes, values: { facts } = {} } = step;
+  const afterTool = lastTurn < hashes.length - 1;
+  const forced =
+    decision.kind === "rebase" &&
+    (!isEmpty(decision.found) || ["tools", "model", "withdrawn"].includes(decision.reason));
+  // A change in the files can wait for the next turn.
+  if (decision.kind === "keep" || (afterTool && !forced && !facts)) {
+    if (added.length || facts) await session.commit({ items: added, values: facts ? { facts } : undefined });
+    return { kind: "keep" };
+  }
+  const updates = (step.items ?? []).flatMap((item) =>
+    item.kind === "update" ? { ...item, alone: afterTool || undefined } : [],
+  );
+  const bound = rebase && { rebase: null, boundBefore: hashes.length };
+  await session.commit({
+    rebase,
+    changes,
+    quotes,
+    items: [...added, ...updates],
+    values: { ...(facts && { facts }), ...bound },
+  });
+  return decision;
+}
+
+/** Brings a session up to the caller's history. */
+async function follow(session: OpenSession, history: History, assembly: Assembly, placed: Placed): Promise<Decision> {
+  const { messages, hashes, lastTurn } = history;
   const { values } = session.state;
   const known = positionsIn(session.state);
-  const foreign = (from: number, to?: number): Item[] =>
-    hashes.slice(from, to).map((hash) => ({ kind: "foreign", sha256: hash }));
+  const foreign = (from: number, to?: number): Item[] => hashes.slice(from, to).map(foreignItem);
   const differs = known.findIndex(({ hash }, index) => hash !== hashes[index]);
   const repeated = differs < 0 && lastTurn === known.length - 1 && lastTurn === hashes.length - 1;
   // The same question on a later day is a new one, and its notes are out of date.
   const outdated = repeated && values.date !== localDate(Date.now(), assembly.setup.settings.userTimezone);
 
-  if (differs < 0 && lastTurn < known.length && !repeated) {
-    // A tool step. No note may come between a call and its result, so changes wait for the next turn.
-    if (known.length < hashes.length) await session.commit({ items: foreign(known.length) });
-    return { kind: "keep" };
-  }
-  if (repeated && !outdated) {
-    // A retry gets no second set of notes, but still hears of a change.
-    const { decision, step } = planTurn(session.state, assembly, placed, { items: [], inUserTurn: true });
-    const { rebase, changes, items } = step;
-    if (decision.kind !== "keep") {
-      const updates = items?.filter(({ kind }) => kind === "update");
-      const bound = rebase && { rebase: null, boundBefore: hashes.length };
-      await session.commit({ rebase, changes, items: updates, values: { reader: assembly.reader, ...bound } });
-    }
-    return decision;
-  }
+  if (differs < 0 && lastTurn < known.length && !outdated) return withinTurn(session, history, assembly, placed);
 
   const rewound = differs >= 0 || outdated;
   const kept = rewound ? Math.min(differs < 0 ? lastTurn : differs, lastTurn) : known.length;
   const keep = rewound ? known[kept]?.index : undefined;
   const state = rewound ? apply(session.state, stamped({ keep, values: { date: null } })) : session.state;
-  const force = rewound ? "history" : undefined;
+  // Replies to turns that were never prepared here carry reasoning that is bound to some other prefix.
+  const missedTurn = messages
+    .slice(kept, lastTurn)
+    .some((one, index) => isPersonsTurn(one) && messages[kept + index + 1]?.role === "assistant");
+  const force = rewound || missedTurn ? "history" : undefined;
   const { decision, step } = planTurn(state, assembly, placed, {
     items: foreign(kept, lastTurn + 1),
     force,
@@ -107,11 +133,26 @@ async function follow(
   return decision;
 }
 
+const STARTED_AFRESH: Notice = {
+  level: "info",
+  code: "no-session-key",
+  message: "This conversation has no key and is not known as it is now, so its cache starts afresh.",
+  fix: "Pass session, and the system text and other facts can change without that.",
+};
+
+function assertNothingPrivate(core: AgentCore, setup: Setup): void {
+  const names = privateFilesIn(core.workspace(setup), allowedFiles(setup.settings, ["guest"]));
+  if (!names.length) return;
+  throw badFacts(
+    `The workspace has private files (${names.join(", ")}), and nothing says who is speaking. Write proemMiddleware(agent, { sender: "guest" }) for other people, or { sender: "owner" } if only you use it.`,
+  );
+}
+
 /** The session call for a caller that runs its own loop. Repeating a call gives the same bytes. */
 export async function prepare<M extends Message>(
   core: AgentCore,
   { messages: all, tools = [], ...request }: PrepareRequest<M>,
-  api?: string,
+  { api, shared }: { api?: string /** Several people may be behind the caller. */; shared?: boolean } = {},
 ): Promise<Prepared<M> & { model?: Model }> {
   checkFacts(request);
   if (!Array.isArray(all) || !all.every(Boolean) || !all.some(isPersonsTurn))
@@ -128,13 +169,25 @@ export async function prepare<M extends Message>(
   const [firstTurn = 0, secondTurn] = turns;
   const lastTurn = turns.at(-1) ?? 0;
 
-  // Without a key, a conversation is known by how it begins. Many begin alike, so the second turn counts too.
+  const { setup, extensions } = await core.sources();
+  const message = textOf({ role: "user", content: messages[lastTurn]?.content });
+  const options = { ownTools, api, message, messages: () => messages };
+
+  // Without a key, all that a session would hold of the caller's is in its key, so nothing can pass between two
+  // conversations that read alike. Hooks may know who is asking, so what they say counts too.
+  const hooked =
+    !request.session &&
+    (extensions.bootstrap.length || extensions.beforePromptBuild.length || extensions.providers.length);
+  const alone = hooked ? await assembleInSession(core, EMPTY, { ...request, instructions }, options) : undefined;
   const keyThrough = (turn: number): string => {
-    const about = [sessionKeyOf(request), request.senderId, hashes.slice(0, turn + 1)];
-    return `conversation:${sha256(JSON.stringify(about)).slice(0, 32)}`;
+    const facts = { ...resolveSpeaker(setup.config, request), instructions, model: undefined, thinking: undefined };
+    const about = { facts, ownTools, workspace: setup.workspace, hooks: alone && [alone.text, alone.hookText] };
+    return `conversation:${fingerprint({ role: "key", content: [about, hashes.slice(0, turn + 1)] })}`;
   };
   const sessions = await core.sessions();
   return sessions.open(request.session || keyThrough(secondTurn ?? firstTurn), async (session) => {
+    const { reader = "owner" } = session.state.values;
+    if (shared && reader === "owner" && !saysWho(request)) assertNothingPrivate(core, setup);
     if (!request.session && secondTurn && !session.state.head)
       await session.commit(takeOver(await sessions.read(keyThrough(firstTurn)), firstTurn));
     const { state, key } = session;
@@ -144,21 +197,23 @@ export async function prepare<M extends Message>(
         `Session "${key}" holds turns that Proem ran itself. Use another session key.`,
       );
 
-    const placed = placeInSession(state, { ...request, session: key, instructions });
-    const message = textOf({ role: "user", content: messages[lastTurn]?.content });
-    const assembly = await assembleInSession(core, state, placed.facts, {
-      ownTools,
-      api,
-      message,
-      messages: () => messages,
-    });
-    const decision = await follow(session, { hashes, lastTurn }, assembly, placed);
+    const placed = placeInSession(setup.config, state, { ...request, session: key, instructions });
+    const assembly = alone ?? (await assembleInSession(core, state, placed.facts, options));
+    if (!request.session && !state.head && secondTurn) assembly.notices.push(STARTED_AFRESH);
+    const decision = await follow(session, { messages, hashes, lastTurn }, assembly, placed);
 
     const { head, items, values } = session.state;
     const { text, stable, dynamic } = toPrompt((head as Head).blocks);
-    const safe = messages.map((one, index) =>
-      one.role !== "assistant" ? sealed(one) : index < (values.boundBefore ?? 0) ? withoutReasoning(one) : one,
-    );
+    const redact = redactor(session.state.deleted);
+    const safe = messages.map((given, index) => {
+      const rebased = index < (values.boundBefore ?? 0);
+      const one = rebased && index < lastTurn ? redact(given) : given;
+      return one.role !== "assistant" ? sealed(one) : rebased ? withoutReasoning(one) : one;
+    });
+    // The turn under way keeps deleted text until it ends, and taking it out then changes the prefix.
+    const own = messages.slice(lastTurn, values.boundBefore);
+    if (!values.rebase && !isEmpty(session.state.deleted) && JSON.stringify(redact(own)) !== JSON.stringify(own))
+      await session.commit({ values: { rebase: "deleted" } });
     return {
       system: text,
       stable,

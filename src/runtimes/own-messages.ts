@@ -1,6 +1,6 @@
 import { sha256 } from "../disk/hash.js";
+import { isPlain } from "../session/redact.js";
 import { seal } from "../text/quote.js";
-import { isRecord } from "../text/values.js";
 
 /** A message in the shape of the AI SDK, OpenAI or Anthropic. */
 export interface Message {
@@ -11,9 +11,6 @@ export interface Message {
 /** Cache marks move from turn to turn, and do not make a message another one. */
 const PASSING_KEYS = ["providerOptions", "cache_control"];
 const REASONING_PARTS = ["reasoning", "thinking", "redacted_thinking"];
-
-const isPlain = (value: unknown): value is Record<string, unknown> =>
-  isRecord(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value));
 
 /** A value without the differences that a trip through a database makes: the order of keys, and null for absent. */
 function canonical(value: unknown): unknown {

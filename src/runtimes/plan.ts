@@ -1,48 +1,21 @@
+import type { Config } from "../config/schema/index.js";
 import { expandPath, isInside } from "../disk/paths.js";
 import { modelRefs } from "../models/resolve.js";
 import { sentences } from "../prompt/section.js";
 import { localDate, weekdayOf } from "../session/calendar.js";
 import { type Decision, decide, type Fresh } from "../session/ledger.js";
 import type { Item, RebaseReason, Step } from "../session/record.js";
+import { redactor } from "../session/redact.js";
 import type { SessionState } from "../session/state.js";
 import { closingItems, toMessages } from "../session/transcript.js";
 import { tagged } from "../session/update.js";
-import { ProemError } from "../text/notice.js";
 import { literal, seal } from "../text/quote.js";
-import { READERS, readerOf } from "../workspace/audiences.js";
+import { readerOf } from "../workspace/audiences.js";
 import type { AgentCore } from "./core.js";
 import { type AssembleOptions, type Assembly, assemble } from "./facade.js";
-import { checkFacts, sessionKeyOf } from "./facts.js";
+import { lastingFacts, surroundingsOf } from "./fact-table.js";
 import type { TurnFacts, TurnResult } from "./options.js";
-
-/** The facts that describe where a session lives, as against who said what just now. */
-const LASTING = [
-  "model",
-  "harness",
-  "mode",
-  "channel",
-  "capabilities",
-  "chat",
-  "sender",
-  "group",
-  "delivery",
-  "extraContext",
-  "instructions",
-  "tools",
-  "toolsWithin",
-  "window",
-  "host",
-  "thinking",
-  "reasoning",
-  "light",
-] as const;
-
-/** The facts that have a value, to be laid over others. */
-export const stated = (facts: object): Record<string, unknown> =>
-  Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
-
-export const lastingFacts = (facts: TurnFacts): Record<string, unknown> =>
-  stated(Object.fromEntries(LASTING.map((key) => [key, facts[key]])));
+import { personOf, resolveSpeaker } from "./speaker.js";
 
 /** A turn's facts, as its session completes them. */
 export interface Placed {
@@ -58,24 +31,12 @@ export interface Placed {
 const isVisit = ({ values }: SessionState, { trigger = "user" }: TurnFacts): boolean =>
   trigger !== "user" && values.facts !== undefined && !(trigger === "cron" && values.scheduled);
 
-/** Completes a turn's facts from its session, and refuses a turn that would widen the session. */
-export function placeInSession(state: SessionState, request: TurnFacts): Placed {
-  checkFacts(request);
+/** Completes a turn's facts from its session, and refuses a turn by someone whose session it is not. */
+export function placeInSession(config: Config, state: SessionState, request: TurnFacts): Placed {
   const { values } = state;
-  const last = (values.facts ?? {}) as TurnFacts;
+  const last = surroundingsOf(values.facts);
   const visit = isVisit(state, request);
-  const given: TurnFacts = {
-    ...(visit && last),
-    ...stated(request),
-    session: sessionKeyOf(request),
-  };
-  const reader = readerOf(given);
-  if (values.reader && READERS.indexOf(reader) > READERS.indexOf(values.reader)) {
-    throw new ProemError(
-      "wider-audience",
-      `Session "${given.session}" was written for the ${values.reader}, so a ${reader} cannot join it. Give the ${reader} a session of its own.`,
-    );
-  }
+  const given: TurnFacts = { ...(visit && last), ...resolveSpeaker(config, request, values) };
   const placed: Placed = { given, facts: { ...given }, cleared: {} };
   for (const key of ["model", "thinking", "reasoning"] as const) {
     // A choice made in the session stands until the caller asks for something new. A visit asks for its own turn only.
@@ -129,6 +90,7 @@ export function turnContext(
   { setup, hookText }: Assembly,
   facts: TurnFacts,
   now: number,
+  deleted = state.deleted,
 ): { text: string; date: string } {
   const { values } = state;
   const date = localDate(now, setup.settings.userTimezone);
@@ -138,7 +100,6 @@ export function turnContext(
     (senderName || senderId) &&
       `The sender is ${[senderName && literal(senderName), senderId && `id ${literal(senderId)}`].filter(Boolean).join(", ")}.`,
     facts.chat === "group" &&
-      facts.sender &&
       (facts.trigger ?? "user") === "user" &&
       `This is ${facts.sender === "owner" ? "" : "not "}the owner.`,
     messageId && `The message id is ${literal(messageId)}.`,
@@ -146,11 +107,18 @@ export function turnContext(
   const events = (values.pending ?? []).map((event) => seal(`Event: ${event}`));
   const hooks = [hookText.prependContext, hookText.appendContext].map((text = "") => seal(text));
   // Each has a tag of its own, so that no line of a summary or an event can pass for a fact about the sender.
-  const parts = [values.opening, about, ...events, ...hooks].flatMap((part) =>
+  const parts = [redactor(deleted)(values.opening), about, ...events, ...hooks].flatMap((part) =>
     part ? tagged("turn_context", part) : [],
   );
   return { text: parts.join("\n"), date };
 }
+
+/** Binds a session to the audience of its first turn. */
+export const audienceValues = ({ values }: SessionState, facts: TurnFacts): Step["values"] => ({
+  reader: readerOf(facts),
+  // A session from an earlier release has no person until a turn gives an id.
+  ...(!values.person && (!values.reader || personOf(facts).id) && { person: personOf(facts) }),
+});
 
 export interface PlanOptions {
   /** The new messages. The last is the user's, and the notes belong to it. */
@@ -194,6 +162,7 @@ export function planTurn(
     held: ({ source }) =>
       source !== undefined && unreadable.some((path) => isInside(expandPath(source, setup.home), path)),
     withdrawn: assembly.withdrawn,
+    files: assembly.origins,
     now,
     cacheTtlMs: model?.cacheTtlMs,
     force: options.force,
@@ -201,14 +170,19 @@ export function planTurn(
   const usual = decide(state, fresh);
   const decision = stranded && usual.kind !== "rebase" ? decide(state, { ...fresh, force: "role" }) : usual;
 
-  const context = turnContext(state, assembly, facts, now);
+  const rebase =
+    decision.kind === "rebase"
+      ? { reason: decision.reason, head: decision.head, deleted: decision.deleted }
+      : undefined;
+  const context = turnContext(state, assembly, facts, now, rebase?.deleted);
   const items = [...closingItems(state.items), ...options.items];
   if (decision.kind === "append") items.push({ kind: "update", text: decision.note, role });
   if (context.text) items.push({ kind: "context", text: context.text });
   const lasting = lastingFacts(given);
   const step: Step = {
     turn: facts.trigger ?? "user",
-    rebase: decision.kind === "rebase" ? { reason: decision.reason, head: decision.head } : undefined,
+    rebase,
+    quotes: decision.quotes,
     changes: decision.kind === "keep" ? undefined : decision.changes,
     items,
     values: {
@@ -216,7 +190,7 @@ export function planTurn(
       ...(!isVisit(state, facts) &&
         JSON.stringify(lasting) !== JSON.stringify(state.values.facts) && { facts: lasting }),
       ...(setup.workspace !== state.values.workspace && { workspace: setup.workspace }),
-      reader: assembly.reader,
+      ...audienceValues(state, facts),
       date: context.date,
       scheduled:
         (facts.trigger === "cron" && !state.head) ||

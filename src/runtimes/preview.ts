@@ -1,4 +1,5 @@
 import { requestBody } from "../models/request.js";
+import { type Block, type Prompt, toPrompt } from "../prompt/blocks.js";
 import type { Head } from "../session/record.js";
 import { stamped } from "../session/sessions.js";
 import { apply, EMPTY, type SessionState } from "../session/state.js";
@@ -25,8 +26,8 @@ export interface PreviewedTurn extends Plan {
 /** The next turn of the named session, or the first of a new one. It takes the live path and stores nothing. */
 export async function previewTurn(core: AgentCore, { api, ...request }: PreviewRequest): Promise<PreviewedTurn> {
   const before = request.session ? await (await core.sessions()).read(request.session) : EMPTY;
-  const placed = placeInSession(before, request);
   const { setup } = await core.sources();
+  const placed = placeInSession(setup.config, before, request);
   const harness = harnessOf(placed.facts, setup);
   if (harness !== "embedded" && !api)
     return (await import("./harness/preview.js")).previewHarness(core, request, harness);
@@ -58,3 +59,23 @@ export async function previewRequest(
   });
   return { body, notices: assembly.notices };
 }
+
+/** All the prompt text that a turn would send: the session's system text, then each update to it. */
+export function promptSent({ after, assembly }: PreviewedTurn): Prompt & { notices: Notice[]; tools: string[] } {
+  const updates = after.items
+    .filter((item) => item.kind === "update")
+    .map(
+      ({ text }, index): Block => ({
+        id: `update:${index + 1}`,
+        kind: "update",
+        section: "updates",
+        placement: "dynamic",
+        text,
+      }),
+    );
+  const prompt = toPrompt([...(after.head?.blocks ?? []), ...updates]);
+  return { ...prompt, notices: assembly.notices, tools: assembly.toolSpecs.map(({ name }) => name) };
+}
+
+export const renderTurn = async (core: AgentCore, request: PreviewRequest): Promise<ReturnType<typeof promptSent>> =>
+  promptSent(await previewTurn(core, request));

@@ -1,4 +1,5 @@
 import { outline } from "../text/outline.js";
+import { splitThinking } from "../text/thinking.js";
 
 /** A model's reply with its directives taken out. */
 export interface Reply {
@@ -26,32 +27,41 @@ const ACK = new RegExp(
   `^${WRAP}HEARTBEAT_OK\\b${WRAP}[.!]?|${WRAP}(?<![A-Za-z0-9])HEARTBEAT_OK[.!]?${WRAP}[.!]?$`,
   "g",
 );
-const TRAILING_SILENCE = /(?<=\s)[*_]{0,3}NO_REPLY[*_]{0,3}$/;
+/** Outside a heartbeat, the token counts only beside a whole sentence. Within one, it is a word like any other. */
+const STRAY_ACK = new RegExp(
+  `^${WRAP}HEARTBEAT_OK${WRAP}[.!]?(?=\\s*$|\\s*\\n|\\s+\\p{Lu})|(?<=[.!]\\s{1,8}|\\n)${WRAP}HEARTBEAT_OK[.!]?${WRAP}[.!]?$`,
+  "gu",
+);
+const TRAILING_SILENCE = /(?<=[.!]\s{1,8}|\n)[*_]{0,3}NO_REPLY[*_]{0,3}$/;
 const DIRECTIVE =
-  /`[^`\n]+`|^ {0,3}MEDIA:[ \t]*(.+)\n?|\[\[tts:text\]\]((?:(?!\[\[tts:text)[\s\S])*?)\[\[\/tts:text\]\]|\[\[[ \t]*(reply_to_current|reply_to|audio_as_voice|tts)[ \t]*(?::([^\]\n]{0,300}))?\]\][ \t]?/gim;
+  /`[^`\n]+`|^ {0,3}(MEDIA:.+)\n?|\[\[tts:text\]\]((?:(?!\[\[tts:text)[\s\S])*?)\[\[\/tts:text\]\]|\[\[[ \t]*(reply_to_current|reply_to|audio_as_voice|tts)[ \t]*(?::([^\]\n]{0,300}))?\]\][ \t]?/gim;
 
-/** A line of prose may also begin with "Media:". Words count as a path only with a slash first or an extension last. */
+/** A line of prose may also begin with "MEDIA:". Words count as a path only with a slash first or an extension last. */
 const isReference = (text: string): boolean =>
   text.length <= MAX_REFERENCE &&
   !/^(?!https:)[a-z][a-z0-9+.-]+:/i.test(text) &&
-  /^(?:https:\/\/\S|[~.]{0,2}\/)|\.[a-z0-9]{1,8}$/i.test(text);
+  /^(?:https:\/\/\S|[~.]{0,2}\/)|\.\d?[a-z][a-z0-9]{0,7}$/i.test(text);
 
 function isSilence(text: string): boolean {
-  const words = text.replace(/^<(think|thinking)>[\s\S]*<\/\1>/i, "").replace(/^\s*\{\s*"action"\s*:/, "");
+  const words = text.replace(/^\s*\{\s*"action"\s*:/, "");
   return /NO_REPLY/i.test(words) && !/[^\s\p{P}`]/u.test(words.replace(/NO_REPLY/gi, ""));
 }
 
-/** Takes the attachments, voice notes, reply tags and silence tokens out of a reply. Code is left alone. */
+/** Takes the reasoning, attachments, voice notes, reply tags and silence tokens out of a reply. Code is left alone. */
 export function parseReply(raw: string, { heartbeat = false, ackMaxChars = 300 }: ReplyOptions = {}): Reply {
   const reply: Reply = { text: "", silent: false, media: [], audioAsVoice: false };
-  const source = raw.replace(/\r\n/g, "\n");
+  const source = splitThinking(raw).text.replace(/\r\n/g, "\n");
   const { fences } = outline(source);
   const take = (whole: string, media?: string, spoken?: string, tag?: string, value = "", at = 0): string => {
     if (whole.startsWith("`") || fences.some(({ start, end }) => start <= at && at < end)) return whole;
     const name = tag?.toLowerCase();
     if (media !== undefined) {
-      const reference = media.trim().replace(/^(["'`])(.*)\1$/, "$2");
-      if (!isReference(reference)) return whole;
+      const reference = media
+        .slice("MEDIA:".length)
+        .trim()
+        .replace(/^(["'`])(.*)\1$/, "$2");
+      // "Media:" begins lines of ordinary prose.
+      if (!/^(MEDIA|media):/.test(media) || !isReference(reference)) return whole;
       reply.media.push(reference);
     } else if (name === "audio_as_voice") reply.audioAsVoice = true;
     else if (name === "reply_to_current") reply.replyTo ??= "current";
@@ -64,7 +74,7 @@ export function parseReply(raw: string, { heartbeat = false, ackMaxChars = 300 }
     return "";
   };
   const text = source.replace(DIRECTIVE, take).trim();
-  const rest = text.replace(ACK, "").trim();
+  const rest = text.replace(heartbeat ? ACK : STRAY_ACK, "").trim();
   const acknowledged = rest !== text && rest.length <= (heartbeat ? ackMaxChars : 0);
   reply.text = acknowledged || isSilence(rest) ? "" : rest.replace(TRAILING_SILENCE, "").trim();
   reply.silent = !reply.text && !reply.media.length && !reply.speech?.text;

@@ -1,19 +1,28 @@
 import { heartbeatPrompt } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
 import type { OpenSession } from "../session/sessions.js";
-import { NO_USAGE, type SessionState } from "../session/state.js";
+import { addUsage, NO_USAGE, type SessionState } from "../session/state.js";
 import { messageOf, type Notice, ProemError } from "../text/notice.js";
+import { splitThinking } from "../text/thinking.js";
+import { RepeatGuard } from "../tools/repeats.js";
 import { hasHeartbeatTask } from "../workspace/heartbeat.js";
 import type { AgentCore } from "./core.js";
 import { storedSessionKey } from "./default-session.js";
-import { checkFacts } from "./facts.js";
 import { HARNESSES } from "./harnesses.js";
 import type { TurnFacts, TurnRequest, TurnResult } from "./options.js";
 import { ledgerOf, placeInSession } from "./plan.js";
 import { parseReply, type Reply } from "./reply.js";
+import { thinkingFilter } from "./think-tags.js";
 import type { Harness, Outcome, Turn } from "./turn.js";
 
 const WAKE = "Act on the events above. Tell the user what they need to know.";
+
+const ASK_AGAIN = "Your last reply was empty. Give your answer now.";
+const EMPTY_REPLY = {
+  twice: "The model gave an empty reply, and again when it was asked once more. Try again, or use another model.",
+  filter: "The provider's filter stopped the reply before it had any text. Reword the message.",
+  length: "The reply reached its length limit before it had any text. Raise params.maxTokens.",
+};
 
 export const messageFor = ({ message, trigger }: TurnRequest, { settings }: Setup): string =>
   message || (trigger === "heartbeat" ? heartbeatPrompt(settings) : trigger === "wake" ? WAKE : "");
@@ -74,17 +83,20 @@ export async function openTurn(
   notices: Notice[] = [],
 ): Promise<Turn> {
   const { setup } = await core.sources();
-  const { message: _, onEvent, signal = new AbortController().signal, approve: __, ...facts } = request;
+  const { message: _, onEvent, signal, approve: __, ...facts } = request;
   const emit: Turn["emit"] = (event) => onEvent?.(event);
   const seen = new Set<string>();
+  const stopping = new AbortController();
   return {
-    ...placeInSession(session.state, facts),
+    ...placeInSession(setup.config, session.state, facts),
     core,
     setup,
     session,
     request,
     message: messageFor(request, setup),
-    signal,
+    signal: AbortSignal.any([stopping.signal, ...(signal ? [signal] : [])]),
+    stop: (error) => stopping.abort(error),
+    repeats: new RepeatGuard(),
     emit,
     notice(notice) {
       if (seen.has(notice.message)) return;
@@ -93,6 +105,32 @@ export async function openTurn(
       emit({ type: "notice", notice });
     },
   };
+}
+
+/** Runs a harness once, with `<think>` blocks taken for reasoning. */
+async function ask(turn: Turn, harness: Harness): Promise<Outcome> {
+  const shows = (): boolean => (turn.facts.reasoning ?? turn.setup.settings.reasoningDefault ?? "off") !== "off";
+  const filter = thinkingFilter(turn.emit, shows);
+  const outcome = await harness({ ...turn, emit: filter.push });
+  filter.flush();
+  return { ...outcome, text: splitThinking(outcome.text).text };
+}
+
+/** Runs a harness until it has an answer. A model that means to be silent says so, so an empty reply is a failure. */
+async function answered(turn: Turn, harness: Harness): Promise<Outcome> {
+  const first = await ask(turn, harness);
+  const { chat, delivery, trigger = "user" } = turn.facts;
+  if (first.text.trim() || first.ended === "step-limit" || delivery === "message-tool") return first;
+  // To press for an answer would make the model speak in a group where nobody addressed it.
+  if (chat === "group" && trigger === "user" && !first.ended) {
+    turn.notice({ level: "warning", code: "empty-reply", message: "The model's reply was empty, so nothing is said." });
+    return first;
+  }
+  const quiet = { ...turn.facts, senderId: undefined, senderName: undefined, messageId: undefined };
+  const last = first.ended ? first : await ask({ ...turn, facts: quiet, message: ASK_AGAIN }, harness);
+  if (!last.text.trim() && last.ended !== "step-limit")
+    throw new ProemError("empty-reply", EMPTY_REPLY[last.ended ?? "twice"]);
+  return { ...last, usage: addUsage(first.usage, last.usage), decision: first.decision };
 }
 
 /** One turn in a session whose lock is held. Without `commands`, a leading slash is plain text. */
@@ -130,7 +168,7 @@ export async function runInSession(
     throw new ProemError("bad-session", message);
   }
   const load = HARNESSES[harnessOf(facts, setup)] as () => Promise<Harness>;
-  const outcome = await (await load())(turn);
+  const outcome = await answered(turn, await load());
   const { text, usage, decision } = outcome;
   const reply = parseReply(text, {
     heartbeat: facts.trigger === "heartbeat",
@@ -146,7 +184,6 @@ export async function runTurn(
   request: TurnRequest,
   options?: { commands?: boolean },
 ): Promise<TurnResult> {
-  checkFacts(request);
   const sessions = await core.sessions();
   const key = await storedSessionKey(core, request);
   return sessions.open(

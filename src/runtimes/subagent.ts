@@ -47,6 +47,8 @@ export async function spawnSubagent(
     harness: inherited.harness,
     chat: inherited.chat,
     sender: inherited.sender,
+    account: inherited.account,
+    group: inherited.group && { id: inherited.group.id },
     toolsWithin: inherited.toolsWithin,
     host: inherited.host,
     window: model ? undefined : inherited.window,
@@ -82,9 +84,11 @@ export async function spawnSubagent(
       await (await core.sessions()).open(session, (own) =>
         own.commit({ values: { parent: { key: parent.key, depth, label } } }),
       );
-      const { text } = await runTurn(core, request, { commands: false });
+      const result = await runTurn(core, request, { commands: false });
+      const { text } = result;
+      await background.reportWarnings(session, "wake", result);
       child.status = "done";
-      outcome = `finished. Its report:\n${cutMarkdown(text, MAX_RESULT_CHARS).text || "(empty)"}`;
+      outcome = `finished. Its report:\n${cutMarkdown(text, MAX_RESULT_CHARS).text || "(It gave none, because it ran out of steps.)"}`;
     } catch (error) {
       // The parent knows of its own cancelling, and a turn to say so would cost tokens.
       if (child.status === "cancelled") return;

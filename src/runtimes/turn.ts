@@ -3,6 +3,7 @@ import type { Decision } from "../session/ledger.js";
 import type { Usage } from "../session/record.js";
 import type { OpenSession } from "../session/sessions.js";
 import type { Notice } from "../text/notice.js";
+import type { RepeatGuard } from "../tools/repeats.js";
 import type { AgentCore } from "./core.js";
 import type { Assembly } from "./facade.js";
 import type { TurnEvent, TurnRequest } from "./options.js";
@@ -17,6 +18,9 @@ export interface Turn extends Placed {
   /** What the user's message says. */
   message: string;
   signal: AbortSignal;
+  /** Aborts the turn with an error. */
+  stop(error: Error): void;
+  repeats: RepeatGuard;
   emit(event: TurnEvent): void;
   /** Emits a notice, once, and keeps it for the result. */
   notice(notice: Notice): void;
@@ -24,6 +28,8 @@ export interface Turn extends Placed {
 
 export interface Outcome {
   text: string;
+  /** Why the reply may be empty through no fault of the model's, so that to ask again would not help. */
+  ended?: "step-limit" | "filter" | "length";
   usage: Usage;
   decision: Decision;
   /** The prompt that the turn ran under. */

@@ -24,14 +24,23 @@ export async function openAgents(
     const state = session ? await sessions.read(session).catch(() => EMPTY) : EMPTY;
     if (!state.values.facts) return {};
     const { chat = "direct", sender = "owner", group } = state.values.facts as TurnFacts;
-    const { user, who } = markOf(state) ?? {};
+    const { user, who = state.values.person?.id } = markOf(state) ?? {};
     return { chat, sender, group, user, sender_id: chat === "direct" ? who : undefined };
   }
 
-  async function onBackground({ agentId: agent, result, error, ...outcome }: BackgroundOutcome): Promise<void> {
+  async function onBackground({
+    agentId: agent,
+    result,
+    error,
+    warnings,
+    ...outcome
+  }: BackgroundOutcome): Promise<void> {
     const { session, trigger } = outcome;
-    if (error) log("error", "background-failed", { agent, session, trigger, error: loggable(error) });
-    else if (!webhook) log("warning", "undelivered", { agent, session, trigger, fix: "Set serve.webhook.url." });
+    for (const { level, code, path, fix } of warnings ?? result?.notices ?? [])
+      if (level !== "info") log(level, "notice", { agent, session, trigger, code, path, fix });
+    if (error && !warnings) log("error", "background-failed", { agent, session, trigger, error: loggable(error) });
+    else if (result && !webhook)
+      log("warning", "undelivered", { agent, session, trigger, fix: "Set serve.webhook.url." });
     const event = { agent, ...outcome, ...(await chatOf(agent, session)), ...result?.reply, silent: undefined, error };
     // The webhook has logged its own failure.
     await webhook?.({ type: error ? "error" : "reply", ...event }).catch(() => undefined);

@@ -100,11 +100,7 @@ function sortFields(body: Record<string, unknown>): { used: Record<string, unkno
   return { used: Object.fromEntries(used), ignored };
 }
 
-export function parseChatRequest(
-  body: Record<string, unknown>,
-  headers: IncomingHttpHeaders,
-  defaults: TurnFacts,
-): ChatRequest {
+export function parseChatRequest(body: Record<string, unknown>, headers: IncomingHttpHeaders): ChatRequest {
   const { used, ignored } = sortFields(body);
   const fields = parseFields(schema, used, headers);
   const system: string[] = [];
@@ -121,7 +117,8 @@ export function parseChatRequest(
   return {
     model: fields.model.toLowerCase(),
     user: fields.user || undefined,
-    facts: factsOf(fields, defaults, {
+    facts: factsOf(fields, {
+      account: fields.user || undefined,
       instructions: system.join("\n\n").trim() || undefined,
       thinking: effort === "none" ? "off" : effort,
     }),

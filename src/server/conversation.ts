@@ -1,13 +1,13 @@
 import { sha256 } from "../disk/hash.js";
 import type { AgentCore } from "../runtimes/core.js";
 import type { TurnEvent, TurnResult } from "../runtimes/options.js";
-import { placeInSession } from "../runtimes/plan.js";
+import { audienceValues } from "../runtimes/plan.js";
 import { harnessOf, runInSession } from "../runtimes/run.js";
-import { isMainSession } from "../session/keys.js";
+import { resolveSpeaker } from "../runtimes/speaker.js";
 import { forkStep } from "../session/ledger.js";
 import type { Step } from "../session/record.js";
 import type { OpenSession, Sessions } from "../session/sessions.js";
-import { readerOf } from "../workspace/audiences.js";
+import type { Notice } from "../text/notice.js";
 import type { ChatRequest } from "./chat-request.js";
 import { RequestError } from "./errors.js";
 import {
@@ -42,6 +42,20 @@ export interface Listener {
 /** The unnamed sessions that this process is using, so that a conversation never waits behind its twin. */
 const busy = new Set<string>();
 
+const TAKEN_AS_TEXT: Notice = {
+  level: "info",
+  code: "history-imported",
+  message: "No stored conversation is sure to be this one, so its history is taken in as text, without tool results.",
+  fix: "Name the session in X-Proem-Session, or send user.",
+};
+
+const LONE_MESSAGE: Notice = {
+  level: "info",
+  code: "new-conversation",
+  message: "A lone message starts a new conversation, whatever its user.",
+  fix: "To go on in one, send its history, or name it in X-Proem-Session.",
+};
+
 /** One request's turn: it finds the session, brings it into line with the client's history, and runs there. */
 class Conversation {
   readonly #core: AgentCore;
@@ -49,14 +63,10 @@ class Conversation {
   readonly #request: ChatRequest;
   readonly #listener: Listener;
   readonly #index: HistoryIndex;
-  readonly #who: string | undefined;
 
   constructor(core: AgentCore, sessions: Sessions, request: ChatRequest, listener: Listener) {
     [this.#core, this.#sessions, this.#request, this.#listener] = [core, sessions, request, listener];
-    const { facts, user } = request;
     this.#index = new HistoryIndex(sessions.store, request);
-    const names = { owner: undefined, guest: facts.senderId ?? user ?? facts.senderName, group: facts.group?.id };
-    this.#who = names[readerOf(facts)];
   }
 
   /** Where the user's new messages begin, given that the first `known` are stored. */
@@ -73,14 +83,12 @@ class Conversation {
       const message = `The harness ${harness} keeps its own history, which cannot be edited or imported. Start a new conversation.`;
       throw new RequestError("unsupported", message, "messages");
     }
-    // The past may have been written for a narrower audience than the present.
-    placeInSession(state, facts);
     const end = this.#newFrom(count);
-    const client: Mark = { hash: hashes[end] as string, trace: markOf(state)?.trace ?? "", who: this.#who };
+    const client: Mark = { hash: hashes[end] as string, trace: markOf(state)?.trace ?? "" };
     await session.commit({
       ...step,
       items: [...(step.items ?? []), ...importedItems(state.items, history.slice(count, end))],
-      values: { ...step.values, reader: readerOf(facts), client },
+      values: { ...step.values, ...audienceValues(session.state, facts), client },
     });
   }
 
@@ -89,7 +97,7 @@ class Conversation {
     const { facts, history, user } = this.#request;
     const { signal, onEvent, content } = this.#listener;
     const before: Mark = { hash: "", trace: "", ...markOf(session.state) };
-    const own = { resends, user, who: this.#who ?? before.who };
+    const own = { resends, user, who: before.who };
     let trace = sha256(before.trace + JSON.stringify(facts));
     let begun = false;
     // The turn's first step takes the mark away with it, so a kill cannot leave a session that looks unchanged.
@@ -127,14 +135,9 @@ class Conversation {
 
   /** A named session follows its client: it goes on, or it is taken back to what the client's history shares with it. */
   async inNamed(session: OpenSession): Promise<TurnResult> {
-    const { facts, history } = this.#request;
+    const { history } = this.#request;
     const { key, state } = session;
     const mark = markOf(state);
-    placeInSession(state, facts);
-    if (this.#who && mark?.who && this.#who !== mark.who) {
-      const message = `Session "${key}" belongs to another guest or group. Give each one a session of its own.`;
-      throw new RequestError("other-audience", message, "session");
-    }
     const hashes = prefixHashes(history);
     const asked = hashes.pop() as string;
     const known = hashes.findLastIndex((hash) => hash && endsAt(state, hash));
@@ -170,10 +173,7 @@ class Conversation {
 
   /** Without a name, an edit cannot be told from another conversation. So nothing is rewound: a copy goes on. */
   async unnamed(): Promise<TurnResult> {
-    const { facts, history, user } = this.#request;
-    if (user && this.#newFrom(0)) await this.#index.noteKeepsHistory();
-    else if (user && !(await this.#index.keepsHistory()))
-      return this.#using(this.#index.ownSession(facts.instructions), (session) => this.inNamed(session));
+    const { history } = this.#request;
     const hashes = prefixHashes(history);
 
     let past = NOTHING_KNOWN;
@@ -191,23 +191,22 @@ class Conversation {
       const earlier = this.#newFrom(past.count) > 0;
       if (earlier) await this.#restore(session, forkStep(past.state), past, hashes);
       this.#listener.onSession(session.key, past.count ? "forked" : earlier ? "imported" : "new");
-      return this.#run(session, past.count, hashes.at(-1) as string);
+      const result = await this.#run(session, past.count, hashes.at(-1) as string);
+      if (earlier && !past.count) result.notices.push(TAKEN_AS_TEXT);
+      if (!earlier && this.#request.user) result.notices.push(LONE_MESSAGE);
+      return result;
     });
   }
 }
 
 export async function converse(core: AgentCore, request: ChatRequest, listener: Listener): Promise<TurnResult> {
+  const [sessions, { setup }] = [await core.sessions(), await core.sources()];
+  const conversation = (open?: OpenSession): Conversation => {
+    const facts = resolveSpeaker(setup.config, request.facts, open?.state.values);
+    return new Conversation(core, sessions, { ...request, facts }, listener);
+  };
   const { session } = request.facts;
-  // Heartbeats run there, so it is the owner's even while it is empty.
-  if (session && isMainSession(session) && readerOf(request.facts) !== "owner")
-    throw new RequestError(
-      "wider-audience",
-      'Session "main" is the owner\'s. Give a guest or group a session of its own.',
-      "session",
-    );
-  const sessions = await core.sessions();
-  const conversation = new Conversation(core, sessions, request, listener);
   return session
-    ? sessions.open(session, (open) => conversation.inNamed(open), listener.signal)
-    : conversation.unnamed();
+    ? sessions.open(session, (open) => conversation(open).inNamed(open), listener.signal)
+    : conversation().unnamed();
 }

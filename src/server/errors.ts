@@ -30,6 +30,8 @@ const STATUS: Record<string, number> = {
   "body-too-large": 413,
   "too-many-turns": 429,
   disconnected: 499,
+  "empty-reply": 502,
+  "tool-loop": 502,
   "harness-error": 502,
   "harness-failed": 502,
   "model-refused": 502,
@@ -58,7 +60,7 @@ export function failureOf(error: unknown): Failure {
     error: {
       message: messageOf(error),
       type: TYPES[status] ?? (status < 500 ? "invalid_request_error" : "server_error"),
-      param: (error instanceof RequestError && error.param) || null,
+      param: (error instanceof ProemError && (error as RequestError).param) || null,
       code: ["context-overflow", "message-too-long"].includes(code)
         ? "context_length_exceeded"
         : code.replaceAll("-", "_"),

@@ -1,9 +1,8 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { closest, distance } from "fastest-levenshtein";
 import * as z from "zod/mini";
-import { CHOICES } from "../runtimes/facts.js";
+import { CHOICES, stated } from "../runtimes/fact-table.js";
 import type { TurnFacts } from "../runtimes/options.js";
-import { stated } from "../runtimes/plan.js";
 import { clip } from "../text/clip.js";
 import { literal } from "../text/quote.js";
 import { isRecord } from "../text/values.js";
@@ -105,24 +104,21 @@ export function parseFields<Schema extends z.ZodMiniObject>(
   throw faultOf(parsed.error.issues[0] as z.core.$ZodIssue, Object.keys(schema.shape));
 }
 
-/** A request's facts over the server's defaults. `more` holds those that only one endpoint takes. */
-export function factsOf(
-  fields: z.infer<z.ZodMiniObject<typeof FACT_FIELDS>>,
-  defaults: TurnFacts,
-  more: TurnFacts,
-): TurnFacts {
+/** The facts that a request gives. `more` holds those that only one endpoint takes. */
+export function factsOf(fields: z.infer<z.ZodMiniObject<typeof FACT_FIELDS>>, more: TurnFacts): TurnFacts {
   const { session, channel, chat, sender, group, delivery } = fields;
   const { sender_id: senderId, sender_name: senderName, message_id: messageId, extra_context: extraContext } = fields;
-  const given = { session, channel, chat, sender, group, delivery, senderId, senderName, messageId, extraContext };
-  const facts: TurnFacts = { ...defaults, ...stated({ ...given, ...more }) };
-  if (facts.chat === "group") facts.sender ??= "guest";
-  if (group && facts.chat !== "group")
-    throw new RequestError("bad-request", 'A request with group must also set chat to "group".', "chat");
-  if ((senderId || senderName) && !facts.sender)
-    throw new RequestError(
-      "bad-request",
-      'A request that names its sender must set sender to "owner" or "guest".',
-      "sender",
-    );
-  return facts;
+  return stated({
+    session,
+    channel,
+    chat,
+    sender,
+    group,
+    delivery,
+    senderId,
+    senderName,
+    messageId,
+    extraContext,
+    ...more,
+  });
 }

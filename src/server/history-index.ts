@@ -29,15 +29,19 @@ export class HistoryIndex {
   readonly #scope: string;
   readonly #told: string;
 
+  /** Whether an id says whose the conversation is. */
+  readonly #identified: boolean;
+
   constructor(store: Store, { model, facts, user }: ChatRequest) {
-    const { channel, group, senderId, senderName } = facts;
+    const { channel, group, senderId, senderName, instructions, extraContext } = facts;
     const reader = readerOf(facts);
     const person = [user, senderId ?? senderName];
     // The owner is one person on every channel, and a group has one history whoever speaks.
-    const whose = { owner: person, guest: [channel, person], group: [channel, group?.id ?? group?.name ?? person] };
+    const whose = { owner: person, guest: [channel, person], group: [channel, group?.id ?? [group, person]] };
     this.#store = store;
     this.#scope = JSON.stringify([model, reader, whose[reader]]);
-    this.#told = sha256(JSON.stringify([facts.instructions, facts.extraContext]));
+    this.#told = sha256(JSON.stringify([instructions, extraContext]));
+    this.#identified = (reader === "group" ? group?.id : (user ?? senderId)) !== undefined;
   }
 
   #keyOf(hash: string): string {
@@ -58,25 +62,11 @@ export class HistoryIndex {
   async holders(hash: string): Promise<string[]> {
     const { holders, crowded } = await this.#read(this.#keyOf(hash));
     const toldAlike = holders.filter((holder) => holder.told === this.#told);
-    const likely = toldAlike.length ? toldAlike : holders;
+    // With no id, anyone can send this history, so it must not lead to system messages other than their own.
+    const likely = toldAlike.length || !this.#identified ? toldAlike : holders;
     return crowded || likely.some(({ trace }) => trace !== likely[0]?.trace)
       ? []
       : likely.map(({ session }) => session);
-  }
-
-  /** The session that `user` names. Other system messages mean another conversation. */
-  ownSession(instructions = ""): string {
-    return `user:${sha256(this.#scope + instructions).slice(0, 24)}`;
-  }
-
-  /** Whether this user's client has ever sent a history back. From such a client, a lone message begins a new one. */
-  async keepsHistory(): Promise<boolean> {
-    return (await this.#store.get(`resends:${sha256(this.#scope)}`)) !== undefined;
-  }
-
-  async noteKeepsHistory(): Promise<void> {
-    if (await this.keepsHistory()) return;
-    await this.#store.lock(`resends:${sha256(this.#scope)}`, (lease) => lease.put(JSON.stringify({ v: FORMAT })));
   }
 
   add(hash: string, session: string, trace: string): Promise<void> {

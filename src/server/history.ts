@@ -1,4 +1,5 @@
 import { sha256 } from "../disk/hash.js";
+import { isEmpty } from "../session/deletion.js";
 import type { Entry, Item, Step } from "../session/record.js";
 import { apply, EMPTY, type SessionState } from "../session/state.js";
 import { assistantItem, closingItems, userItem } from "../session/transcript.js";
@@ -19,7 +20,7 @@ export type Mark = {
   open?: boolean;
   /** The client sends its whole history each time. */
   resends?: boolean;
-  /** The guest or group that the session belongs to. */
+  /** The guest or group, in a session from before `values.person`. */
   who?: string;
   user?: string;
 };
@@ -78,13 +79,14 @@ export function importedItems(before: readonly Item[], messages: readonly Said[]
 }
 
 /** Takes a session back to its own past. Events that the dropped turns had taken in wait for a turn again. */
-export function rewindStep(now: SessionState, { state: { items, values }, shared }: Snapshot): Step {
+export function rewindStep(now: SessionState, { state: { items, values, quotes }, shared }: Snapshot): Step {
   const pending = [...new Set([...(values.pending ?? []), ...(now.values.pending ?? [])])];
   return {
     keep: shared,
+    quotes: { ...quotes, ...now.quotes },
     items: items.slice(shared),
     values: {
-      rebase: shared < now.items.length ? "history" : now.values.rebase,
+      rebase: shared < now.items.length || !isEmpty(now.deleted) ? "history" : now.values.rebase,
       opening: values.opening ?? null,
       date: values.date ?? null,
       pending: pending.length ? pending : null,

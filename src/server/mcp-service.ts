@@ -3,11 +3,11 @@ import { type Agent, coreOf } from "../agent/agent.js";
 import { isInside } from "../disk/paths.js";
 import type { ContextReport } from "../inspect/context.js";
 import { type Assembly, assemble } from "../runtimes/facade.js";
-import { sessionKeyOf } from "../runtimes/facts.js";
 import { toolRefusal } from "../runtimes/gather.js";
 import type { ToolSource } from "../runtimes/harness/mcp-tools.js";
 import type { TurnFacts } from "../runtimes/options.js";
 import { openTurn } from "../runtimes/run.js";
+import { defaultSessionKey, resolveSpeaker } from "../runtimes/speaker.js";
 import { runToolCall } from "../runtimes/tool-runner.js";
 import type { ToolSpec } from "../session/record.js";
 import type { OpenSession } from "../session/sessions.js";
@@ -50,6 +50,7 @@ interface Document {
 export class McpService implements ToolSource {
   readonly #agent: Agent;
   readonly #options: McpOptions;
+  readonly #anonymous = crypto.randomUUID();
 
   constructor(agent: Agent, options: McpOptions) {
     this.#agent = agent;
@@ -57,8 +58,11 @@ export class McpService implements ToolSource {
   }
 
   async #facts(): Promise<TurnFacts> {
-    const { facts } = this.#options;
-    const refusal = toolRefusal((await coreOf(this.#agent).sources()).setup, facts);
+    const core = coreOf(this.#agent);
+    const [{ setup }, { session }] = [await core.sources(), this.#options.facts];
+    const stored = session ? await (await core.sessions()).read(session) : undefined;
+    const facts = resolveSpeaker(setup.config, this.#options.facts, stored?.values);
+    const refusal = toolRefusal(setup, facts);
     return { ...facts, tools: facts.tools ?? USUAL_TOOLS.filter((name) => !refusal(name)) };
   }
 
@@ -99,7 +103,7 @@ export class McpService implements ToolSource {
     if (document) return { text: await document.text(), failed: false };
 
     // A session of its own, since the turn that started this server may hold the lock of the usual one.
-    const key = facts.session ?? `mcp:${sessionKeyOf(facts)}`;
+    const key = facts.session ?? `mcp:${defaultSessionKey(facts) ?? this.#anonymous}`;
     const run = async (session: OpenSession): ReturnType<ToolSource["call"]> => {
       const turn = await openTurn(core, session, { ...facts, session: key, signal });
       if (call.name !== skillGet.name || !mayReadSkills(assembly)) return runToolCall(turn, assembly, call);

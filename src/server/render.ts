@@ -1,8 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
 import * as z from "zod/mini";
-import type { Agent } from "../agent/agent.js";
-import { CHOICES } from "../runtimes/facts.js";
+import { type Agent, coreOf } from "../agent/agent.js";
+import { CHOICES } from "../runtimes/fact-table.js";
 import type { TurnFacts } from "../runtimes/options.js";
+import { overDefaults } from "../runtimes/speaker.js";
 import { FACT_FIELDS, factsOf, name, oneOf, parseFields } from "./fields.js";
 
 const schema = z.strictObject({
@@ -24,9 +25,9 @@ export async function render(
 ): Promise<object> {
   const fields = parseFields(schema, body, headers);
   const { model, mode, trigger, instructions, tools, window } = fields;
-  const facts = factsOf(fields, defaults, { mode, trigger, instructions, tools, window });
   const agent = agentFor(model);
-  // A report would take an audience that is left out from the session, and the two must describe one turn.
-  const report = await agent.context({ chat: "direct", sender: "owner", ...facts });
+  const { config } = (await coreOf(agent).sources()).setup;
+  const facts = overDefaults(config, defaults, factsOf(fields, { mode, trigger, instructions, tools, window }));
+  const report = await agent.context(facts);
   return { ...(await agent.render(facts)), report };
 }

@@ -1,5 +1,6 @@
 import { type Agent, coreOf } from "../agent/agent.js";
 import type { TurnFacts } from "../runtimes/options.js";
+import { overDefaults } from "../runtimes/speaker.js";
 import type { Store } from "../session/store.js";
 import { literal } from "../text/quote.js";
 import { parseChatRequest } from "./chat-request.js";
@@ -54,8 +55,9 @@ export function router(service: Service): (exchange: Exchange) => Promise<void> 
   }
 
   async function chat(exchange: Exchange): Promise<void> {
-    const request = parseChatRequest(await readJson(exchange, maxBodyBytes), exchange.req.headers, defaults);
+    const request = parseChatRequest(await readJson(exchange, maxBodyBytes), exchange.req.headers);
     const agent = agentFor(request.model);
+    request.facts = overDefaults((await coreOf(agent).sources()).setup.config, defaults, request.facts);
     exchange.logged.agent = agent.id;
     if (turns >= maxConcurrentTurns) {
       const message = `The limit on turns at once is ${maxConcurrentTurns}. Try again, or raise serve.maxConcurrentTurns.`;

@@ -1,5 +1,6 @@
 import type { Block } from "../prompt/blocks.js";
-import type { Change, Head, RebaseReason, Step } from "./record.js";
+import { type Files, findDeletions, isEmpty, NOTHING_DELETED } from "./deletion.js";
+import type { Change, Deleted, Head, Quotes, RebaseReason, Step } from "./record.js";
 import type { SessionState } from "./state.js";
 import { describeChanges } from "./update.js";
 
@@ -8,6 +9,7 @@ export interface Fresh extends Head {
   held: (block: Block) => boolean;
   /** Ids of blocks that the audience may no longer have. */
   withdrawn: readonly string[];
+  files: Files;
   now: number;
   /** How long an unused cache lives. Where that is unknown, the cache counts as warm. */
   cacheTtlMs?: number;
@@ -15,12 +17,23 @@ export interface Fresh extends Head {
   force?: RebaseReason;
 }
 
-export type Decision =
+export type Decision = { quotes?: Quotes } & (
   | { kind: "keep" }
   | { kind: "append"; changes: Change[]; note: string }
-  /** `changes` are the `once` blocks that the head leaves out, which still count as told. */
-  | { kind: "rebase"; reason: RebaseReason; head: Head; changes?: Change[] };
+  | {
+      kind: "rebase";
+      reason: RebaseReason;
+      head: Head;
+      /** The `once` blocks that the head leaves out, which still count as told. */
+      changes?: Change[];
+      /** What this rebase found deleted, and where that changes it, the list of all that is. */
+      found: Deleted;
+      deleted?: Deleted;
+    }
+);
 
+/** Superseded text stays in the request for at most this long. */
+const MAX_SUPERSEDED_MS = 86_400_000;
 /** Small heads are cheap to carry updates for, and a rebase also costs the whole history. */
 const MIN_OUTWEIGHING_CHARS = 4000;
 
@@ -55,13 +68,19 @@ export function changesBetween(told: ReadonlyMap<string, Block>, blocks: readonl
 export function decide(state: SessionState, fresh: Fresh): Decision {
   const { head, told } = state;
   const blocks = withHeld(told, fresh);
+  const deletions = findDeletions(state, blocks, fresh.files);
+  const quotes = Object.keys(deletions.quotes).length ? deletions.quotes : undefined;
   const rebase = (reason: RebaseReason): Decision => {
+    const deleted = reason === "reset" ? NOTHING_DELETED : deletions.all();
     const said = blocks.filter(({ id, text, once }) => once && reason !== "reset" && told.get(id)?.text === text);
     return {
       kind: "rebase",
       reason,
       head: { blocks: blocks.filter((block) => !said.includes(block)), tools: fresh.tools, model: fresh.model },
       changes: said.length ? said.map((block) => ({ id: block.id, block })) : undefined,
+      found: deletions.found,
+      deleted: JSON.stringify(deleted) === JSON.stringify(state.deleted) ? undefined : deleted,
+      quotes,
     };
   };
 
@@ -71,6 +90,9 @@ export function decide(state: SessionState, fresh: Fresh): Decision {
   if (head.model !== fresh.model) return rebase("model");
   if (fresh.withdrawn.some((id) => told.has(id) || head.blocks.some((block) => block.id === id)))
     return rebase("withdrawn");
+  if (!isEmpty(deletions.found)) return rebase("deleted");
+  // A clock that was set back must not keep the text for longer.
+  if (Math.abs(fresh.now - (state.supersededAt ?? fresh.now)) >= MAX_SUPERSEDED_MS) return rebase("aged");
   if (JSON.stringify(head.tools) !== JSON.stringify(fresh.tools)) return rebase("tools");
 
   const changes = changesBetween(told, blocks);
@@ -81,18 +103,20 @@ export function decide(state: SessionState, fresh: Fresh): Decision {
   );
   if (updateChars && fresh.cacheTtlMs !== undefined && fresh.now - state.usedAt >= fresh.cacheTtlMs)
     return rebase("expired");
-  if (!note) return { kind: "keep" };
+  if (!note) return { kind: "keep", quotes };
   const headChars = blocks.reduce((sum, { text }) => sum + text.length, 0);
   return updateChars > Math.max(headChars, MIN_OUTWEIGHING_CHARS)
     ? rebase("outweighed")
-    : { kind: "append", changes, note };
+    : { kind: "append", changes, note, quotes };
 }
 
 /** Makes a new session a copy of another. It keeps the head and the updates, so the two share one cache. */
-export function forkStep({ head, told, items, values }: SessionState): Step {
+export function forkStep({ head, told, items, values, quotes, deleted, supersededAt }: SessionState): Step {
   const blocks = new Map(head?.blocks.map((block) => [block.id, block]));
   return {
-    rebase: head && { reason: "start", head },
+    rebase: head && { reason: "start", head, deleted },
+    supersededAt,
+    quotes,
     changes: changesBetween(blocks, [...told.values()]),
     items: [...items],
     values,
@@ -106,6 +130,8 @@ export const REASONS: Record<RebaseReason, string> = {
   model: "the model changed",
   tools: "the tools changed",
   withdrawn: "a private file was withdrawn",
+  deleted: "text was deleted that must not be sent again",
+  aged: "superseded text had been in the request for a day",
   refresh: "a refresh was asked for",
   expired: "the cache had expired, so folding in the updates was free",
   outweighed: "the updates had come to outweigh a fresh prompt",

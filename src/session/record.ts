@@ -18,8 +18,8 @@ export type Item =
   | { kind: "message"; message: LanguageModelV3Message }
   /** A message that the caller or a harness keeps, known here only by its hash. */
   | { kind: "foreign"; sha256: string }
-  /** What changed in the prompt. A rebase drops these. */
-  | { kind: "update"; text: string; role: "system" | "user" }
+  /** What changed in the prompt. A rebase drops these. One that follows a tool's result stands `alone`, as a message. */
+  | { kind: "update"; text: string; role: "system" | "user"; alone?: boolean }
   /** The date, the sender and the like. These stay for good. */
   | { kind: "context"; text: string };
 
@@ -30,6 +30,8 @@ export type RebaseReason =
   | "model"
   | "tools"
   | "withdrawn"
+  | "deleted"
+  | "aged"
   | "refresh"
   | "expired"
   | "outweighed"
@@ -82,10 +84,35 @@ export interface RequestRecord {
   alone?: boolean;
 }
 
+/** Text that the model was given, and must not be given again. */
+export interface Deleted {
+  passages: string[];
+  credentials: string[];
+}
+
+/** By path, the passages of a file that are in the history and not in the prompt, as after a `read`. */
+export type Quotes = Record<string, string[]>;
+
+/** The guest or group that a session belongs to. The name is kept only where there is no id. */
+export interface Person {
+  id?: string;
+  name?: string;
+}
+
+export interface Rebase {
+  reason: RebaseReason;
+  head: Head;
+  /** Replaces the list of what each rebase takes out of the history. */
+  deleted?: Deleted;
+  /** The index of the first item of a turn that is under way. From there on, nothing is taken out yet. */
+  spare?: number;
+}
+
 /** A session's own settings. In an entry, null clears one. */
 export interface Values {
-  /** The narrowest audience that the history was written for. */
+  /** The audience that the session belongs to. */
   reader?: Reader;
+  person?: Person;
   /** The workspace of the last turn. */
   workspace?: string;
   /** The facts of the last turn by a person, which heartbeats and wake-ups take over. */
@@ -124,15 +151,19 @@ export interface Entry {
   turn?: string;
   /** Cuts the history back to this many items. */
   keep?: number;
-  rebase?: { reason: RebaseReason; head: Head };
+  rebase?: Rebase;
   changes?: Change[];
+  /** When the changes first superseded text, if that was before this entry. */
+  supersededAt?: number;
   items?: Item[];
   /** A request that was sent with the history as it now stands. */
   request?: RequestRecord;
   /** What came back. */
   reply?: Item[];
-  /** Empties the history. */
+  /** Empties the history, and so its quotes. */
   clear?: boolean;
+  /** Replaces the lists of these files. */
+  quotes?: Quotes;
   values?: { [Key in keyof Values]?: Values[Key] | null };
 }
 

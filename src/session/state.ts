@@ -1,5 +1,7 @@
 import type { Block } from "../prompt/blocks.js";
-import type { Entry, Head, Item, RequestRecord, Usage, Values } from "./record.js";
+import { NOTHING_DELETED } from "./deletion.js";
+import type { Deleted, Entry, Head, Item, Quotes, RequestRecord, Usage, Values } from "./record.js";
+import { redactor } from "./redact.js";
 
 /** What a session's entries add up to. It is never changed in place. */
 export interface SessionState {
@@ -7,6 +9,10 @@ export interface SessionState {
   /** The head with its updates: what the model has been told. */
   told: ReadonlyMap<string, Block>;
   items: readonly Item[];
+  /** When a note first superseded text that is still in the head or in an earlier note. */
+  supersededAt?: number;
+  quotes: Quotes;
+  deleted: Deleted;
   values: Values;
   turns: number;
   /** When the cache was last used. */
@@ -18,7 +24,16 @@ export interface SessionState {
 
 export const NO_USAGE: Usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
 
-export const EMPTY: SessionState = { told: new Map(), items: [], values: {}, turns: 0, usedAt: 0, usage: NO_USAGE };
+export const EMPTY: SessionState = {
+  told: new Map(),
+  items: [],
+  quotes: {},
+  deleted: NOTHING_DELETED,
+  values: {},
+  turns: 0,
+  usedAt: 0,
+  usage: NO_USAGE,
+};
 
 export const addUsage = (a: Usage, b: Usage): Usage => ({
   input: a.input + b.input,
@@ -47,6 +62,12 @@ function unbound(item: Item): Item[] {
   return content.length ? [{ kind: "message", message: { role: "assistant", content } }] : [];
 }
 
+/** Whether a change takes any line away, as against only adding some. */
+function supersedes(before: Block | undefined, after: Block | null): boolean {
+  const lines = new Set(after?.text.split("\n"));
+  return Boolean(before?.text.split("\n").some((line) => line && !lines.has(line)));
+}
+
 export function apply(state: SessionState, entry: Entry): SessionState {
   const next = { ...state };
   if (entry.turn) next.turns++;
@@ -55,12 +76,16 @@ export function apply(state: SessionState, entry: Entry): SessionState {
   if (entry.rebase) {
     next.head = entry.rebase.head;
     next.told = new Map(next.head.blocks.map((block) => [block.id, block]));
-    next.items = next.items.flatMap(unbound);
+    next.deleted = entry.rebase.deleted ?? state.deleted;
+    const [redact, { spare = Number.POSITIVE_INFINITY }] = [redactor(next.deleted), entry.rebase];
+    next.items = next.items.flatMap((item, index) => unbound(index < spare ? redact(item) : item));
+    next.supersededAt = undefined;
     next.last = undefined;
   }
   if (entry.changes?.length) {
     const told = new Map(next.told);
     for (const { id, block } of entry.changes) {
+      if (supersedes(told.get(id), block)) next.supersededAt ??= entry.supersededAt ?? entry.at;
       if (block) told.set(id, block);
       else told.delete(id);
     }
@@ -71,7 +96,11 @@ export function apply(state: SessionState, entry: Entry): SessionState {
     next.usage = addUsage(state.usage, entry.request.usage);
     if (!entry.request.extra) next.last = { ...entry.request, items: next.items.length };
   }
-  if (entry.clear) Object.assign(next, { items: [], last: undefined });
+  if (entry.clear) Object.assign(next, { items: [], quotes: {}, last: undefined });
+  if (entry.quotes) {
+    const lists = Object.entries({ ...next.quotes, ...entry.quotes });
+    next.quotes = Object.fromEntries(lists.filter(([, passages]) => passages.length));
+  }
   if (entry.values) {
     const values = Object.entries({ ...state.values, ...entry.values });
     next.values = Object.fromEntries(values.filter(([, value]) => value != null));

@@ -70,6 +70,14 @@ function withNote<Message extends AnyMessage>(message: Message, note: string): M
   return { ...message, content };
 }
 
+/** A message of the user's in the shape of their last. Some APIs take only a list of parts, and name its type in their own way. */
+function userMessage<Message extends AnyMessage>(text: string, earlier: readonly Message[]): Message {
+  const { content } = earlier.findLast(({ role }) => role === "user") ?? {};
+  if (!Array.isArray(content)) return { role: "user", content: text } as Message;
+  const type = content[0]?.type?.startsWith("input_") ? "input_text" : "text";
+  return { role: "user", content: [{ type, text }] } as Message;
+}
+
 /** A history as messages, with its notes in place. `foreign` supplies, in order, the messages that are kept elsewhere. */
 export function toMessages<Message extends AnyMessage = LanguageModelV3Message>(
   items: readonly Item[],
@@ -85,6 +93,15 @@ export function toMessages<Message extends AnyMessage = LanguageModelV3Message>(
       if (item.kind === "message" && message?.role === "tool" && last?.message.role === "tool")
         last.message = { ...message, content: [last.message.content, message.content].flat() };
       else if (message) groups.push({ message, inside: [], after: [] });
+    } else if (item.kind === "update" && item.alone) {
+      groups.push({
+        message: userMessage(
+          item.text,
+          groups.map(({ message }) => message),
+        ),
+        inside: [],
+        after: [],
+      });
     } else {
       groups.at(-1)?.[item.kind === "update" && item.role === "system" ? "after" : "inside"].push(item.text);
     }

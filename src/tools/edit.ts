@@ -31,6 +31,8 @@ export const edit: Tool<{ path: string; edits: Edit[] }> = {
       if (!before) throw new Error(`${path} does not exist.`);
       return withEdits(before, edits, path);
     });
+    const real = (await import("./files/access.js")).permittedPath(path, "write", context);
+    context.quote(real, edits.map(({ newText }) => newText).join("\n"));
     return `Changed ${changed}.`;
   },
 };

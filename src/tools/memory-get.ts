@@ -18,7 +18,7 @@ export const memoryGet: Tool<{ path: string; from?: number; lines?: number; colu
     const lines = given.lines ?? (end && Number(end) - Number(start) + 1);
     return { ...given, path: String(given.path).replace(CITATION, ""), from: given.from ?? start, lines };
   },
-  async run({ path, from, lines, column }, { setup: { workspace, settings }, privacy, limit, signal }) {
+  async run({ path, from, lines, column }, { setup: { workspace, settings }, privacy, limit, signal, quote }) {
     const [, top, rest = ""] =
       /^(memory\.md$|memory(?=[\\/].+\.md$))(.*)/i.exec(relative(workspace, resolve(workspace, path))) ?? [];
     if (!top) throw new Error(`${path} is not MEMORY.md or a Markdown file in memory/.`);
@@ -28,6 +28,8 @@ export const memoryGet: Tool<{ path: string; from?: number; lines?: number; colu
     const { memoryGetMaxChars = 12_000, memoryGetDefaultLines = 120 } = settings.contextLimits ?? {};
     const { readPage } = await import("./files/page.js");
     const page = { from, column, lines: lines || memoryGetDefaultLines, chars: Math.min(memoryGetMaxChars, limit) };
-    return readPage(file, path, { ...page, parameter: "from" }, signal);
+    const text = await readPage(file, path, { ...page, parameter: "from" }, signal);
+    quote(file, text);
+    return text;
   },
 };

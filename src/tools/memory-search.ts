@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { param, type Tool } from "./tool.js";
 
 export const memorySearch: Tool<{ query: string; maxResults?: number; minScore?: number }> = {
@@ -7,7 +8,7 @@ export const memorySearch: Tool<{ query: string; maxResults?: number; minScore?:
     { query: param.string(), maxResults: param.number(), minScore: param.number("0 to 1") },
     "query",
   ),
-  async run({ query, maxResults = 6, minScore = 0.1 }, { setup, privacy }) {
+  async run({ query, maxResults = 6, minScore = 0.1 }, { setup, privacy, quote }) {
     const { searchMemory } = await import("../workspace/memory-index.js");
     const { hits, notices } = await searchMemory(
       setup,
@@ -15,9 +16,9 @@ export const memorySearch: Tool<{ query: string; maxResults?: number; minScore?:
       maxResults > 0 ? Math.min(maxResults, 50) : 6,
       privacy.hides,
     );
-    const found = hits
-      .filter(({ score }) => score >= Math.min(minScore, 1))
-      .map(({ path, from, to, text }) => `${path}#L${from}-L${to}\n${text}`);
+    const shown = hits.filter(({ score }) => score >= Math.min(minScore, 1));
+    for (const { path, text } of shown) quote(join(setup.workspace, path), text);
+    const found = shown.map(({ path, from, to, text }) => `${path}#L${from}-L${to}\n${text}`);
     return [
       found.join("\n\n") || "No notes match. Try other words.",
       ...notices.map(({ message }) => `Not searched: ${message}`),

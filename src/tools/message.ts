@@ -1,3 +1,4 @@
+import { splitThinking } from "../text/thinking.js";
 import { isSet, type OutgoingMessage, param, type Tool, withAliases } from "./tool.js";
 
 export const message: Tool<Omit<OutgoingMessage, "agentId" | "session">> = {
@@ -36,7 +37,7 @@ export const message: Tool<Omit<OutgoingMessage, "agentId" | "session">> = {
     await deliver({
       agentId: setup.agentId,
       session: session.key,
-      message,
+      message: splitThinking(message).text,
       channel: channel ?? here,
       target,
       media: attached,

@@ -16,7 +16,11 @@ export const read: Tool<{ path: string; offset?: number; limit?: number; column?
     const { pageOf, readPage } = await import("./files/page.js");
     const real = permittedPath(path, "read", context);
     const page = { from: offset, column, lines: limit, chars: context.limit, parameter: "offset" };
-    if (!statOf(real)?.isDirectory()) return readPage(real, path, page, context.signal);
+    if (!statOf(real)?.isDirectory()) {
+      const text = await readPage(real, path, page, context.signal);
+      context.quote(real, text);
+      return text;
+    }
     const listing = namesIn(real)
       .filter((name) => isListed(join(absolutePath(path, context), name), context))
       .map((name) => (statOf(join(real, name))?.isDirectory() ? `${name}/` : name));

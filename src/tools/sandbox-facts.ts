@@ -16,8 +16,11 @@ export function sandboxFor({ config, settings, workspace }: Setup, session: stri
   return { workdir: workspaceAccess === "rw" ? workspace : SCRATCH, workspaceAccess, network, elevated };
 }
 
-/** The folder on this machine behind a sandbox's scratch folder. Readers never share one, whatever the scope. */
+/** The folder on this machine behind a sandbox's scratch folder. Two people never share one, whatever the scope. */
 export function scratchFolder({ setup: { stateDir, settings, agentId }, session, reader }: ToolContext): string {
   const owner = { shared: [], agent: [agentId], session: [agentId, session.key] }[settings.sandbox?.scope ?? "agent"];
-  return join(stateDir, "sandboxes", sha256(JSON.stringify([reader, ...owner])).slice(0, 16));
+  const { channel, account, group } = session.facts as { channel?: string; account?: string; group?: { id?: string } };
+  const id = reader === "group" ? group?.id : account;
+  const person = reader === "owner" ? [] : id ? [channel, id] : [session.key];
+  return join(stateDir, "sandboxes", sha256(JSON.stringify([reader, ...person, ...owner])).slice(0, 16));
 }

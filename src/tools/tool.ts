@@ -72,6 +72,8 @@ export interface ToolContext {
   /** Who reads this session's replies, and what they may not see. */
   reader: Reader;
   privacy: Privacy;
+  /** The paths of the files that the prompt holds. */
+  promptFiles: string[];
   skills: Catalogue;
   /** The folders that skills come from. */
   skillRoots: string[];
@@ -85,6 +87,8 @@ export interface ToolContext {
   deliver?: Deliverer;
   /** Tells the caller of the turn, not the model. */
   notice(notice: Notice): void;
+  /** Says that text from a file is going into the history, so that it can be taken out if the file loses it. */
+  quote(path: string, text: string): void;
   background: Background;
   sessions: Sessions;
   /** Loads the config, plugins and skills anew. */
@@ -112,6 +116,8 @@ export interface OfferFacts {
 export interface Tool<Arguments = Record<string, unknown>> extends ToolSpec {
   /** Default: always. */
   offered?(facts: OfferFacts): boolean;
+  /** The caller named it, but Proem has no such tool. A preview can speak of it, and no turn can run. */
+  absent?: true;
   /** Turns other spellings of the arguments into those of `parameters`, at no cost in tokens. It runs before the check. */
   adapt?(input: Record<string, unknown>, context: ToolContext): Record<string, unknown>;
   /** Gets arguments that match `parameters`. What it throws goes to the model as an error. */
@@ -119,6 +125,12 @@ export interface Tool<Arguments = Record<string, unknown>> extends ToolSpec {
 }
 
 export type AnyTool = Tool<never>;
+
+export interface HostTool extends Omit<AnyTool, "description" | "parameters"> {
+  description?: string;
+  /** A JSON Schema, or a zod or other Standard Schema. */
+  parameters: Record<string, unknown> | { "~standard": unknown };
+}
 
 /** Gives each parameter that is absent the value of the first of its other names that is present. */
 export const withAliases = (

@@ -15,6 +15,7 @@ export const write: Tool<{ path: string; content: string }> = {
         `${path} holds a secret that you see as ${HIDDEN}, and this would erase it. Change only the other parts.`,
       );
     });
+    context.quote((await import("./files/access.js")).permittedPath(path, "write", context), content);
     return `Saved ${saved}.`;
   },
 };

@@ -2,10 +2,8 @@ import type { AgentSettings } from "../config/schema/index.js";
 import { ProemError } from "../text/notice.js";
 import { FILE_NAMES } from "./scan.js";
 
-/** Who reads the replies. Later ones are wider. */
-export const READERS = ["owner", "guest", "group"] as const;
-
-export type Reader = (typeof READERS)[number];
+/** Who reads the replies. */
+export type Reader = "owner" | "guest" | "group";
 export type Audience = Reader | "subagent" | "cron";
 
 interface Row {

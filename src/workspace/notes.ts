@@ -3,9 +3,10 @@ import type { AgentSettings } from "../config/schema/index.js";
 import { faultNotice } from "../disk/faults.js";
 import { assertMarkdownTarget, namesIn, readText, spellings } from "../disk/read.js";
 import { identityOf, type Stamp, stamp, statOf } from "../disk/stamps.js";
-import { formatFile } from "../prompt/sections/files.js";
+import { fileContent, formatFile } from "../prompt/sections/files.js";
 import { cutMarkdown } from "../text/cut.js";
 import type { Notice } from "../text/notice.js";
+import { passagesOf } from "../text/passages.js";
 import { seal } from "../text/quote.js";
 
 export const memoryFolders = (workspace: string): string[] =>
@@ -32,7 +33,7 @@ export function recentNotes(
   workspace: string,
   settings: AgentSettings,
   today: string,
-): { text: string; notices: Notice[] } {
+): { text: string; quotes: Record<string, string[]>; notices: Notice[] } {
   const {
     dailyMemoryDays = 2,
     maxFileBytes = 16_384,
@@ -44,6 +45,7 @@ export function recentNotes(
   );
   const all = listNotes(workspace);
   const notices: Notice[] = [];
+  const quotes: Record<string, string[]> = {};
   let room = maxTotalChars;
   const notes = days
     .flatMap((day) => all.filter((path) => basename(path).startsWith(day)))
@@ -53,6 +55,7 @@ export function recentNotes(
         const file = readText(path, Math.ceil(maxFileBytes / 4) * 4, "edges");
         const { text, omitted } = cutMarkdown(seal(file.text.trimEnd()), Math.min(maxFileChars, room), file.seam);
         room -= text.length;
+        quotes[path] = passagesOf(fileContent(text));
         if (omitted) {
           const message = `${path} was cut for the start of the session: ${omitted.lines} left out.`;
           notices.push({ level: "info", code: "note-cut", message, path, fix: "Raise the limits in startupContext." });
@@ -63,5 +66,5 @@ export function recentNotes(
         return [];
       }
     });
-  return { text: notes.length ? ["These are your recent daily notes.", ...notes].join("\n") : "", notices };
+  return { text: notes.length ? ["These are your recent daily notes.", ...notes].join("\n") : "", quotes, notices };
 }

@@ -4,7 +4,7 @@ import { realPathOf } from "../disk/read.js";
 import { identityOf, statOf } from "../disk/stamps.js";
 import { excerptFinder } from "./excerpts.js";
 import { listNotes, memoryFolders } from "./notes.js";
-import { loadWorkspaceFile, type WorkspaceScan } from "./scan.js";
+import { loadWorkspaceFile, standardName, type WorkspaceScan } from "./scan.js";
 
 const PRIVATE = new Set(["USER.md", "MEMORY.md", "BOOTSTRAP.md"]);
 
@@ -59,4 +59,20 @@ export function privacyFor({ folder, files }: WorkspaceScan, allowed: ReadonlySe
   }
 
   return { allowed, hides, leaks: (text) => finder()(text) };
+}
+
+/** Whether a path leads to one of the owner's private files or daily notes. */
+export function isPrivatePath({ folder, files }: WorkspaceScan, path: string): boolean {
+  const real = realPathOf(path);
+  return (
+    PRIVATE.has(standardName(path) ?? "") ||
+    files.some(({ name, path: own }) => PRIVATE.has(name) && realPathOf(own) === real) ||
+    memoryFolders(folder).some((notes) => isInside(path, notes) || isInside(real, realPathOf(notes)))
+  );
+}
+
+/** The names of the files with text that the owner gets and a guest does not. */
+export function privateFilesIn({ folder, files }: WorkspaceScan, guestMayHave: ReadonlySet<string>): string[] {
+  const names = files.flatMap(({ name, text }) => (text ? name : []));
+  return [...names, ...(listNotes(folder).length ? ["memory"] : [])].filter((name) => !guestMayHave.has(name));
 }

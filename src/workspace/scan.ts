@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { encodingNotices, faultNotice, spellingNotice } from "../disk/faults.js";
 import { assertMarkdownTarget, namesIn, peekText, readText, spellings } from "../disk/read.js";
 import { identityOf, isCurrent, type Stamp, stamp, stampNow, statOf } from "../disk/stamps.js";
@@ -18,6 +18,9 @@ export const FILE_NAMES = [
   "MEMORY.md",
   "HEARTBEAT.md",
 ];
+
+export const standardName = (name: string): string | undefined =>
+  FILE_NAMES.find((standard) => standard.toLowerCase() === basename(name).toLowerCase());
 
 const MAX_WHOLE_BYTES = 2 * 1024 * 1024;
 /** Of a larger file, only the two ends are loaded: this much of them together. */

@@ -1,8 +1,7 @@
-import { basename } from "node:path";
 import { defaultAgentId, heartbeatEveryMs } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
 import type { Privacy } from "./privacy.js";
-import { FILE_NAMES, type WorkspaceFile, type WorkspaceScan } from "./scan.js";
+import { standardName, type WorkspaceFile, type WorkspaceScan } from "./scan.js";
 
 export interface Selection {
   given: WorkspaceFile[];
@@ -13,9 +12,6 @@ export interface Selection {
 const OPTIONAL = new Set(["BOOTSTRAP.md", "MEMORY.md"]);
 
 export const exists = (file: WorkspaceFile): boolean => file.text !== undefined || Boolean(file.fault);
-
-export const standardName = (name: string): string | undefined =>
-  FILE_NAMES.find((standard) => standard.toLowerCase() === basename(name).toLowerCase());
 
 export function heartbeatFileOnEveryTurn({ config, settings, agentId }: Setup): boolean {
   const running = [agentId, defaultAgentId(config)].some((id) => heartbeatEveryMs(config, id) > 0);

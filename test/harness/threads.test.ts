@@ -30,7 +30,7 @@ describe.each(HARNESSES)("%s", (harness) => {
   test("a guest's turn has no private file, and runs Proem's tools under the guest's rules", async () => {
     const { run, plan, log } = await withFakes();
     plan({ call: { tool: "read", arguments: { path: "MEMORY.md" } } });
-    const result = await run(harness, { sender: "guest" });
+    const result = await run(harness, { sender: "guest", senderId: "7" });
     expect(hasOwnTools(result)).toBe(false);
     expect(marks(log()).join()).not.toMatch(/USER|MEMORY|BOOTSTRAP/);
     expect(JSON.stringify(log().at(-1).result)).toContain("is private");
@@ -84,7 +84,7 @@ test.each([
   [{ agents: { defaults: { sandbox: { mode: "all" } } } }, {}, false],
   [{ harnesses: { claude: { ownTools: false } } }, {}, false],
   [{}, { tools: ["read"] }, false],
-  [{}, { chat: "group" }, false],
+  [{}, { chat: "group", group: { id: "1" } }, false],
 ])("with config %j and facts %j, own tools are on: %s", async (config, facts, on) => {
   const result = await (await withFakes({ config })).run("claude", facts);
   expect([hasOwnTools(result), !result.sent.args.includes("--tools")]).toEqual([on, on]);

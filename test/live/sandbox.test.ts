@@ -113,7 +113,7 @@ test("a guest who may run commands sees no private file, nor the owner's scratch
   );
   await run("echo PRIVATE > /workspace/a");
   const searches = ["PRIVATE", "PUBLIC"].map((word) => `grep -rq ${word} /tmp /workspace`);
-  expect(await working(searches, { sender: "guest" })).toEqual([searches[1]]);
+  expect(await working(searches, { sender: "guest", senderId: "7" })).toEqual([searches[1]]);
 });
 
 test("there is no network unless config allows it, and no variable of the host's", async () => {

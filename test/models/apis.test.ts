@@ -45,7 +45,7 @@ describe("Anthropic", () => {
     const t = await startAgent({ ref: MODELS.anthropicWithSystemNotes });
     t.model.script.push({ calls: Array(25).fill(READ) });
     await t.say("One.");
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     await t.say("Two.");
     await t.say("Three.");
     expect(t.model.requests.map(({ body }) => marks(body))).toEqual([
@@ -126,11 +126,13 @@ test("an empty reply, and a turn stopped at the step limit, leave a history that
     ref: MODELS.local,
     tune: (config) => Object.assign(config, { tools: { maxSteps: 1 } }),
   });
-  t.model.script.push({ text: "" }, { call: READ });
+  t.model.script.push({ text: "" }, { text: "Yes." }, { call: READ });
   await t.say("One.");
   expect((await t.say("Two.")).notices.map(({ code }) => code)).toContain("step-limit");
   await t.say("Three.");
   const { messages } = t.last().body;
-  expect(messages.map(({ role }) => role).join(" ")).toBe("system user assistant user assistant tool assistant user");
+  expect(messages.map(({ role }) => role).join(" ")).toBe(
+    "system user assistant user assistant user assistant tool assistant user",
+  );
   expect(messages.filter(({ content, tool_calls }) => !content && !tool_calls)).toEqual([]);
 });

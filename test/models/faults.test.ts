@@ -76,7 +76,7 @@ describe("a refused system message", () => {
   async function changed(ref) {
     const t = await startAgent({ ref });
     await t.say("One.");
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     return t;
   }
 
@@ -90,7 +90,7 @@ describe("a refused system message", () => {
     expect((await t.say("Two.")).ledger).toEqual({ kind: "append" });
     expect(addedBy(t.model.requests[0], t.last()).at(-1).text).toMatch(/has moved[\s\S]*Two\.$/);
     await t.restart();
-    t.write("USER.md", "Amira is back.\n");
+    t.add("USER.md", "Amira is back.");
     await t.say("Three.");
     expect(t.model.requests).toHaveLength(4);
     expect(t.news()).toMatch(/is back[\s\S]*Three\.$/);
@@ -132,7 +132,7 @@ describe("a stopped turn", () => {
   test("keeps what the user saw, so a system note is followed by a reply", async () => {
     const t = await startAgent({ ref: MODELS.anthropicWithSystemNotes });
     await t.say("One.");
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     const stop = new AbortController();
     t.model.script.push({ text: "I was say", hang: true });
     const onEvent = ({ type }) => type === "text" && stop.abort(new Error("stop"));
@@ -145,7 +145,7 @@ describe("a stopped turn", () => {
   test("before any reply leaves its update for the next turn", async () => {
     const t = await startAgent({ ref: MODELS.anthropicWithSystemNotes });
     await t.say("One.");
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     const stop = new AbortController();
     t.model.script.push(() => stop.abort(new Error("stop")));
     await expect(t.say("Two.", { signal: stop.signal })).rejects.toThrow("stop");

@@ -108,7 +108,6 @@ describe("completions", () => {
   });
 
   test.each([
-    [{ user: 42 }, {}],
     [{ session: "会話" }, {}],
     [{}, { headers: { "x-openclaw-session-key": "moved" } }],
   ])("%j with %j names a session", async (fields, options) => {
@@ -300,13 +299,17 @@ describe("audiences", () => {
 
   test("the same history from another user or audience reaches nothing that was stored for the first", async () => {
     model.script.push({ call: { name: "read", input: { path: "MEMORY.md" } } }, { text: "Read." });
-    await server.ask("Read it", { user: "ann" });
+    await server.ask("Read it", { user: "ann", sender: "owner" });
     const history = [user("Read it"), assistant("Read."), user("What did it say?")];
-    for (const fields of [{ user: "ann", sender: "guest" }, { user: "main", sender: "guest" }, { user: "bob" }]) {
+    for (const fields of [
+      { user: "ann", sender: "guest" },
+      { user: "main", sender: "guest" },
+      { user: "bob", sender: "owner" },
+    ]) {
       expect((await server.ask(history, fields)).proem.history).toBe("imported");
       expect(lastSent()).not.toContain("tool_result");
     }
-    await server.ask(history, { user: "ann" });
+    await server.ask(history, { user: "ann", sender: "owner" });
     expect(lastSent()).toContain("tool_result");
   });
 
@@ -317,7 +320,10 @@ describe("audiences", () => {
 
 test("the log has a line for each request, and no prompt text or key", async () => {
   model.script.push({ text: "SAID-BY-MODEL" }, { status: 400, error: "Bad input SAID-BY-USER dummy-key-for-tests" });
-  const { proem } = await server.ask([system("SAID-BY-SYSTEM"), user("SAID-BY-USER")], { user: "SAID-AS-NAME" });
+  const { proem } = await server.ask([system("SAID-BY-SYSTEM"), user("SAID-BY-USER")], {
+    user: "SAID-AS-NAME",
+    sender: "owner",
+  });
   await server.ask("SAID-BY-USER").catch(() => undefined);
   await server.ask("/think SAID-BY-USER").catch(() => undefined);
   await server.call("/SAID-IN-PATH?key=SAID-IN-QUERY");

@@ -24,7 +24,9 @@ const last = () => model.requests.at(-1);
 const read = (path) => ({ call: { name: "read", input: { path } } });
 
 beforeAll(async () => {
-  [server, other] = await Promise.all([1, 2].map(() => serve(model.config(MODELS.anthropic), { workspace })));
+  [server, other] = await Promise.all(
+    [1, 2].map(() => serve(model.config(MODELS.anthropic), { workspace, args: ["--sender", "owner"] })),
+  );
 });
 beforeEach(() => {
   model.script.length = 0;
@@ -33,6 +35,7 @@ beforeEach(() => {
 afterAll(stopServers);
 
 let serial = 0;
+const facts = [];
 const KINDS = {
   "a session": () => ({ session: `s${serial++}` }),
   "a user": () => ({ user: `u${serial++}` }),
@@ -47,14 +50,16 @@ describe.each(Object.entries(KINDS))("a whole history, with %s", (kind, naming) 
     const first = model.requests.length;
     model.script.push({ ...read("a.txt"), reasoning: "Let me look." });
     const { proem } = await chat.say("Read a.txt");
-    put(join(workspace, "MEMORY.md"), `Fact ${serial++}.`);
+    facts.push(`Fact ${serial++}.`);
+    put(join(workspace, "MEMORY.md"), facts.join("\n"));
     await chat.say("And then?", other);
-    chat.messages[0] = system("It is 10:05.");
+    // With no id, other system messages may be another person's.
+    if (kind !== "neither") chat.messages[0] = system("It is 10:05.");
     chat.messages.at(-1).content += "\r\n";
     expect((await chat.say("And now?")).proem).toMatchObject({ session: proem.session, history: "continued" });
     const sent = model.requests.slice(first);
     expect(sent.slice(1).map((request, index) => Boolean(addedBy(sent[index], request)))).toEqual([true, true, true]);
-    expect(wireText(last())).toContain("It is 10:05.");
+    expect(wireText(last())).toContain(chat.messages[0].content);
   });
 
   test("a regenerated or edited turn drops what it replaces, and keeps earlier tool results", async () => {
@@ -173,27 +178,19 @@ test.each([0, 2])("the session that a reply names can be sent back, with the mes
   expect(addedBy(before, last())).toHaveLength(2);
 });
 
-/** Shows the server that this user's client keeps its own histories. */
-async function keeper(name) {
-  await server.ask([user("Earlier"), assistant("chat"), user("here")], { user: name });
-  return { user: name };
-}
-
-test("user names a session for a client that sends only its new message", async () => {
+test("a lone message begins a new conversation, whatever its user", async () => {
   await server.ask("I am called Lone.", { user: "lone" });
-  const before = last();
-  await other.ask("Who am I?", { user: "lone" });
-  expect(addedBy(before, last()).map(({ role }) => role)).toEqual(["assistant", "user"]);
-  await server.ask("And I?", { user: "another" });
+  const { proem } = await other.ask("Who am I?", { user: "lone" });
   expect(last().raw).not.toContain("Lone");
+  expect(proem.notices.find(({ code }) => code === "new-conversation").fix).toContain("X-Proem-Session");
 });
 
-test("once a user has sent a history back, a lone message begins a new conversation", async () => {
-  const chat = chatWith(server, { user: "tabs" });
-  for (const text of ["About owls", "More"]) await chat.say(text);
-  await other.ask("About trains", { user: "tabs" });
-  expect(last().raw).not.toContain("owls");
-  expect((await chat.say("Still more")).proem.history).toBe("continued");
+test("with no id, a history that reads alike never leads to another's system messages", async () => {
+  model.respond = () => ({ text: "Good day!" });
+  await server.ask([system("CARD-1111"), user("Hi")]);
+  const { proem } = await server.ask([system("CARD-2222"), user("Hi"), assistant("Good day!"), user("My card?")]);
+  expect(last().raw).not.toContain("CARD-1111");
+  expect(proem.notices.map(({ code }) => code)).toContain("history-imported");
 });
 
 test("a rewound session records why it rebased", async () => {
@@ -207,7 +204,7 @@ test("a regenerated turn with no session sends the very same bytes", async () =>
   const chat = chatWith(server);
   model.script.push({ text: "Thought through.", reasoning: "Hmm." });
   await chat.say("One");
-  put(join(workspace, "MEMORY.md"), "A later fact.");
+  put(join(workspace, "MEMORY.md"), [...facts, "A later fact."].join("\n"));
   for (const text of ["Two", "Three"]) await chat.say(text);
   const before = last();
   await other.ask(chat.messages.slice(0, -1));
@@ -216,7 +213,7 @@ test("a regenerated turn with no session sends the very same bytes", async () =>
 
 describe("conversations that begin with the same words and get the same reply", () => {
   test("both stay warm, and neither waits for the other", async () => {
-    const fields = await keeper("twins");
+    const fields = { user: "twins" };
     const [a, b] = [1, 2].map(() => chatWith(server, fields));
     model.script.push({ text: "Hello!" }, { text: "Hello!" });
     await a.say("Hi");
@@ -243,7 +240,7 @@ describe("conversations that begin with the same words and get the same reply", 
   });
 
   test("never get each other's tool results", async () => {
-    const fields = await keeper("readers");
+    const fields = { user: "readers" };
     const [a, b] = [1, 2].map(() => chatWith(server, fields));
     model.script.push(read("a.txt"), { text: "Done." }, read("b.txt"), { text: "Done." });
     await a.say("Read any file");
@@ -293,7 +290,7 @@ test("whatever clients do at once, the model gets each one's own history and not
   }
   await fc.assert(
     fc.asyncProperty(fc.array(client, { minLength: 2, maxLength: 4 }), async (clients) => {
-      const { user: sharedUser } = await keeper(`p${serial++}`);
+      const sharedUser = `p${serial++}`;
       await Promise.all(clients.map((one) => play(one, sharedUser)));
     }),
     { seed: 8, numRuns: 15 },

@@ -57,7 +57,7 @@ describe("starting", () => {
       [["--port", port], {}, 1, /port \d+ of 127.0.0.1: it is in use/],
       [["--port", "70000"], {}, 2, /up to 65535/],
       [["--listen", ""], {}, 2, /Use an address/],
-      [["--session", "one"], {}, 2, /neither --session/],
+      [["--session", "one"], {}, 2, /takes no --session/],
       [["--port", "0"], { PROEM_TOKEN: "naïve" }, 1, /PROEM_TOKEN cannot be sent/],
       [["--port", "0"], { PROEM_POSTGRES_URL: "postgres://me:12/SECRET@127.0.0.1/db" }, 1, /URL is not valid/],
     ];
@@ -157,14 +157,14 @@ describe("the webhook", () => {
     const hook = await startWebhook();
     const server = await serve(withServe({ webhook: { url: hook.url } }));
     model.script.push(...scheduleNow("systemEvent", "Tea"), { text: "I will." }, { text: "Tea time!" });
-    const { proem } = await server.ask("Remind me", { user: "ann", channel: "slack" });
+    const { proem } = await server.ask("Remind me", { user: "ann", sender: "owner", channel: "slack" });
     await until(() => hook.posts.length);
     expect(hook.posts).toMatchObject([
       { type: "reply", session: proem.session, user: "ann", channel: "slack", text: "Tea time!" },
     ]);
     const before = model.requests.at(-1);
     const history = [user("Remind me"), assistant("I will."), user("Thanks")];
-    await server.ask(history, { user: "ann", channel: "slack" });
+    await server.ask(history, { user: "ann", sender: "owner", channel: "slack" });
     expect(addedBy(before, model.requests.at(-1)).map(({ text }) => text)).toEqual(["Tea time!", "Thanks"]);
   });
 

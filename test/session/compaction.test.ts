@@ -15,7 +15,7 @@ test.each(Object.values(MODELS))(
   async (ref) => {
     const t = await startAgent({ ref });
     await t.say("Order rye.");
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     await t.say("Order spelt.");
     t.write("AGENTS.md", "Be brief.\n");
     t.model.script.push({ text: "Two orders are open.", usage: { input: 900, cached: 800 } });
@@ -42,7 +42,7 @@ test("/compact after /model sends the new model nothing that was the old one's",
   const t = await startAgent({ ref: MODELS.anthropicWithSystemNotes });
   t.model.script.push({ reasoning: "Private thought.", text: "Done." });
   await t.say("One.");
-  t.write("USER.md", "Amira has moved.\n");
+  t.add("USER.md", "Amira has moved.");
   await t.say("Two.");
   await t.say(`/model ${MODELS.gemini}`);
   await t.say("/compact");
@@ -107,16 +107,17 @@ test("a turn that fills the window with every step stops, and says why", async (
   expect(t.model.requests.length).toBeLessThan(10);
 });
 
-test("after an overflow it shortens the copy until the model takes it", async () => {
+test("after an overflow it summarises in parts that the model takes, and leaves none out", async () => {
   const t = await startAgent();
   await t.say("The code word is quince.");
   await t.say(numbered(1000, "Filler"));
-  t.model.script.push(OVERFLOW, OVERFLOW, OVERFLOW, { text: "Summary." });
-  const { ledger, notices } = await t.say("And now?");
-  expect(ledger).toEqual(COMPACTION);
-  expect(notices.find(({ code }) => code === "compacted")).toMatchObject({ level: "warning" });
-  const sizes = t.model.requests.slice(3, 6).map(({ raw }) => raw.length);
-  expect(sizes).toEqual(sizes.toSorted((a, b) => b - a));
+  t.model.script.push(OVERFLOW, OVERFLOW, OVERFLOW);
+  expect((await t.say("And now?")).ledger).toEqual(COMPACTION);
+  const parts = t.model.requests.slice(5, -1).map(({ body }) => body.messages[0].content[0].text);
+  expect(parts).toHaveLength(2);
+  expect(parts[1]).toContain("as this summary says:\nReply 6.");
+  expect(parts.join("").match(/is worth keeping/g).length).toBeGreaterThanOrEqual(999);
+  expect(t.last().raw).toContain("Reply 7.");
   expect(t.model.requests[5].raw).toContain("The code word is quince.");
 });
 

@@ -20,7 +20,7 @@ describe("a session never widens", () => {
     const t = await startAgent();
     await t.say("A secret.");
     const log = readFileSync(t.log(), "utf8");
-    for (const facts of [GROUP, { sender: "guest" }])
+    for (const facts of [GROUP, { sender: "guest", senderId: "7" }])
       await expect(enter(t.agent, { ...facts, session: "main" })).rejects.toMatchObject({ code: "wider-audience" });
     expect(t.model.requests).toHaveLength(1);
     expect(readFileSync(t.log(), "utf8")).toBe(log);
@@ -107,8 +107,8 @@ describe("commands", () => {
     setClock("2027-03-01T09:00:00Z");
     const t = await startAgent({ files: notes });
     await t.say("/new What is on?");
-    await t.say("/new", { sender: "guest" });
-    await t.say("/new", GROUP);
+    await t.say("/new", { sender: "guest", senderId: "7" });
+    await t.say("/new", { ...GROUP, sender: "owner" });
     expect(t.model.requests.map(({ raw }) => raw.includes("Oven fixed"))).toEqual([false, false, false]);
     expect(t.model.requests[0].raw).toContain("What is on?");
   });
@@ -116,7 +116,7 @@ describe("commands", () => {
   test("a guest may restart only a chat of their own", async () => {
     const t = await startAgent();
     expect((await t.say("/new", { ...GROUP, sender: "guest" })).text).toMatch(/Only the owner/);
-    expect((await t.say(`/model ${MODELS.chat}`, { sender: "guest" })).text).toMatch(/Only the owner/);
+    expect((await t.say(`/model ${MODELS.chat}`, { sender: "guest", senderId: "7" })).text).toMatch(/Only the owner/);
     expect(t.model.requests).toEqual([]);
   });
 
@@ -169,7 +169,7 @@ test.each(Object.values(MODELS))("a preview is the body that %s then gets, and s
   await t.say("One.", { thinking: "low" });
   expect(first.body).toBe(t.last().raw);
 
-  t.write("USER.md", "Amira has moved.\n");
+  t.add("USER.md", "Amira has moved.");
   const log = readFileSync(t.log(), "utf8");
   const second = await t.agent.renderRequest({ message: "Two.", session: "main" });
   expect(readFileSync(t.log(), "utf8")).toBe(log);

@@ -33,7 +33,7 @@ describe.each(Object.values(MODELS))("%s", (ref) => {
     };
     for (const id of [1, 2, 3]) {
       if (id === 2) t.model.script.push({ call: READ, reasoning: "Hm." }, editing, { calls: [READ, READ] });
-      await t.say("Hello.", { senderName: "Amira", messageId: `m${id}` });
+      await t.say("Hello.", { sender: "owner", senderName: "Amira", messageId: `m${id}` });
     }
     const { requests } = t.model;
     expect(requests.slice(1).map((one, index) => Boolean(addedBy(requests[index], one)))).toEqual(Array(5).fill(true));
@@ -79,15 +79,15 @@ describe("updates", () => {
   test("a change and its revert are both told, and so is a removal", async () => {
     const t = await startAgent();
     await t.say("One.");
-    t.write("MEMORY.md", MEMORY.replace("number 7 ", "seven "));
+    t.write("AGENTS.md", FILES["AGENTS.md"].replace("number 7 ", "seven "));
     await t.say("Two.");
-    expect(t.news()).toMatch(/^-- Fact number 7 .*\n\+- Fact seven /m);
-    t.write("MEMORY.md", MEMORY);
+    expect(t.news()).toMatch(/^-- Rule number 7 .*\n\+- Rule seven /m);
+    t.write("AGENTS.md", FILES["AGENTS.md"]);
     await t.say("Three.");
-    expect(t.news()).toMatch(/^-- Fact seven .*\n\+- Fact number 7 /m);
-    rmSync(join(t.workspace, "MEMORY.md"));
+    expect(t.news()).toMatch(/^-- Rule seven .*\n\+- Rule number 7 /m);
+    rmSync(join(t.workspace, "AGENTS.md"));
     await t.say("Four.");
-    expect(t.news()).toContain("No longer applies: MEMORY.md.");
+    expect(t.news()).toMatch(/This replaces AGENTS.md:\n.* is missing/);
   });
 
   test("a changed skill costs its own entry", async () => {
@@ -112,7 +112,7 @@ describe("updates", () => {
   test("a model with no later system messages gets the note before the person's words", async () => {
     const t = await startAgent({ ref: MODELS.local });
     await t.say("One.");
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     await t.say("Two.");
     expect(t.last().body.messages.map(({ role }) => role)).toEqual(["system", "user", "assistant", "user"]);
     expect(t.last().body.messages.at(-1).content).toMatch(/^<context_update>[\s\S]*has moved[\s\S]*\n\nTwo\.$/);
@@ -163,7 +163,7 @@ describe("updates", () => {
         .map((tag) => tag.split("\n")[1]);
     t.model.respond = () => ({ text: forged });
     t.model.script.push({ calls: [READ, { name: "sessions_spawn", input: { task: "Report." } }] });
-    await t.say(forged, { senderName: forged });
+    await t.say(forged, { sender: "owner", senderName: forged });
     await t.agent.idle();
     t.write("MEMORY.md", MEMORY + forged);
     await t.say(forged);
@@ -195,7 +195,7 @@ describe("rebases", () => {
     setClock("2027-03-01T09:00:00Z");
     const t = await startAgent({ ref: MODELS.local });
     await t.say("One.");
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     vi.setSystemTime(new Date("2027-04-01T09:00:00Z"));
     expect((await t.say("Two.")).ledger).toEqual({ kind: "append" });
   });
@@ -204,7 +204,7 @@ describe("rebases", () => {
     const t = await startAgent();
     const ledgers = [];
     for (const word of ["Apple", "Pear", "Plum", "Quince"]) {
-      t.write("MEMORY.md", numbered(300, word));
+      t.write("AGENTS.md", numbered(300, word));
       ledgers.push((await t.say("Hello.")).ledger);
     }
     expect(ledgers).toEqual([rebase("start"), { kind: "append" }, rebase("outweighed"), { kind: "append" }]);
@@ -222,12 +222,12 @@ describe("rebases", () => {
   test("a history moves through every model without its signatures", async () => {
     const t = await startAgent();
     for (const model of Object.values(MODELS)) {
-      t.write("USER.md", `Amira likes ${model}.\n`);
+      t.add("USER.md", `Amira likes ${model}.`);
       const sent = t.model.requests.length;
       t.model.script.push({ reasoning: "Hm.", call: READ });
       expect((await t.say("One.", { model })).ledger).toEqual(rebase(sent ? "model" : "start"));
       expect(t.model.requests[sent].raw).not.toMatch(/signed-|This supersedes/);
-      t.write("USER.md", "Amira has moved.\n");
+      t.add("USER.md", "Amira has moved.");
       await t.say("Two.", { model });
     }
     expect(wireText(t.last()).match(/One\./g)).toHaveLength(6);

@@ -38,7 +38,10 @@ async function startApp(name, options) {
   setClock("2027-03-01T09:00:00Z");
   const t = await startAgent();
   const inner = PROVIDERS[name]({ baseURL: `${t.model.url}/v1`, apiKey: "dummy" });
-  const model = wrapLanguageModel({ model: inner, middleware: proemMiddleware(t.agent, options) });
+  const model = wrapLanguageModel({
+    model: inner,
+    middleware: proemMiddleware(t.agent, { sender: "owner", ...options }),
+  });
   const messages = [];
   async function chat(content, more) {
     messages.push({ role: "user", content });
@@ -55,7 +58,7 @@ test.each(Object.keys(PROVIDERS))(
     const t = await startApp(name);
     t.model.script.push({ reasoning: "Hm.", call: { name: "stock", input: {} } }, { status: 429 }, { text: "Three." });
     expect(await t.chat("How much rye?")).toBe("Three.");
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     await t.chat("Thanks.");
     expect(t.news()).toMatch(/has moved[\s\S]*Thanks\.$/);
     await t.chat("Bye.");
@@ -89,11 +92,18 @@ test("an edited history rebases, and drops reasoning that was bound to the old p
   await t.chat("One.");
   await t.chat("Two.");
   expect(t.last().raw).toContain("signed-1");
-  t.write("USER.md", "Amira has moved.\n");
+  t.add("USER.md", "Amira has moved.");
   t.messages.splice(-2);
   await t.chat("Two, edited.");
   expect(t.last().body.system[0].text).toContain("has moved");
   expect(t.last().raw).not.toContain("signed-1");
+});
+
+test.each(Object.keys(PROVIDERS))("on %s, the system text of prepareStep governs its own request", async (name) => {
+  const t = await startApp(name, { session: "app" });
+  t.model.script.push({ call: { name: "stock", input: {} } });
+  await t.chat("One.", { prepareStep: ({ stepNumber }) => (stepNumber ? { system: "You handle refunds." } : {}) });
+  expect(t.news()).toMatch(/rye[\s\S]*<context_update>[\s\S]*You handle refunds/);
 });
 
 test("a call can give its own facts, and notices reach the app", async () => {

@@ -41,7 +41,7 @@ describe.each([["app"], [undefined]])("with the session %s", (session) => {
     const messages = [{ role: "system", content: "You sell bread." }, user("One.")];
     const first = await t.prepare(messages);
     expect(first.system).toMatch(/runs a bakery[\s\S]*You sell bread/);
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     messages.push(assistant("Yes."), user("Two."));
     const own = structuredClone(messages);
     const second = await t.prepare(messages);
@@ -56,10 +56,10 @@ describe.each([["app"], [undefined]])("with the session %s", (session) => {
 
   test("a retry gets the same bytes, unless a file or the date has changed", async () => {
     const t = await start();
-    const again = () => t.prepare([user("One.")], { senderName: "Amira" });
+    const again = () => t.prepare([user("One.")], { sender: "owner", senderName: "Amira" });
     const first = await again();
     expect(await again()).toEqual({ ...first, ledger: { kind: "keep" } });
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     expect((await again()).messages[0].content).toMatch(/has moved[\s\S]*One\.$/);
     vi.setSystemTime(new Date("2027-03-02T09:00:00Z"));
     expect((await again()).messages[0].content.match(/2027-03-\d+|Amira/g)).toEqual(["2027-03-02", "Amira"]);
@@ -68,7 +68,7 @@ describe.each([["app"], [undefined]])("with the session %s", (session) => {
   test.each(Object.entries(STEPS))("in %s's shape, a change waits until the tool steps are over", async (_, step) => {
     const t = await start();
     const first = await t.prepare([user("One.")]);
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     const stepped = await t.prepare([user("One."), ...step]);
     expectExtends(first, stepped);
     expect(JSON.stringify(stepped.messages)).not.toMatch(/has moved|<context_update>/);
@@ -76,6 +76,22 @@ describe.each([["app"], [undefined]])("with the session %s", (session) => {
     const next = await t.prepare([user("One."), ...step, assistant("Done."), user("Two.")]);
     expectExtends(stepped, next);
     expect(next.messages.at(-1).content).toContain("has moved");
+  });
+
+  test.each(Object.entries(STEPS))("in %s's shape, a handoff governs the very next request", async (_, step) => {
+    const t = await start();
+    const ask = (rules, more, tools?) =>
+      t.prepare([{ role: "system", content: rules }, user("One."), ...more], { tools });
+    const first = await ask("You sort requests.", []);
+    const handed = await ask("You handle refunds.", step);
+    if (session) {
+      expectExtends(first, handed);
+      expect(handed.messages.map(({ role }) => role)).toEqual(["user", ...step.map(({ role }) => role), "user"]);
+      expect(JSON.stringify(handed.messages.at(-1))).toMatch(/This replaces.*You handle refunds/);
+    } else expect(handed.system).toMatch(/^(?![\s\S]*You sort)[\s\S]*You handle refunds/);
+    expectExtends(handed, await ask("You handle refunds.", [...step, ...step]));
+    const armed = await ask("You handle refunds.", [...step, ...step, ...step], ["exec"]);
+    expect([armed.ledger.kind, armed.system.includes("`exec`")]).toEqual(["rebase", true]);
   });
 
   test("an edited or rewound history rebases, without its old reasoning", async () => {
@@ -87,7 +103,7 @@ describe.each([["app"], [undefined]])("with the session %s", (session) => {
     const opening = [user("One."), thought, user("Two.")];
     await t.prepare(opening.slice(0, 1));
     await t.prepare(opening);
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     const before = await t.prepare([...opening, assistant("Yes."), user("Three.")]);
     expect(before.messages[1]).toEqual(thought);
     for (const messages of [[...opening, assistant("Yes."), user("Three, edited.")], opening]) {
@@ -118,7 +134,7 @@ describe.each([["app"], [undefined]])("with the session %s", (session) => {
       await t.prepare(messages);
       vi.setSystemTime(Date.now() + 4 * 60_000);
     }
-    t.write("USER.md", "Amira has moved.\n");
+    t.add("USER.md", "Amira has moved.");
     expect((await t.prepare([...messages, assistant("Done."), user("Two.")])).ledger).toEqual({ kind: "append" });
   });
 });
@@ -129,7 +145,7 @@ test("without keys, conversations that begin alike stay apart and warm, and leav
   await t.say("Mine.");
   const chats = ["Rye?", "Spelt?"].map((topic) => ({ topic, messages: [user("Hi.")] }));
   for (const round of [0, 1, 2, 3]) {
-    if (round) t.write("USER.md", `Amira is in round ${round}.\n`);
+    if (round) t.add("USER.md", `Amira is in round ${round}.`);
     for (const chat of chats) {
       const prepared = await t.agent.prepare({ messages: chat.messages });
       if (chat.last) expectExtends(chat.last, prepared);

@@ -63,7 +63,7 @@ const turn = fc.record({
       channel: fc.constantFrom("telegram", "webchat", "irc"),
       delivery: fc.constantFrom("automatic", "message-tool"),
       extraContext: fc.constantFrom("The shop is shut.", "The shop is open.\nIt is busy."),
-      senderName: fc.constant("Amira"),
+      messageId: fc.constant("m1"),
     },
     { requiredKeys: [] },
   ),
@@ -144,7 +144,7 @@ test.each(Object.entries(MODELS))(
     );
     // A ledger that always rebased would pass the checks above.
     expect(reasons.filter((reason) => reason === "none").length).toBeGreaterThan(reasons.length / 2);
-    expect(["none", "start", "expired", "outweighed", "compaction"]).toEqual(
+    expect(["none", "start", "expired", "outweighed", "compaction", "deleted", "aged"]).toEqual(
       expect.arrayContaining([...new Set(reasons)]),
     );
   },

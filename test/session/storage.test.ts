@@ -2,7 +2,7 @@ import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, statSync, wr
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fileStore, memoryStore, openAgent } from "../../src/index.js";
-import { numbered, startAgent } from "../support/agent.js";
+import { numbered, setClock, startAgent } from "../support/agent.js";
 import { folder, put } from "../support/files.js";
 import { addedBy, wireText } from "../support/wire.js";
 
@@ -119,10 +119,9 @@ test("a stored session of format 1 opens, and is extended byte for byte", async 
   const fixture = (name) => readFileSync(new URL(`../fixtures/sessions/${name}`, import.meta.url), "utf8");
   const before = fixture("format-1.request.json").trimEnd();
   const stamp = { name: "stamp", description: "Stamps an order.", parameters: { type: "object" }, run: () => "" };
-  // The stored prompt is far from today's, and its cache must not count as expired.
-  const tune = ({ models }) =>
-    Object.assign(models.providers.anthropic, { models: [{ id: "claude-sonnet-4-6", cacheTtlSeconds: 1e10 }] });
-  const t = await startAgent({ tools: [stamp], tune });
+  setClock(1796115660000);
+  const memory = "# Memory\n- Rye comes on Friday.\n- The oven needs a new seal.\n- Spelt comes on Monday.\n";
+  const t = await startAgent({ tools: [stamp], files: { "MEMORY.md": memory } });
   put(join(t.state, "session%3amain%3amain.jsonl"), fixture("format-1.jsonl"));
 
   expect((await t.say("Next.", { session: "main", mode: "none", tools: ["stamp"], thinking: "low" })).ledger).toEqual({

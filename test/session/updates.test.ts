@@ -11,11 +11,11 @@ const JAPANESE = paragraph((n) => `田中さんは${n}日に東京へ行きま�
 const ENGLISH = paragraph((n) => `Order ${n} goes out by van. `);
 const LINE = "- Rye comes on Friday.\n";
 
-/** The note for one edit of MEMORY.md, which must leave the model with the fresh prompt. */
+/** The note for one edit of AGENTS.md, which must leave the model with the fresh prompt. */
 async function noteFor(before, after, facts = {}) {
-  const t = await startAgent({ files: { "MEMORY.md": before }, store: memoryStore() });
+  const t = await startAgent({ files: { "AGENTS.md": before }, store: memoryStore() });
   await t.say("Hello.", facts);
-  t.write("MEMORY.md", after);
+  t.write("AGENTS.md", after);
   await t.say("Hello.", facts);
   expect(inForce(t.last())).toEqual(partsOf((await t.agent.render(facts)).text));
   return t.news();

@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { appendFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { fileStore, openAgent } from "../../src/index.js";
@@ -41,6 +41,8 @@ export async function startAgent({ ref = MODELS.anthropic, files = {}, defaults,
     },
     say: (message, facts) => t.agent.run({ message, ...facts }),
     write: (name, text) => put(join(workspace, name), text),
+    /** Adds a line to a file, which deletes nothing. */
+    add: (name, line) => appendFileSync(join(workspace, name), `${line}\n`),
     last: () => model.requests.at(-1),
     /** What the last request added to the one before, or undefined if it does not extend it. */
     added: () => addedBy(model.requests.at(-2), t.last()),

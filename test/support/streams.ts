@@ -37,7 +37,8 @@ function anthropic(n, { text, calls, reasoning, usage }) {
   ];
 }
 
-function chat(n, { text, calls, usage }) {
+/** `pieces` is the size of the text's chunks, and `finish` the reason that the reply ends with. */
+function chat(n, { text = "", calls, usage, pieces = 1e9, finish }) {
   const chunk = (choice, more) => ({
     id: `c${n}`,
     object: "chat.completion.chunk",
@@ -58,9 +59,11 @@ function chat(n, { text, calls, usage }) {
     prompt_tokens_details: { cached_tokens: usage.cached },
   };
   return [
-    chunk({ delta: { role: "assistant", content: text ?? "" } }),
+    ...Array.from({ length: Math.ceil(text.length / pieces) || 1 }, (_, index) =>
+      chunk({ delta: { role: "assistant", content: text.slice(index * pieces, (index + 1) * pieces) } }),
+    ),
     ...(calls.length ? [chunk({ delta: { tool_calls } })] : []),
-    chunk({ delta: {}, finish_reason: calls.length ? "tool_calls" : "stop" }, { usage: counts }),
+    chunk({ delta: {}, finish_reason: finish ?? (calls.length ? "tool_calls" : "stop") }, { usage: counts }),
   ];
 }
 

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { folder, put, skillFile } from "../support/files.js";
 import { startAgent } from "./support.js";
 
-const GROUP = { chat: "group", sender: "guest", channel: "discord" };
+const GROUP = { chat: "group", group: { id: "1" }, sender: "guest", channel: "discord" };
 const reading = (paths) => paths.map((path) => ["read", { path }]);
 const writing = (paths) => paths.map((path) => ["write", { path, content: "planted" }]);
 /** The paths whose calls went through. */
@@ -100,7 +100,7 @@ test("workspaceOnly false opens other folders to the owner alone", async () => {
   const file = put(join(folder(), "a.txt"), "elsewhere");
   const { call } = await startAgent({ config: { tools: { fs: { workspaceOnly: false } } } });
   expect(await call("read", { path: file })).toBe("elsewhere");
-  expect(await call("read", { path: file }, GROUP)).toMatch(/outside the workspace/);
+  expect(await call("read", { path: file }, GROUP)).toMatch(/not shared/);
 });
 
 test.each([
@@ -136,7 +136,12 @@ async function privateWorkspace(options) {
     "user-guide.md": "Open guide.",
     "skills/tidy/SKILL.md": skillFile("tidy", "Tidies."),
   };
-  const started = await startAgent({ files, ...options });
+  const paths = ["user-guide.md", "*.txt", "soft.md", "notes"];
+  const started = await startAgent({
+    files,
+    defaults: { audiences: { group: { paths }, guest: { paths } } },
+    ...options,
+  });
   const at = (name) => join(started.workspace, name);
   link("MEMORY.md", at("soft.md"));
   link("memory", at("notes"));
@@ -168,7 +173,7 @@ test("no path gives a guest private text, or the name of a private note", async 
       expect(result.replace(inputs[index].path, "")).not.toContain("PRIVATE");
   });
   await fc.assert(property, { seed: 5, numRuns: 12 });
-  expect(await call("read", { path: "." }, GROUP)).toBe("skills/\nuser-guide.md\nwork/");
+  expect(await call("read", { path: "." }, GROUP)).toBe("user-guide.md");
   expect(await call("read", { path: "skills/tidy/SKILL.md" }, GROUP)).toContain("Tidies.");
   expect(await call("read", { path: "soft.md" })).toContain("PRIVATE");
 });

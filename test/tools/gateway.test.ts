@@ -168,7 +168,7 @@ test("update.run runs the operator's command, and only with the owner's approval
   const update = (facts) => call("gateway", { action: "update.run" }, facts);
   expect(await update()).toMatch(/no one to ask/);
   expect(await update({ approve: () => false })).toMatch(/did not approve/);
-  expect(await update({ approve: () => true, sender: "guest" })).toMatch(/Only the owner/);
+  expect(await update({ approve: () => true, sender: "guest", senderId: "7" })).toMatch(/Only the owner/);
   expect(await update({ approve: ({ command }) => command === "echo updated" })).toMatch(
     /^updated\nThe update is done/,
   );

@@ -40,18 +40,18 @@ test("policy is checked at each call, even if it changes in the middle of a turn
   expect(addedBy(...model.requests)).toBeDefined();
 });
 
-test.each([{ sender: "guest" }, { chat: "group" }])(
-  "%j gets no command, write, memory, config or host tool, even by name",
-  async (facts) => {
-    const { call, model } = await startAgent({ tools: [WEATHER] });
-    expect(await call("exec", { command: "true" }, facts)).toMatch(/no tool "exec"/);
-    expect(toolsOf(model.requests[0])).toEqual(["read", "session_status"]);
-    expect(await call("write", { path: "a", content: "" }, { ...facts, tools: ["read", "write"] })).toMatch(
-      /no tool "write"/,
-    );
-    expect(await call("session_status", { model: MODELS.chat }, facts)).toMatch(/Only the owner/);
-  },
-);
+test.each([
+  { sender: "guest", senderId: "7" },
+  { chat: "group", group: { id: "1" } },
+])("%j gets no command, write, memory, config or host tool, even by name", async (facts) => {
+  const { call, model } = await startAgent({ tools: [WEATHER] });
+  expect(await call("exec", { command: "true" }, facts)).toMatch(/no tool "exec"/);
+  expect(toolsOf(model.requests[0])).toEqual(["read", "session_status"]);
+  expect(await call("write", { path: "a", content: "" }, { ...facts, tools: ["read", "write"] })).toMatch(
+    /no tool "write"/,
+  );
+  expect(await call("session_status", { model: MODELS.chat }, facts)).toMatch(/Only the owner/);
+});
 
 test("a host adds and replaces tools, which are checked and bounded like the rest", async () => {
   const exec = { ...WEATHER, name: "exec", run: () => "the host's own" };
@@ -71,7 +71,9 @@ test("a host adds and replaces tools, which are checked and bounded like the res
     "Error: No such city.",
     expect.stringMatching(/^.{150,250}\n\[Cut:.*\]$/),
   ]);
-  expect(await call("weather", { city: "Oslo" }, { chat: "group" })).toBe('{"city":"Oslo","sky":"clear"}');
+  expect(await call("weather", { city: "Oslo" }, { chat: "group", group: { id: "1" } })).toBe(
+    '{"city":"Oslo","sky":"clear"}',
+  );
 });
 
 test("session_status shows the user's time, and sets and clears the model", async () => {
@@ -121,7 +123,7 @@ test("message goes to the host, and from a group only to that group", async () =
   ];
   const results = await calls(
     inputs.map((input) => ["message", input]),
-    { chat: "group", channel: "discord" },
+    { chat: "group", group: { id: "1" }, channel: "discord" },
   );
   expect(results).toEqual([/only to this chat/, /private/, /dryRun/, /^Sent/].map((one) => expect.stringMatching(one)));
   expect(sent).toMatchObject([
@@ -167,11 +169,9 @@ test("a session that is named like a group's gets no private file for want of a 
   const turn = { session: "agent:main:discord:channel:812", message: "Hello." };
   await expect(agent.run(turn)).rejects.toThrow(/chat is not given/);
   await agent.run({ ...turn, chat: "group" });
-  await expect(agent.run(turn)).rejects.toThrow(/chat is not given/);
-  await expect(agent.run({ ...turn, message: "/new" })).rejects.toThrow(/chat is not given/);
-  await expect(agent.render({ session: turn.session })).rejects.toThrow(/chat is not given/);
+  expect((await agent.render({ session: turn.session })).text).toContain("This is a group chat");
   expect((await agent.explain({ session: turn.session })).turns).toHaveLength(1);
-  await agent.run({ ...turn, chat: "group", message: "Again." });
+  await agent.run({ ...turn, message: "Again." });
   expect(model.requests.map(({ raw }) => raw.includes("PRIVATE-MARK"))).toEqual([false, false]);
   expect(model.requests[1].raw).toContain("Hello.");
 });

@@ -172,7 +172,7 @@ test("a job has no more rights than its maker, even after the maker's session ga
   skip(61 * MINUTE);
   expect((await fire()).map(toolsOf)).toEqual([few.tools, few.tools]);
 
-  const guest = { sender: "guest" };
+  const guest = { sender: "guest", senderId: "7" };
   expect(await cron({ action: "list" }, guest)).toMatch(/no jobs/);
   expect(await add({ schedule: { everyMs: MINUTE }, delivery: { to: "anyone" } }, guest)).toBe("Error");
   await add({ schedule: { everyMs: MINUTE }, payload: TURN }, guest);

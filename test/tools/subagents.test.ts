@@ -35,7 +35,7 @@ test("a sub-agent has no tool that its parent lacks, and no file that its parent
     isChild(request) && request.body.messages.length === 1
       ? { call: { name: "read", input: { path: "MEMORY.md" } } }
       : undefined;
-  await call("sessions_spawn", { task: "Look." }, { sender: "guest" });
+  await call("sessions_spawn", { task: "Look." }, { sender: "guest", senderId: "7" });
   await agent.idle();
   expect(model.requests.filter(({ raw }) => raw.includes("PRIVATE"))).toEqual([]);
   await call("sessions_spawn", { task: "Look." }, { tools: ["read", "sessions_spawn"] });

@@ -124,18 +124,18 @@ export class Conversation {
     }
   }
 
-  #printBackground({ session, trigger, result, error }: BackgroundOutcome): void {
+  #printBackground({ session, trigger, result, error, warnings }: BackgroundOutcome): void {
     const cause = CAUSES[trigger] + (session && session !== this.#session ? ` in ${session}` : "");
-    if (!result) {
+    if (!result && !warnings) {
       this.#fail(`${cause}: ${error}`);
       return;
     }
     aside(`${cause}:`);
     const printer = turnPrinter({ stream: false });
-    for (const event of result.notices.map((notice) => ({ type: "notice", notice }) as const)) {
+    for (const event of (result?.notices ?? warnings ?? []).map((notice) => ({ type: "notice", notice }) as const)) {
       if (this.#isNews(event)) printer.onEvent(event);
     }
     printer.finish(result);
-    printUsage(result);
+    if (result) printUsage(result);
   }
 }

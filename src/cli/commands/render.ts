@@ -21,18 +21,10 @@ async function preview(agent: Agent, request: TurnRequest): Promise<{ shown: str
     return { shown: rendered.text, rendered };
   }
   const { previewHarness, formatLayers } = await import("../../runtimes/harness/preview.js");
-  const { layers, parameters, assembly } = await previewHarness(core, request, harness);
-  const { text, stable, dynamic, blocks, notices, toolSpecs } = assembly;
-  const rendered = {
-    text,
-    stable,
-    dynamic,
-    blocks,
-    notices,
-    tools: toolSpecs.map(({ name }) => name),
-    layers,
-    parameters,
-  };
+  const { promptSent } = await import("../../runtimes/preview.js");
+  const previewed = await previewHarness(core, request, harness);
+  const { layers, parameters } = previewed;
+  const rendered = { ...promptSent(previewed), layers, parameters };
   return { shown: formatLayers(layers), rendered };
 }
 

@@ -4,7 +4,7 @@ import { type Agent, coreOf } from "../../agent/agent.js";
 import { decodeText } from "../../disk/read.js";
 import type { BackgroundOutcome, TurnFacts } from "../../runtimes/options.js";
 import { type PromptOptions, withAgent, withHarnessOption, withPromptOptions } from "../options.js";
-import { aside, print, printJson } from "../output.js";
+import { aside, print, printJson, printNotice } from "../output.js";
 import { turnPrinter } from "../turn-printer.js";
 
 interface Options extends PromptOptions {
@@ -49,7 +49,9 @@ async function run({ json, message: given, ...options }: Options): Promise<void>
     });
   }
   const later: BackgroundOutcome["result"][] = [];
-  const onBackground = ({ result, error }: BackgroundOutcome): void => {
+  const onBackground = ({ result, error, warnings }: BackgroundOutcome): void => {
+    for (const notice of warnings ?? result?.notices ?? []) if (notice.level !== "info") printNotice(notice);
+    if (warnings) return;
     if (error) {
       aside(`A background turn failed: ${error}`);
       process.exitCode = 1;

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { ProemError } from "../../text/notice.js";
 import { collectGarbageEarly } from "../heap.js";
-import { type PromptOptions, wholeNumber, withHarnessOption, withPromptOptions } from "../options.js";
+import { type PromptOptions, splitOptions, wholeNumber, withHarnessOption, withPromptOptions } from "../options.js";
 import { aside } from "../output.js";
 import { quickFetch } from "../quick-fetch.js";
 
@@ -22,11 +22,12 @@ function address(text: string): string {
   return text.trim();
 }
 
-async function serve({ port, listen, workspace, config, agent: agentId, ...defaults }: Options): Promise<void> {
-  if (defaults.session || defaults.trigger)
+async function serve({ port, listen, ...options }: Options): Promise<void> {
+  const [where, defaults] = splitOptions(options);
+  if (defaults.session || defaults.trigger || defaults.senderId || defaults.group)
     throw new ProemError(
       "usage",
-      "serve takes neither --session nor --trigger: each request has its own. Leave it out.",
+      "serve takes no --session, --trigger, --sender-id or --group-id: each request has its own. Leave it out.",
     );
   const [{ startServer }, { logLine: log }] = await Promise.all([
     import("../../server/server.js"),
@@ -34,7 +35,7 @@ async function serve({ port, listen, workspace, config, agent: agentId, ...defau
   ]);
   collectGarbageEarly();
   const onToken = (token: string): void => aside(`PROEM_TOKEN is not set, so the token for this run is ${token}`);
-  const starting = startServer({ port, listen, workspace, config, agentId, defaults, log, onToken, fetch: quickFetch });
+  const starting = startServer({ port, listen, ...where, defaults, log, onToken, fetch: quickFetch });
   let signals = 0;
   const signalled = new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) {

@@ -67,6 +67,7 @@ const sections = z.object({
 const audience = z.object({
   files: key(names, "Workspace files by name, `memory` for daily notes, and `extra` for files that hooks add."),
   tools: key(names, "The tools that it may have, written as in `tools.allow`."),
+  paths: key(names, "For a guest or group: further files, folders and globs in the workspace that tools may open."),
 });
 
 export const tts = z.object({

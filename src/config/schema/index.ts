@@ -22,7 +22,7 @@ const host = z.object({
 const commands = z.object({
   ownerAllowFrom: key(
     z.array(z.union([text, z.number()])),
-    "The owner's sender ids. Default: the channels' `allowFrom`.",
+    "The owner's sender ids, alone or as `channel:id`. They decide who speaks where a turn has no `sender`. Without them, the prompt names the channels' `allowFrom`.",
   ),
   ownerDisplay: key(z.enum(["raw", "hash"]), "How the prompt shows those ids. Default: raw."),
   ownerDisplaySecret: key(secret, "A key for the hash."),

@@ -7,6 +7,11 @@ export function formatFile({ path, text, unusable }: ContextFile): string {
   return `<workspace_file path=${literal(path)}>\n${seal(text)}\n</workspace_file>`;
 }
 
+const FRAME = /^(?:<\/?workspace_file\b.*|\[Left out.*\]|\[.* (?:could not be loaded|is missing)\.\])$/gm;
+
+/** The file's own text in what `formatFile` wrote. */
+export const fileContent = (formatted: string): string => formatted.replace(FRAME, "");
+
 const filePart = (file: ContextFile): Part => ({
   id: `file:${file.name}`,
   kind: "file",

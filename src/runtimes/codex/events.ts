@@ -2,8 +2,6 @@ import { ProemError } from "../../text/notice.js";
 import type { Progress } from "../harness/progress.js";
 import type { Turn } from "../turn.js";
 
-const USUAL_RESULT_BYTES = 40_000;
-
 interface Item {
   type: string;
   id: string;
@@ -75,15 +73,6 @@ export class TurnListener {
 
   async #callTool({ callId, tool, arguments: input }: Params): Promise<object> {
     const { text, failed } = await this.#progress.callTool(callId, tool, input);
-    if (Buffer.byteLength(text) > USUAL_RESULT_BYTES) {
-      const message = `A result of ${tool} is over ${USUAL_RESULT_BYTES} bytes, so Codex may cut out its middle.`;
-      this.#turn.notice({
-        level: "warning",
-        code: "result-cut",
-        message,
-        fix: "Lower contextLimits.toolResultMaxChars.",
-      });
-    }
     return { contentItems: [{ type: "inputText", text }], success: !failed };
   }
 

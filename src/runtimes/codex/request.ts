@@ -1,7 +1,9 @@
 import { type Block, joinBlocks } from "../../prompt/blocks.js";
 import { skillRows } from "../../skills/catalogue.js";
 import { characterEdge } from "../../text/clip.js";
+import { credentialsIn } from "../../text/credentials.js";
 import type { Notice } from "../../text/notice.js";
+import { passagesOf } from "../../text/passages.js";
 import type { Layer, Scene } from "../harness/backend.js";
 import { paragraphs, planThread, type ThreadPlan } from "../harness/thread.js";
 import type { Bearings } from "./bearings.js";
@@ -126,8 +128,14 @@ export async function codexRequest(scene: Scene, bearings: Bearings, lost = fals
     { name: "Turn context", text: exact ? before : "" },
     { name: "User input", text },
   ];
+  // The ledger has no block for a file that Codex loads, so it watches the file's credentials as quotes.
+  const credentials =
+    projectDocs && agents?.text
+      ? { [agents.path]: passagesOf(agents.text).filter((one) => credentialsIn(one).length) }
+      : {};
   return {
     ...plan,
+    step: { ...plan.step, quotes: { ...plan.step.quotes, ...credentials } },
     projectDoc: projectDocs && agents?.text?.trim() ? agents.path : undefined,
     threadParams: {
       model,

@@ -26,6 +26,7 @@ export const CODEX: Backend = {
   providers: ["openai", "openai-codex", "codex"],
   standsInFor: ["read", "write", "edit", "exec", "process"],
   fixedTools: true,
+  maxResultBytes: 39_000,
   toolName: (name) => (RESERVED.test(name) ? `proem_${name}` : name.replace(/[^\w-]/g, "_")),
 };
 

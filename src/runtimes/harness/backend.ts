@@ -24,6 +24,8 @@ export interface Backend {
   standsInFor: string[];
   /** Its threads keep the tools that they began with. */
   fixedTools: boolean;
+  /** It cuts the middle out of a tool's result that has more bytes than this. */
+  maxResultBytes?: number;
   /** What one of Proem's tools is called there. */
   toolName(name: string): string;
 }

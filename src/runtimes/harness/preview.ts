@@ -14,7 +14,7 @@ export async function sceneFor(core: AgentCore, request: PreviewRequest): Promis
   const { setup } = await core.sources();
   const state = request.session ? await (await core.sessions()).read(request.session) : EMPTY;
   const message = messageFor(request, setup) || "(your message)";
-  return { ...placeInSession(state, request), core, setup, state, message };
+  return { ...placeInSession(setup.config, state, request), core, setup, state, message };
 }
 
 /** The next turn on the harness `name`. It takes the live path and stores nothing. */

@@ -7,7 +7,7 @@ import { seal } from "../../text/quote.js";
 import type { ToolResult } from "../../tools/call.js";
 import { requireApproval } from "../../tools/shell/permission.js";
 import type { ApprovalRequest } from "../../tools/tool.js";
-import { isAbsent } from "../choose-tools.js";
+import { assertToolsExist } from "../choose-tools.js";
 import { runToolCall, toolContext } from "../tool-runner.js";
 import type { Harness, Outcome, Turn } from "../turn.js";
 import type { Backend, ExternalHarness, Layer, Scene } from "./backend.js";
@@ -32,8 +32,7 @@ export class Progress {
   readonly #over = new AbortController();
 
   constructor(turn: Turn, backend: Backend, plan: ThreadPlan, id: string, layers: Layer[]) {
-    const absent = plan.assembly.tools.find(isAbsent);
-    if (absent) throw new ProemError("unknown-tool", `There is no tool "${absent.name}" to run. Check --tools.`);
+    assertToolsExist(plan.assembly.tools);
     plan.assembly.notices.forEach(turn.notice);
     this.#turn = {
       ...turn,
@@ -90,7 +89,12 @@ export class Progress {
     this.endMessage();
     return this.#inOrder(async () => {
       this.#turn.signal.throwIfAborted();
-      const { text, failed } = await runToolCall(this.#turn, assembly, { id, name, input });
+      const { text, failed } = await runToolCall(
+        this.#turn,
+        assembly,
+        { id, name, input },
+        this.#backend.maxResultBytes,
+      );
       return { text: seal(text), failed };
     });
   }
@@ -109,10 +113,10 @@ export class Progress {
 
   /** Stores how the turn ended. `compaction` is what the ledger must assume after the harness has compacted. */
   async close(failed: boolean, compaction?: Step): Promise<Outcome> {
-    const { session, signal } = this.#turn;
+    const { session } = this.#turn;
     const { assembly, decision } = this.#plan;
     const { text, usage } = this;
-    const ending = signal.aborted ? "[The user stopped this reply.]" : "[This turn failed.]";
+    const ending = this.#turn.request.signal?.aborted ? "[The user stopped this reply.]" : "[This turn failed.]";
     this.#over.abort();
     await this.#queue;
     if (this.#opened || !failed) {

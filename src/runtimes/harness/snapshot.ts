@@ -16,7 +16,13 @@ import { paragraphs } from "./thread.js";
 
 /** The turns that a snapshot covers, by file name. */
 export const SNAPSHOT_TURNS: Record<string, TurnRequest> = {
-  "telegram-direct": { channel: "telegram", senderName: "Sam", senderId: "1001", message: "What is on today?" },
+  "telegram-direct": {
+    channel: "telegram",
+    sender: "owner",
+    senderName: "Sam",
+    senderId: "1001",
+    message: "What is on today?",
+  },
   "discord-group": {
     channel: "discord",
     chat: "group",

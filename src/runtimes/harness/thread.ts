@@ -1,6 +1,7 @@
 import type { Model } from "../../models/resolve.js";
 import { REASONS } from "../../session/ledger.js";
 import type { Item, RebaseReason } from "../../session/record.js";
+import { redactor } from "../../session/redact.js";
 import { stamped } from "../../session/sessions.js";
 import { apply, type SessionState } from "../../session/state.js";
 import { textOf, userItem } from "../../session/transcript.js";
@@ -99,7 +100,9 @@ export function planThread(scene: Scene, backend: Backend, outfit: Outfit, optio
     : reason === "model"
       ? "the harness or its set-up changed"
       : REASONS[reason ?? "start"];
-  const carried = reason ? carry(state.items, backend.title, why, notices) : "";
+  const carried = reason
+    ? carry(redactor(plan.step.rebase?.deleted ?? state.deleted)(state.items), backend.title, why, notices)
+    : "";
   const noteOf = (kind: "update" | "context"): string =>
     paragraphs(...(plan.step.items ?? []).map((item) => item.kind === kind && item.text));
   return {

@@ -2,7 +2,7 @@ import { delimiter, isAbsolute, join } from "node:path";
 import type { Setup } from "../../config/setup.js";
 import { expandPath, isInside, PACKAGE_ROOT } from "../../disk/paths.js";
 import { namesIn } from "../../disk/read.js";
-import { standardName } from "../../workspace/select.js";
+import { standardName } from "../../workspace/scan.js";
 
 /** Files that hold keys: the config with its includes, `.env` files and secret files. */
 export function secretFiles({ stamps, config, home, configDir, stateDir }: Setup): string[] {

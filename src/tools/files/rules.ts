@@ -3,10 +3,10 @@ import { toolSettings } from "../../config/agents.js";
 import { PACKAGE_ROOT } from "../../disk/paths.js";
 import { readText } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
-import { standardName } from "../../workspace/select.js";
 import { SCRATCH } from "../sandbox-facts.js";
 import { realTarget } from "./links.js";
 import { codePaths, SETUP_NAMES, secretFiles, stateFolders } from "./protected.js";
+import { isShared } from "./shared.js";
 import type { Target } from "./target.js";
 
 export type Use = "read" | "write";
@@ -15,9 +15,6 @@ const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).+)?$/i;
 const CONFIG_FILE = /^(proem|openclaw|clawdbot)\.json(\.bak.*)?$/i;
 const MANIFESTS = ["HOOK.md", "openclaw.plugin.json"];
 const CODE_NAMES = new Set([...SETUP_NAMES, ...MANIFESTS].map((name) => name.toLowerCase()));
-const ARCHIVE = /\.(zip|tar|t?gz|bz2|xz|zst|7z|rar|bundle|sqlite3?|db)$/i;
-/** The stem of MEMORY.md.bak, #USER.md#, USER (1).md or memory-2025.md, but not of user-guide.md. */
-const COPY = /^#?([a-z]+)(?:$|[.~ (]|[_-](?:\d|old|bak|backup|copy|archive))/i;
 const MAX_COMPARED_BYTES = 32 * 1024 * 1024;
 
 const isOwner = ({ context }: Target): boolean => context.reader === "owner";
@@ -53,21 +50,6 @@ function isHomeSetting(target: Target): boolean {
   return /^\.[^.]/.test(top) && target.inWorkspace && target.belongsTo(home) && !isUnconfined(target);
 }
 
-/** Old copies, dot folders such as .git, archives and hard links can hold private text that no comparison finds. */
-function mayHoldPrivateText(target: Target): boolean {
-  const { allowed } = target.context.privacy;
-  const stats = statOf(target.real);
-  const isCopy = (name: string): boolean => {
-    const standard = standardName(`${COPY.exec(name)?.[1]}.md`);
-    return standard !== undefined && !allowed.has(standard);
-  };
-  if (target.isOwnFile) return false;
-  return (
-    target.names.some((name) => name.startsWith(".") || ARCHIVE.test(name) || isCopy(name)) ||
-    Boolean(stats?.isFile() && stats.nlink > 1 && !target.skillFolders.length)
-  );
-}
-
 /** The whole file is compared, since a page or an attachment would get past the check on a tool's result. */
 function repeatsPrivateText({ real, context }: Target): boolean {
   try {
@@ -96,8 +78,11 @@ const PRIVATE = "is private, and not available in this chat";
 /** The first rule that applies decides. */
 const RULES: Rule[] = [
   { when: ({ path, real, context }) => [path, real].some(context.privacy.hides), refuse: PRIVATE },
-  { when: (target) => !isOwner(target) && target.inWorkspace && mayHoldPrivateText(target), refuse: PRIVATE },
-  { when: (target) => !isOwner(target) && !isDocumentation(target) && repeatsPrivateText(target), refuse: PRIVATE },
+  {
+    when: (target) => !isOwner(target) && !isShared(target),
+    refuse: "is private, since it is not shared with this chat",
+  },
+  { when: (target) => !isOwner(target) && repeatsPrivateText(target), refuse: PRIVATE },
   { when: isConfig, refuse: "holds config or keys, which file tools never open" },
   {
     use: "write",

@@ -3,7 +3,7 @@ import { isInside } from "../../disk/paths.js";
 import { namesIn } from "../../disk/read.js";
 import { identityOf, statOf } from "../../disk/stamps.js";
 import { memoryFolders } from "../../workspace/notes.js";
-import { standardName } from "../../workspace/select.js";
+import { standardName } from "../../workspace/scan.js";
 import type { ToolContext } from "../tool.js";
 import { realTarget } from "./links.js";
 

@@ -1,0 +1,34 @@
+import { messageOf, ProemError } from "../text/notice.js";
+import { word } from "../text/quote.js";
+import { isRecord } from "../text/values.js";
+import type { AnyTool, HostTool } from "./tool.js";
+
+const badTool = (name: string, fault: string): ProemError =>
+  new ProemError("bad-tool", `The tool ${word(name)} ${fault}`);
+
+/** A host's tool in the form of the built-in ones. A zod or other Standard Schema becomes JSON Schema, and checks calls. */
+export async function adoptTool(tool: HostTool): Promise<AnyTool> {
+  const { name, description = "", parameters } = tool;
+  if (typeof name !== "string" || !name || typeof tool.run !== "function")
+    throw badTool(String(name), "needs a name and a run function.");
+  if (!parameters)
+    throw badTool(name, 'has no parameters. Give a JSON Schema, such as { type: "object" }, or a zod schema.');
+  const own = { ...tool, description, run: tool.run.bind(tool) };
+  if (!("~standard" in parameters)) return { ...own, parameters };
+  try {
+    const schema = (await import("@ai-sdk/provider-utils")).asSchema(parameters as never);
+    const { $schema: _, ...json } = await schema.jsonSchema;
+    if (!isRecord(json) || json.type !== "object") throw new Error("it does not describe an object");
+    return {
+      ...own,
+      parameters: json,
+      async run(input, context) {
+        const checked = await schema.validate?.(input);
+        if (checked && !checked.success) throw new Error(`Bad arguments: ${checked.error.message}`);
+        return own.run((checked?.value ?? input) as never, context);
+      },
+    };
+  } catch (error) {
+    throw badTool(name, `has a schema that cannot be sent to a model: ${messageOf(error)}`);
+  }
+}

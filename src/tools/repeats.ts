@@ -1,0 +1,33 @@
+import { clip } from "../text/clip.js";
+import { ProemError } from "../text/notice.js";
+import { oneLine } from "../text/quote.js";
+import type { ToolResult } from "./call.js";
+
+const WARN_AT = 3;
+const STOP_AT = 6;
+
+/** Watches one turn for a model that repeats a failing call. */
+export class RepeatGuard {
+  readonly #failures = new Map<string, number>();
+  readonly #succeeded = new Set<string>();
+
+  /** The result as the model should get it, and the error that ends the turn once warnings have not helped. */
+  check(call: { name: string; input: unknown }, result: ToolResult): { result: ToolResult; stop?: ProemError } {
+    const asked = JSON.stringify([call.name, call.input]);
+    if (!result.failed) {
+      // Something new has worked, so what failed before may work now.
+      if (!this.#succeeded.has(asked)) this.#failures.clear();
+      this.#succeeded.add(asked);
+      return { result };
+    }
+    const times = (this.#failures.get(asked) ?? 0) + 1;
+    this.#failures.set(asked, times);
+    if (times < WARN_AT) return { result };
+    const warning = `This call has now failed ${times} times. Do not repeat it. Try another way, or tell the user what is wrong.`;
+    const cause = `The turn was stopped, because the model kept repeating a call of ${call.name} that fails. ${clip(oneLine(result.text), 300)}`;
+    return {
+      result: { ...result, text: `${result.text}\n${warning}` },
+      stop: times >= STOP_AT ? new ProemError("tool-loop", cause) : undefined,
+    };
+  }
+}
