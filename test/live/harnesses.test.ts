@@ -86,7 +86,7 @@ describe.each(SETUPS)("$harness with $modelId", (setup) => {
     put(join(home, ".codex/skills/diary/SKILL.md"), "---\nname: diary\ndescription: MARK_PRIVATE\n---\nMARK_PRIVATE");
     put(join(workspace, "MARK_PRIVATE.txt"), "");
     execFileSync("git", ["init", "--quiet", workspace]);
-    const group = ["--chat", "group", "--channel", "discord"];
+    const group = ["--group-id", "1", "--channel", "discord"];
     await run(...group, "-m", `/init $diary @MEMORY.md @${join(workspace, "USER.md")}`);
     model.script.push(
       { call: setup.call("read", { path: "MEMORY.md" }) },
@@ -231,7 +231,7 @@ describe("Codex", () => {
     const { run } = newUser(model, gpt5);
     const permissions = async (...args) =>
       pinOf(blockWith((await run(...args, "-m", "Hi")).request, "<permissions").text);
-    expect({ ownTools: await permissions(), noTools: await permissions("--chat", "group") }).toEqual(pin.permissions);
+    expect({ ownTools: await permissions(), noTools: await permissions("--group-id", "1") }).toEqual(pin.permissions);
   });
 });
 
@@ -264,7 +264,7 @@ test.each([
 ])("$harness keeps the owner's global instructions, and so refuses a guest", async (setup) => {
   const { run, cli, home } = newUser(model, setup);
   put(join(home, setup.file), "MARK_GLOBAL");
-  expect(await cli("run", "--sender", "guest", "-m", "Hi")).toMatchObject({
+  expect(await cli("run", "--sender", "guest", "--sender-id", "7", "-m", "Hi")).toMatchObject({
     code: 1,
     stderr: expect.stringContaining(setup.file),
   });

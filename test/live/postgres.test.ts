@@ -165,18 +165,21 @@ describe("two replicas", () => {
   }
   const eachExtendsTheLast = (requests) => requests.slice(1).every((request, n) => addedBy(requests[n], request));
 
-  test.each([[{ session: "s" }], [{ user: "ann" }]])("take alternate turns with %j", async (fields) => {
-    const { a, b, home, model, workspace } = await replicas();
-    const chat = chatWith(a, fields);
-    model.script.push({ reasoning: "Hmm.", call: { name: "read", input: { path: "AGENTS.md" } } });
-    for (let turn = 0; turn < 8; turn++) {
-      if (turn === 3) put(join(workspace, "MEMORY.md"), "A new fact.");
-      await chat.say(`Turn ${turn} \0`, turn % 2 ? b : a);
-    }
-    expect([model.requests.length, eachExtendsTheLast(model.requests)]).toEqual([9, true]);
-    expect(wireText(model.requests.at(-1)).match(/A new fact/g)).toHaveLength(1);
-    expect(existsSync(join(home, ".proem", "sessions"))).toBe(false);
-  });
+  test.each([[{ session: "s" }], [{ user: "ann", sender: "owner" }]])(
+    "take alternate turns with %j",
+    async (fields) => {
+      const { a, b, home, model, workspace } = await replicas();
+      const chat = chatWith(a, fields);
+      model.script.push({ reasoning: "Hmm.", call: { name: "read", input: { path: "AGENTS.md" } } });
+      for (let turn = 0; turn < 8; turn++) {
+        if (turn === 3) put(join(workspace, "MEMORY.md"), "A new fact.");
+        await chat.say(`Turn ${turn} \0`, turn % 2 ? b : a);
+      }
+      expect([model.requests.length, eachExtendsTheLast(model.requests)]).toEqual([9, true]);
+      expect(wireText(model.requests.at(-1)).match(/A new fact/g)).toHaveLength(1);
+      expect(existsSync(join(home, ".proem", "sessions"))).toBe(false);
+    },
+  );
 
   test("never interleave the turns of one session", async () => {
     const { a, b, model } = await replicas();

@@ -106,10 +106,16 @@ test("a link that a command makes brings nothing new into the sandbox", async ()
 });
 
 test("a guest who may run commands sees no private file, nor the owner's scratch folder", async () => {
-  const files = { "MEMORY.md": "PRIVATE", "memory/a.md": "PRIVATE", "USER.md.bak": "PRIVATE", "open.txt": "PUBLIC" };
+  const files = {
+    "MEMORY.md": "PRIVATE",
+    "memory/a.md": "PRIVATE",
+    "USER.md.bak": "PRIVATE",
+    "shop/costs.md": "PRIVATE costs",
+    "shop/open.txt": "PUBLIC",
+  };
   const { run, working } = await start(
     { workspaceAccess: "ro" },
-    { files, defaults: { audiences: { guest: { tools: ["exec"] } } } },
+    { files, defaults: { audiences: { guest: { tools: ["exec"], paths: ["shop/open.txt"] } } } },
   );
   await run("echo PRIVATE > /workspace/a");
   const searches = ["PRIVATE", "PUBLIC"].map((word) => `grep -rq ${word} /tmp /workspace`);

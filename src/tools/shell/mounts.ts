@@ -1,3 +1,4 @@
+import { lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isInside } from "../../disk/paths.js";
 import { namesIn } from "../../disk/read.js";
@@ -45,13 +46,15 @@ function skillPaths({ setup, skills, skillRoots }: ToolContext, access: Access):
   ];
 }
 
-/** The entries of the workspace that file tools would not open either. */
-function closedEntries(context: ToolContext): string[] {
-  const { workspace } = context.setup;
-  return namesIn(workspace)
-    .map((name) => new Target(join(workspace, name), context))
-    .filter((target) => target.inWorkspace && refusalOf(target, "read"))
-    .map(({ real }) => real);
+/** The entries of a folder that file tools would not open either. A folder may be shared with a guest only in part. */
+function closedEntries(context: ToolContext, folder = context.setup.workspace): string[] {
+  return namesIn(folder).flatMap((name) => {
+    const target = new Target(join(folder, name), context);
+    if (target.inWorkspace && refusalOf(target, "read")) return target.real;
+    return context.reader !== "owner" && lstatSync(target.path).isDirectory()
+      ? closedEntries(context, target.path)
+      : [];
+  });
 }
 
 /** Bubblewrap's arguments for all that a command sees of this machine's files, each at the path that it has here. */
