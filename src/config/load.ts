@@ -85,10 +85,10 @@ export async function loadConfig(
     raw = overlay(raw, readConfigFile(file, options));
   }
 
-  const dotEnv = (folder: string, trusted: boolean): Env => {
+  const dotEnv = async (folder: string, trusted: boolean): Promise<Env> => {
     const file = join(folder, ".env");
     try {
-      return exists(file) ? readDotEnv(file, trusted) : {};
+      return exists(file) ? await readDotEnv(file, trusted) : {};
     } catch (error) {
       // The current folder's may be another program's, such as an encrypted file or a password manager's pipe.
       notices.push({ ...faultNotice(file, error), level: trusted ? "warning" : "info" });
@@ -97,9 +97,9 @@ export async function loadConfig(
   };
   const env = {
     ...configVariables(raw),
-    ...dotEnv(places.openclawDir, true),
-    ...dotEnv(places.stateDir, true),
-    ...dotEnv(resolve(), false),
+    ...(await dotEnv(places.openclawDir, true)),
+    ...(await dotEnv(places.stateDir, true)),
+    ...(await dotEnv(resolve(), false)),
     ...processEnv,
   };
   const configDir = resolve(dirname(configFiles.at(-1) ?? "config"));

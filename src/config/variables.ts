@@ -9,8 +9,10 @@ const UNSAFE_FROM_FOLDER = [
   /(PATH|SHELL|SHELLOPTS|PAGER|EDITOR|VISUAL|BROWSER|PROXY|URL|_URI|_BASE|_HOST|_ENDPOINT)$/i,
 ];
 
-export function readDotEnv(file: string, trusted: boolean): Env {
-  const values = process.getBuiltinModule("node:util").parseEnv(readText(file, 1024 * 1024).text);
+export async function readDotEnv(file: string, trusted: boolean): Promise<Env> {
+  const { default: dotenv } = await import("dotenv");
+  // The default parser takes quadratic time over a run of blank lines.
+  const values = dotenv.parse(readText(file, 1024 * 1024).text, { fast: true });
   return Object.fromEntries(
     Object.entries(values).filter(([name]) => trusted || !UNSAFE_FROM_FOLDER.some((unsafe) => unsafe.test(name))),
   );
