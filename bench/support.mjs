@@ -24,6 +24,7 @@ export const { wireBlocks } = await fromTests("wire");
 export const cleanEnv = (more = {}) => ({
   HOME: folder(),
   TMPDIR: scratch,
+  XDG_CACHE_HOME: join(scratch, "cache"),
   PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
   LANG: "C.UTF-8",
   TZ: "UTC",

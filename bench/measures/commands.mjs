@@ -25,8 +25,8 @@ export async function commands(subjects) {
     const toRequest = (name) => {
       const known = name === FIRST_RUN ? undefined : startSubject(name, { model, workspace });
       return async () => {
-        // Proem keeps compiled code in the temporary folder, so a new one makes it a first run.
-        const subject = known ?? startSubject("proem", { model, workspace, env: { TMPDIR: folder() } });
+        // Proem keeps compiled code in the cache folder, so a new one makes it a first run.
+        const subject = known ?? startSubject("proem", { model, workspace, env: { XDG_CACHE_HOME: folder() } });
         const start = performance.now();
         await subject.turn({ message: "Hello" });
         return model.requests.at(-1).at - start;

@@ -12,6 +12,8 @@ for (const name of Object.keys(process.env)) if (!KEPT.test(name)) delete proces
 const root = realpathSync(mkdtempSync(join(tmpdir(), "proem-")));
 process.env.PROEM_TEST_ROOT = root;
 process.env.TZ = "UTC";
+// The tests of a file share the command's compiled code, which would otherwise be made again in each new home.
+process.env.XDG_CACHE_HOME = join(root, "cache");
 const newHome = () => {
   process.env.HOME = mkdtempSync(join(root, "home-"));
 };

@@ -1,5 +1,6 @@
 import { delimiter, isAbsolute, join } from "node:path";
 import type { Setup } from "../../config/setup.js";
+import { cacheFolder } from "../../disk/cache-folder.js";
 import { expandPath, isInside, PACKAGE_ROOT } from "../../disk/paths.js";
 import { namesIn } from "../../disk/read.js";
 import { standardName } from "../../workspace/scan.js";
@@ -40,6 +41,7 @@ export function codePaths(setup: Setup): string[] {
     ...programs,
     ...sectionFiles(setup),
     join(PACKAGE_ROOT, "dist"),
+    cacheFolder(home, env),
   ];
 }
 
