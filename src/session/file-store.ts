@@ -1,17 +1,15 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { unescape as decode } from "node:querystring";
-import { setTimeout as sleep } from "node:timers/promises";
 import { sha256 } from "../disk/hash.js";
+import { acquireLock, type Lock } from "../disk/lock.js";
 import { namesIn } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
 import { writeAtomically } from "../disk/write.js";
-import { codeOf, messageOf, ProemError } from "../text/notice.js";
+import { messageOf, ProemError } from "../text/notice.js";
 import { appendToLog, readLog } from "./log-file.js";
 import { keyedQueue, type Lease, type Store } from "./store.js";
 
-/** How long the lock of a killed process stays in the way. */
-const STALE_MS = 5000;
 const MAX_NAME = 200;
 /** A name with this mark is the start of a long key and its hash. The key itself is in a `.key` file beside the log. */
 const SHORTENED = "~";
@@ -31,32 +29,25 @@ export function fileStore(folder: string): Store {
   const inTurn = keyedQueue();
   const base = (key: string): string => join(folder, fileName(key));
 
-  async function acquire(path: string, onCompromised: () => void, signal?: AbortSignal): Promise<() => void> {
-    const { default: lockfile } = await import("proper-lockfile");
-    for (;;) {
-      try {
-        mkdirSync(folder, { recursive: true, mode: 0o700 });
-        return lockfile.lockSync(path, { realpath: false, stale: STALE_MS, update: 1000, onCompromised });
-      } catch (error) {
-        if (codeOf(error) !== "ELOCKED") {
-          const fix = "Mend its permissions, or set PROEM_STATE_DIR to a folder that can be written.";
-          throw new ProemError("store-unusable", `Nothing can be stored in ${folder}: ${messageOf(error)}. ${fix}`);
-        }
-      }
-      await sleep(25);
+  async function acquire(path: string, signal?: AbortSignal): Promise<Lock> {
+    try {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      return await acquireLock(path, signal);
+    } catch (error) {
       signal?.throwIfAborted();
+      const fix = "Mend its permissions, or set PROEM_STATE_DIR to a folder that can be written.";
+      throw new ProemError("store-unusable", `Nothing can be stored in ${folder}: ${messageOf(error)}. ${fix}`);
     }
   }
 
   async function locked<T>(key: string, work: (lease: Lease) => Promise<T>, signal?: AbortSignal): Promise<T> {
     const [name, path] = [fileName(key), base(key)];
-    let lost = false;
-    const release = await acquire(path, () => (lost = true), signal);
+    const lock = await acquire(path, signal);
     const sizeNow = (): number => statOf(`${path}.jsonl`)?.size ?? 0;
     let size = sizeNow();
     // A process that was suspended can reach a write before the lock's own timer sees the loss.
     const assertHeld = (): void => {
-      if (lost || size !== sizeNow())
+      if (lock.lost || size !== sizeNow())
         throw new ProemError("lock-lost", `Another process changed ${key} while this one was using it. Try again.`);
     };
     const inOrder = keyedQueue();
@@ -78,7 +69,7 @@ export function fileStore(folder: string): Store {
           }),
       });
     } finally {
-      if (!lost) release();
+      lock.release();
     }
   }
 

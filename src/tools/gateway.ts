@@ -32,12 +32,13 @@ export const gateway: Tool<Input> = {
     if (action === "update.run") return (await import("./gateway/update.js")).runUpdate(context);
     const { lookUp, showConfig } = await import("./gateway/show.js");
     if (action === "config.schema.lookup") return lookUp(path);
-    const setup = await context.reload();
-    if (action === "config.get") return showConfig(setup, path);
-    if (action === "restart")
+    if (action === "config.get") return showConfig(await context.reload(), path);
+    if (action === "restart") {
+      await context.reload();
       return "The config, plugins and skills are reloaded. They take effect with the next turn.";
+    }
     if (!raw) throw new Error(`${action} needs raw.`);
     const { changeConfig } = await import("./gateway/change.js");
-    return context.sessions.store.lock("config", () => changeConfig(setup, action, raw, baseHash), context.signal);
+    return changeConfig(context, { action, raw, baseHash });
   },
 };

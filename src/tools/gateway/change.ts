@@ -1,19 +1,27 @@
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { JsonObjectNode, JsonParser } from "@croct/json5-parser";
 import JSON5 from "json5";
 import { loadConfig } from "../../config/load.js";
 import { openclawConfigFiles } from "../../config/places.js";
 import type { Setup } from "../../config/setup.js";
+import { withFileLock } from "../../disk/change.js";
 import { encodeLike } from "../../disk/encode.js";
 import { decodeText, realPathOf } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
 import { writeAtomically } from "../../disk/write.js";
 import { messageOf } from "../../text/notice.js";
 import { isRecord } from "../../text/values.js";
+import type { ToolContext } from "../tool.js";
 import { guardEffect, guardKeys } from "./guard.js";
 import { patched, patchTowards } from "./patch.js";
 import { configHash, redactedConfig } from "./show.js";
+
+interface Change {
+  action: string;
+  raw: string;
+  baseHash?: string;
+}
 
 function writableFile(setup: Setup): string {
   const named = setup.options.config ?? setup.env.PROEM_CONFIG;
@@ -35,10 +43,10 @@ function parseObject(raw: string): Record<string, unknown> {
   }
 }
 
-export async function changeConfig(setup: Setup, action: string, raw: string, baseHash?: string): Promise<string> {
+/** The file's new content. It throws if the change is refused. */
+async function changedContent(setup: Setup, file: string, { action, raw, baseHash }: Change): Promise<Buffer> {
   if (baseHash && baseHash !== configHash(setup))
     throw new Error("The config has changed since that hash. Get it again.");
-  const file = writableFile(setup);
   const bytes = statOf(file) ? readFileSync(file) : Buffer.alloc(0);
   const saved = decodeText(bytes);
   // A file that is empty or all comments gets its braces now.
@@ -62,6 +70,15 @@ export async function changeConfig(setup: Setup, action: string, raw: string, ba
       `That changes nothing in force, so ${file} was left as it is. A key from another file cannot be deleted here.`,
     );
   }
-  await writeAtomically(file, encodeLike(bytes, draft));
+  return encodeLike(bytes, draft);
+}
+
+export async function changeConfig({ setup, reload, signal }: ToolContext, change: Change): Promise<string> {
+  const file = writableFile(setup);
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  // The config is loaded under the lock, so that the change is judged against what another process has just saved.
+  const save = async (assertUnchanged: () => void): Promise<void> =>
+    writeAtomically(file, await changedContent(await reload(), file, change), 0o600, assertUnchanged);
+  await withFileLock(file, save, signal);
   return `Saved ${file}. It takes effect with the next turn.`;
 }
