@@ -20,6 +20,20 @@ const isOnSchedule = ({ enabled, nextAt }: Job): boolean => enabled && nextAt !=
 
 export const isDue = (job: Job): boolean => job.requestedAt !== undefined || isOnSchedule(job);
 
+/**
+ * The right time for a job that a wrong clock put too far ahead, or undefined. One run too far is let stand: that run
+ * has happened, a little early, and to go back would repeat it.
+ */
+export async function correctedTime({ schedule, nextAt, retries }: Job, zone?: string): Promise<number | undefined> {
+  const now = Date.now();
+  if (nextAt === undefined || nextAt <= now) return undefined;
+  if (retries && nextAt - now > Math.max(...RETRY_AFTER_MS)) return (await nextRun(schedule, now, zone)) ?? now;
+  const beat = schedule.kind === "every" ? nextAt % schedule.everyMs : undefined;
+  const first = await nextRun(schedule, now, zone, beat);
+  const second = first && (await nextRun(schedule, first, zone, beat));
+  return second && nextAt > second ? first : undefined;
+}
+
 /** A job waits for a scheduler in the workspace where it was made. */
 export const isFor = ({ workspace, configuredWorkspace = workspace }: Setup, { origin }: Job): boolean =>
   realPathOf(origin.workspace ?? configuredWorkspace) === realPathOf(workspace);

@@ -1,12 +1,19 @@
 import { heartbeatEveryMs } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
 import { wallClock } from "../session/calendar.js";
-import { type Agenda, agendaKey, readAgenda, SCHEDULER_REPORTS_EVERY_MS, updateAgenda } from "../session/jobs.js";
+import {
+  type Agenda,
+  agendaKey,
+  distanceFromNow,
+  readAgenda,
+  SCHEDULER_REPORTS_EVERY_MS,
+  updateAgenda,
+} from "../session/jobs.js";
 import { EMPTY } from "../session/state.js";
 import { messageOf } from "../text/notice.js";
 import type { AgentCore } from "./core.js";
 import { storedSessionKey } from "./default-session.js";
-import { fireJob, isDue, isFor } from "./fire-job.js";
+import { correctedTime, fireJob, isDue, isFor } from "./fire-job.js";
 import type { TurnFacts } from "./options.js";
 import { reasonToSkip } from "./run.js";
 
@@ -23,7 +30,7 @@ export function inActiveHours({ settings }: Setup, now: number): boolean {
 
 function heartbeatIsDue(setup: Setup, lastAt = Date.now()): boolean {
   const every = heartbeatEveryMs(setup.config, setup.agentId);
-  return every > 0 && Date.now() - lastAt >= every && inActiveHours(setup, Date.now());
+  return every > 0 && distanceFromNow(lastAt) >= every && inActiveHours(setup, Date.now());
 }
 
 async function heartbeatHasWork(core: AgentCore, setup: Setup): Promise<boolean> {
@@ -57,6 +64,7 @@ export async function startScheduler(
   const [{ store }, background] = await Promise.all([core.sessions(), core.background()]);
   const { agentId } = (await core.sources()).setup;
   const claimed = new Set<string>();
+  const corrections = new Map<string, number>();
   const stopping = new AbortController();
   let [checkedAt, lastFault] = [0, ""];
 
@@ -78,13 +86,24 @@ export async function startScheduler(
     await background.report({ session: "", trigger: "cron", error: lastFault });
   }
 
+  /** Each correction is made once. A scheduler whose clock is still ahead would fire the job again after every one. */
+  async function correctJobs({ jobs }: Agenda, setup: Setup): Promise<void> {
+    for (const job of jobs.filter((one) => isFor(setup, one))) {
+      const nextAt = await correctedTime(job, setup.settings.userTimezone);
+      if (nextAt === undefined || nextAt === corrections.get(job.id)) continue;
+      corrections.set(job.id, nextAt);
+      job.nextAt = nextAt;
+    }
+  }
+
   async function tick(): Promise<void> {
     const { setup } = await core.sources();
     const agenda = await readAgenda(store, agentId);
-    if (Date.now() - (agenda.schedulerSeenAt ?? 0) >= SCHEDULER_REPORTS_EVERY_MS) {
-      await updateAgenda(store, agentId, (stored) => {
+    if (distanceFromNow(agenda.schedulerSeenAt ?? 0) >= SCHEDULER_REPORTS_EVERY_MS) {
+      await updateAgenda(store, agentId, async (stored) => {
         stored.schedulerSeenAt = Date.now();
         stored.lastHeartbeatAt ??= Date.now();
+        await correctJobs(stored, setup);
       });
       lastFault = "";
     }

@@ -62,8 +62,11 @@ export const SCHEDULER_REPORTS_EVERY_MS = 30_000;
 export const NO_SCHEDULER =
   'Jobs and heartbeats fire only while "proem chat" or "proem serve" runs, and neither is running.';
 
+/** How far a time is from now, either way. One that a wrong clock put far ahead must not pass for recent. */
+export const distanceFromNow = (at: number): number => Math.abs(Date.now() - at);
+
 export const schedulerIsRunning = ({ schedulerSeenAt = 0 }: Agenda): boolean =>
-  Date.now() - schedulerSeenAt < 2 * SCHEDULER_REPORTS_EVERY_MS;
+  distanceFromNow(schedulerSeenAt) < 2 * SCHEDULER_REPORTS_EVERY_MS;
 
 export const agendaKey = (agentId: string): string => `agenda:${agentId}`;
 
