@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { acquireLock, type Lock } from "./lock.js";
 import { realPathOf } from "./read.js";
 import { statOf } from "./stamps.js";
-import { removeDrafts } from "./write.js";
+import { removeDrafts, writeError } from "./write.js";
 
 function versionOf(path: string): string {
   const stats = statOf(path);
@@ -32,6 +32,8 @@ export async function withFileLock<T>(
     return await work(() => {
       if (versionOf(target) !== version) throw new Error(`${path} was changed meanwhile, and left so. Try again.`);
     });
+  } catch (error) {
+    throw writeError(path, error);
   } finally {
     for (const lock of locks) lock.release();
   }

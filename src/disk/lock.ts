@@ -8,6 +8,10 @@ const STALE_MS = 5000;
 const RENEW_MS = 1000;
 const POLL_MS = 25;
 
+// Node ignores this signal, so that a write past the limit on a file's size fails with an error. The lock library's exit
+// hook would end the process instead, unless there is another listener.
+process.on("SIGXFSZ", () => undefined);
+
 export interface Lock {
   /** Whether another process was seen to take it over, as one does when this process is suspended. */
   readonly lost: boolean;

@@ -1,9 +1,23 @@
-import { mkdir, open, rename, rm } from "node:fs/promises";
+import { type FileHandle, mkdir, open, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { codeOf, ProemError } from "../text/notice.js";
 import { namesIn, realPathOf } from "./read.js";
 import { statOf } from "./stamps.js";
 
 const DRAFT = ".proem-draft-";
+
+const CAUSES: Record<string, string> = {
+  ENOSPC: "the disk is full. Free some space",
+  EDQUOT: "the disk quota is used up. Free some space",
+  EFBIG: "it would pass the limit on a file's size. Raise the limit",
+  EROFS: "the file system is read-only. Make it writable",
+};
+
+/** The error to throw for a failed write. Node's own names no path when the file was already open. */
+export function writeError(path: string, error: unknown): unknown {
+  const cause = CAUSES[codeOf(error) ?? ""];
+  return cause ? new ProemError("cannot-write", `Cannot write to ${path}, because ${cause}, and try again.`) : error;
+}
 
 let serial = 0;
 
@@ -19,18 +33,19 @@ export async function writeAtomically(
 ): Promise<void> {
   const target = realPathOf(path);
   const draft = `${target}${DRAFT}${process.pid}-${serial++}`;
-  await mkdir(dirname(target), { recursive: true, mode: 0o700 });
-  const file = await open(draft, "w", statOf(target)?.mode ?? mode);
+  let file: FileHandle | undefined;
   try {
+    await mkdir(dirname(target), { recursive: true, mode: 0o700 });
+    file = await open(draft, "w", statOf(target)?.mode ?? mode);
     await file.writeFile(content);
     await file.datasync();
     await file.close();
     lastCheck?.();
     await rename(draft, target);
   } catch (error) {
-    await file.close();
-    await rm(draft, { force: true });
-    throw error;
+    await file?.close();
+    if (file) await rm(draft, { force: true });
+    throw writeError(path, error);
   }
 }
 

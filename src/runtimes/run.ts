@@ -157,6 +157,8 @@ export async function runInSession(
   if (skipped) return answer("", skipped);
   if (!turn.message.trim())
     throw new ProemError("no-message", "There is no message. Give one with -m, or on standard input.");
+  // A reply that cannot be stored would be paid for and lost.
+  await (await core.sessions()).checkWritable(key);
   if (commands && (facts.trigger ?? "user") === "user" && turn.message.trimStart().startsWith("/")) {
     const result = await (await import("./commands.js")).runCommand(turn);
     if (result && "answer" in result) return { ...answer(result.answer), usage: result.usage ?? NO_USAGE };

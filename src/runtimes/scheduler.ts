@@ -73,7 +73,11 @@ export async function startScheduler(
     claimed.add(id);
     const locked = store.lock(
       `${agendaKey(agentId)}:${id}`,
-      async () => work(await readAgenda(store, agentId)),
+      async () => {
+        // A job must stay due, and not use up its retries, while its run cannot be stored.
+        await store.check?.();
+        await work(await readAgenda(store, agentId));
+      },
       stopping.signal,
     );
     background.track(locked.catch(complain).finally(() => claimed.delete(id)));

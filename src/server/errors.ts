@@ -39,9 +39,11 @@ const STATUS: Record<string, number> = {
   "request-refused": 502,
   "no-summary": 502,
   "stale-reasoning": 502,
+  "cannot-write": 503,
   "lock-lost": 503,
   "shutting-down": 503,
   "store-unavailable": 503,
+  "store-unusable": 503,
 };
 
 const TYPES: Record<number, string> = { 401: "authentication_error", 403: "permission_error", 429: "rate_limit_error" };

@@ -27,7 +27,11 @@ interface Route {
   answer(exchange: Exchange, rest: string): Promise<void> | void;
 }
 
-export const checkStore = (store: Store): Promise<unknown> => store.get("health");
+/** Throws unless the store can be read and written. */
+export async function checkStore(store: Store): Promise<void> {
+  await store.get("health");
+  await store.check?.();
+}
 
 /** Answers a load balancer that cannot send the token. The cause of a fault names the database, so it is left out. */
 export async function probe(store: Store, { res, logged }: Exchange): Promise<void> {

@@ -68,8 +68,8 @@ export async function startServer({ listen, port, defaults, log, onToken, ...whe
   const webhook = webhookOf(setup, log, hurry.signal);
   const store = await defaultStore(setup);
   await checkStore(store).catch((error) => {
-    // An outage passes, and the health check reports it until then.
-    if (codeOf(error) !== "store-unavailable") throw error;
+    // An outage or a full disk passes, and the health check reports it until then.
+    if (failureOf(error).status !== 503) throw error;
     log("error", "store-unavailable", { error: messageOf(error) });
   });
   const agents = await openAgents(setup, store, webhook, log);

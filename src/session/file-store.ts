@@ -5,11 +5,14 @@ import { sha256 } from "../disk/hash.js";
 import { acquireLock, type Lock } from "../disk/lock.js";
 import { namesIn } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
-import { writeAtomically } from "../disk/write.js";
+import { writeAtomically, writeError } from "../disk/write.js";
 import { messageOf, ProemError } from "../text/notice.js";
 import { appendToLog, readLog } from "./log-file.js";
+import { probeWrite } from "./probe.js";
 import { keyedQueue, type Lease, type Store } from "./store.js";
 
+/** About the size of a session's first record, which holds the whole prompt. */
+const PROBE_BYTES = 32 * 1024;
 const MAX_NAME = 200;
 /** A name with this mark is the start of a long key and its hash. The key itself is in a `.key` file beside the log. */
 const SHORTENED = "~";
@@ -24,10 +27,21 @@ function fileName(key: string): string {
 
 const textIn = (path: string): string | undefined => statOf(path) && readFileSync(path, "utf8");
 
+const sizeOf = (path: string): number => statOf(path)?.size ?? 0;
+
 /** Keeps each key's log as JSON Lines in `folder`, which only its owner can open. */
 export function fileStore(folder: string): Store {
   const inTurn = keyedQueue();
   const base = (key: string): string => join(folder, fileName(key));
+  /** The last write or probe that failed, until a probe of its size succeeds. */
+  let failed: { path: string; bytes: number } | undefined;
+
+  function unusable(path: string, error: unknown): ProemError {
+    const known = writeError(path, error);
+    if (known instanceof ProemError) return known;
+    const fix = "Mend its permissions, or set PROEM_STATE_DIR to a folder that can be written.";
+    return new ProemError("store-unusable", `Nothing can be stored in ${folder}: ${messageOf(error)}. ${fix}`);
+  }
 
   async function acquire(path: string, signal?: AbortSignal): Promise<Lock> {
     try {
@@ -35,20 +49,44 @@ export function fileStore(folder: string): Store {
       return await acquireLock(path, signal);
     } catch (error) {
       signal?.throwIfAborted();
-      const fix = "Mend its permissions, or set PROEM_STATE_DIR to a folder that can be written.";
-      throw new ProemError("store-unusable", `Nothing can be stored in ${folder}: ${messageOf(error)}. ${fix}`);
+      throw unusable(folder, error);
+    }
+  }
+
+  async function write(path: string, text: string, how: (path: string, text: string) => Promise<void>): Promise<void> {
+    try {
+      await how(path, text);
+    } catch (error) {
+      failed = { path, bytes: Buffer.byteLength(text) + 1 };
+      throw writeError(path, error);
+    }
+  }
+
+  /** A log grows from its end, which is where a limit on a file's size is met. */
+  function probe(path: string, bytes: number): void {
+    try {
+      probeWrite(folder, path.endsWith(".jsonl") ? sizeOf(path) : 0, bytes);
+    } catch (error) {
+      failed = { path, bytes };
+      throw unusable(path, error);
     }
   }
 
   async function locked<T>(key: string, work: (lease: Lease) => Promise<T>, signal?: AbortSignal): Promise<T> {
     const [name, path] = [fileName(key), base(key)];
     const lock = await acquire(path, signal);
-    const sizeNow = (): number => statOf(`${path}.jsonl`)?.size ?? 0;
+    const sizeNow = (): number => sizeOf(`${path}.jsonl`);
     let size = sizeNow();
     // A process that was suspended can reach a write before the lock's own timer sees the loss.
     const assertHeld = (): void => {
       if (lock.lost || size !== sizeNow())
         throw new ProemError("lock-lost", `Another process changed ${key} while this one was using it. Try again.`);
+    };
+    const append = async (log: string, record: string): Promise<void> => {
+      size = await appendToLog(log, record).catch((error) => {
+        size = sizeNow();
+        throw error;
+      });
     };
     const inOrder = keyedQueue();
     try {
@@ -57,15 +95,12 @@ export function fileStore(folder: string): Store {
           inOrder(key, async () => {
             assertHeld();
             if (!size && name.includes(SHORTENED)) await writeAtomically(`${path}.key`, key);
-            size = await appendToLog(`${path}.jsonl`, record).catch((error) => {
-              size = sizeNow();
-              throw error;
-            });
+            await write(`${path}.jsonl`, record, append);
           }),
         put: (document) =>
           inOrder(key, async () => {
             assertHeld();
-            await writeAtomically(`${path}.json`, document);
+            await write(`${path}.json`, document, writeAtomically);
           }),
       });
     } finally {
@@ -88,5 +123,10 @@ export function fileStore(folder: string): Store {
         })
         .sort((a, b) => b.updatedAt - a.updatedAt),
     describe: (key) => `${base(key)}.json*`,
+    async check(key) {
+      if (failed) probe(failed.path, failed.bytes);
+      failed = undefined;
+      probe(key === undefined ? folder : `${base(key)}.jsonl`, PROBE_BYTES);
+    },
   };
 }

@@ -13,6 +13,8 @@ const MAX_KEY_BYTES = 2000;
 const LOCK_ID = "hashtextextended(concat(current_schema(), ' ', $1::text), 0)";
 
 const SQL = {
+  begin: "BEGIN",
+  rollback: "ROLLBACK",
   lock: `SELECT pg_try_advisory_lock(${LOCK_ID}) AS taken`,
   unlock: `SELECT pg_advisory_unlock(${LOCK_ID})`,
   append: `WITH log AS (
@@ -40,12 +42,32 @@ function storedKey(key: string): string {
   throw new ProemError("bad-session", `A key of ${key.length} characters is too long to store. Use a shorter one.`);
 }
 
+interface Write {
+  name: "append" | "put";
+  text: string;
+}
+
+/** Makes a write and takes it back. A transaction needs a connection that no other caller shares. */
+async function probeWrite(url: string, { name, text }: Write): Promise<void> {
+  const connection = new Connection(url);
+  try {
+    await connection.query(statement("begin"));
+    await connection.query(statement(name), ["probe", escaped(text)]);
+    await connection.query(statement("rollback"));
+  } finally {
+    await connection.close();
+  }
+}
+
 /** Keeps sessions and jobs in PostgreSQL 14 or later. It connects on first use, and creates its tables at the first lock. */
 export function postgresStore(url: string): Store {
   const database = databaseName(url);
   const connections = new Map<number, Connection>();
   // Advisory locks tell connections apart, not the callers that share one.
   const inTurn = keyedQueue();
+  /** The last write that failed, until a probe like it succeeds. */
+  let failed: Write | undefined;
+  let probing: Promise<void> | undefined;
 
   function connectionFor(key: string): Connection {
     const lane = Number.parseInt(sha256(key).slice(0, 4), 16) % CONNECTIONS;
@@ -65,8 +87,12 @@ export function postgresStore(url: string): Store {
       signal?.throwIfAborted();
     }
     // Writes go through the connection that holds the lock, so none can commit after the lock is lost.
-    const write = (name: "append" | "put") => async (text: string) =>
-      void (await connection.query(statement(name), [key, escaped(text)]));
+    const write = (name: Write["name"]) => async (text: string) => {
+      await connection.query(statement(name), [key, escaped(text)]).catch((error) => {
+        failed = { name, text };
+        throw error;
+      });
+    };
     try {
       return await work({ append: write("append"), put: write("put") });
     } finally {
@@ -97,6 +123,12 @@ export function postgresStore(url: string): Store {
       return rows.map(({ key, at }) => ({ key: unescaped(key), updatedAt: at }));
     },
     describe: () => database,
+    async check() {
+      if (!failed) return;
+      probing ??= probeWrite(url, failed).finally(() => (probing = undefined));
+      await probing;
+      failed = undefined;
+    },
     async close() {
       await Promise.all([...connections.values()].map((connection) => connection.close()));
     },

@@ -120,6 +120,11 @@ export class Sessions {
     return found.map(({ key, updatedAt }) => ({ key: key.slice(this.#prefix.length), updatedAt }));
   }
 
+  /** Throws if the session's next step could not be stored. */
+  async checkWritable(key: string): Promise<void> {
+    await this.store.check?.(this.#prefix + key);
+  }
+
   /** Runs `work` as the session's only writer. */
   open<T>(key: string, work: (session: OpenSession) => Promise<T>, signal?: AbortSignal): Promise<T> {
     return this.store.lock(

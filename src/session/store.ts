@@ -20,6 +20,11 @@ export interface Store {
   list(prefix: string): Promise<{ key: string; updatedAt: number }[]>;
   /** Where a key is kept, for error messages. */
   describe(key: string): string;
+  /**
+   * Throws if a write, under `key` where one is given, is likely to fail. It is called before each turn reaches the
+   * model, and by the health check, so it must be quick.
+   */
+  check?(key?: string): Promise<void>;
   close?(): Promise<void>;
 }
 

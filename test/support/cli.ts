@@ -4,9 +4,13 @@ import { folder } from "./files.js";
 
 export const BIN = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
-/** Starts the built command. The promise gives `{ code, stdout, stderr }`, and carries the process as `child`. */
-export function proem(args, { input = "", env = {}, cwd = folder() } = {}) {
-  const child = spawn(process.execPath, [BIN, ...args], { cwd, env: { ...process.env, ...env } });
+/**
+ * Starts the built command, `through` another if given. The promise gives `{ code, stdout, stderr }`, and carries the
+ * process as `child`.
+ */
+export function proem(args, { input = "", env = {}, cwd = folder(), through = [] } = {}) {
+  const [program, ...rest] = [...through, process.execPath, BIN, ...args];
+  const child = spawn(program, rest, { cwd, env: { ...process.env, ...env } });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {
     child[name].setEncoding("utf8").on("data", (text) => {

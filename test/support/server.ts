@@ -17,10 +17,14 @@ const running = new Set<{ stop(signal: string): unknown }>();
 export const stopServers = () => Promise.all([...running].map((server) => server.stop("SIGKILL")));
 
 /** Starts `proem serve` on a free port, and waits until it listens. */
-export async function serve(config, { workspace = folder({ "AGENTS.md": "Be brief." }), args = [], env = {} } = {}) {
+export async function serve(
+  config,
+  { workspace = folder({ "AGENTS.md": "Be brief." }), args = [], env = {}, through = [] } = {},
+) {
   const file = put(join(folder(), "proem.json"), config);
   const run = proem(["serve", "--port", "0", "--config", file, "--workspace", workspace, ...args], {
     env: { PROEM_TOKEN: TOKEN, ...env },
+    through,
   });
   const logs = (event?) =>
     run.output.stdout

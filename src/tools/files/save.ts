@@ -34,12 +34,17 @@ export async function changeFile(
       throw new Error(`${given} is over the limit of ${MAX_BYTES} bytes for a change.`);
     // Replacing a file takes no right to write to it, so a read-only one needs this check.
     if (stats) await access(path, constants.W_OK);
-    const content = change(stats && readFileSync(path));
+    const before = stats && readFileSync(path);
+    const content = change(before);
     // Notes stay joined to their hard links. Any other file is parted from them, since they may lie anywhere.
-    const inPlace = stats && stats.nlink > 1 && /\.md$/i.test(path);
+    const inPlace = before && stats.nlink > 1 && /\.md$/i.test(path);
     if (!inPlace) return writeAtomically(path, content, 0o666, assertUnchanged);
     assertUnchanged();
-    await writeFile(path, content);
+    await writeFile(path, content).catch(async (error) => {
+      // On a full disk the old content still fits where it was.
+      await writeFile(path, before);
+      throw error;
+    });
   }
 
   await inTurn(folder, () => withFileLock(path, save, context.signal), context.signal);
