@@ -65,14 +65,14 @@ export async function startServer({ listen, port, defaults, log, onToken, ...whe
 
   const hurry = new AbortController();
   setMaxListeners(0, hurry.signal);
-  const webhook = webhookOf(setup, log, hurry.signal);
   const store = await defaultStore(setup);
+  const webhook = webhookOf(setup, store, log, hurry.signal);
   await checkStore(store).catch((error) => {
     // An outage or a full disk passes, and the health check reports it until then.
     if (failureOf(error).status !== 503) throw error;
     log("error", "store-unavailable", { error: messageOf(error) });
   });
-  const agents = await openAgents(setup, store, webhook, log);
+  const agents = await openAgents(setup, store, webhook?.send, log);
   const answer = router({ agents, store, defaults, maxBodyBytes, maxConcurrentTurns, log });
   const shuttingDown = new RequestError("shutting-down", "The server is shutting down. Try again.");
   const requests = new Map<Promise<unknown>, AbortController>();
@@ -111,6 +111,7 @@ export async function startServer({ listen, port, defaults, log, onToken, ...whe
   });
   const url = await listenOn(server, listen ?? settings.host ?? "127.0.0.1", port ?? settings.port ?? 8787);
   if (!given) onToken(token);
+  webhook?.openOutboxes(agents.keys());
   const { model, harness } = defaults;
   const schedulers = Promise.all(
     [...agents.values()].map((agent) => agent.startScheduler({ ...(model && { model }), ...(harness && { harness }) })),
@@ -121,6 +122,7 @@ export async function startServer({ listen, port, defaults, log, onToken, ...whe
     await Promise.all((await schedulers).map((stop) => stop()));
     await Promise.all(requests.keys());
     await Promise.all([...agents.values()].map((agent) => agent.idle()));
+    await webhook?.closeOutboxes();
   }
 
   return {
@@ -134,6 +136,7 @@ export async function startServer({ listen, port, defaults, log, onToken, ...whe
       clearTimeout(timer);
       for (const stop of requests.values()) stop.abort(shuttingDown);
       await Promise.all([...requests.keys(), ...[...agents.values()].map((agent) => agent.close())]);
+      await webhook?.closeOutboxes();
       server.closeAllConnections();
       await store.close?.();
       log("info", "stopped", { interrupted: hurry.signal.aborted });

@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { resolveSecret } from "../config/secrets.js";
 import type { Setup } from "../config/setup.js";
+import type { Store } from "../session/store.js";
 import { codeOf, ProemError } from "../text/notice.js";
+import { unlessAborted } from "../tools/abort.js";
 import type { Log } from "./log.js";
+import { Outbox, type Post, type PostFailure } from "./outbox.js";
 import { checkToken } from "./token.js";
 
 const WAITS_MS = [500, 2000, 8000];
@@ -15,15 +18,18 @@ interface WebhookEvent {
   [field: string]: unknown;
 }
 
-/** Posts an event, and throws if it was not taken. */
+/** Posts an event, and throws if it was neither taken nor queued. */
 export type Webhook = (event: WebhookEvent) => Promise<void>;
 
+export interface WebhookSender {
+  send: Webhook;
+  /** Starts to queue these agents' posts, and to send those that an earlier run left. */
+  openOutboxes(agentIds: Iterable<string>): void;
+  closeOutboxes(): Promise<unknown>;
+}
+
 /** Why one try failed, in words that hold no part of the address, whose path is often a secret. */
-async function post(
-  url: URL,
-  headers: Headers,
-  body: string,
-): Promise<{ cause: string; passing: boolean } | undefined> {
+async function postTo(url: URL, headers: Headers, body: string): Promise<PostFailure | undefined> {
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
     const {
@@ -38,8 +44,8 @@ async function post(
   }
 }
 
-/** The configured webhook, if there is one. `hurry` ends its retries. */
-export function webhookOf(setup: Setup, log: Log, hurry: AbortSignal): Webhook | undefined {
+/** The configured webhook, if there is one. `hurry` ends its tries. */
+export function webhookOf(setup: Setup, store: Store, log: Log, hurry: AbortSignal): WebhookSender | undefined {
   const { webhook } = setup.config.serve ?? {};
   if (!webhook) return undefined;
   const url = URL.parse(webhook.url ?? "");
@@ -55,19 +61,46 @@ export function webhookOf(setup: Setup, log: Log, hurry: AbortSignal): Webhook |
     ...(token && { authorization: `Bearer ${token}` }),
   });
 
-  return async (event) => {
+  const outboxes = new Map<string, Outbox>();
+  const shutDown: PostFailure = { cause: "the server is shutting down", passing: true };
+  const attempt = async ({ body }: Post): Promise<PostFailure | undefined> =>
+    hurry.aborted ? shutDown : unlessAborted(postTo(url, headers, body), hurry).catch(() => shutDown);
+
+  /** A `message` call is never queued: its model is told of the failure, and may send it again. */
+  async function queue(post: Post): Promise<boolean> {
+    const outbox = post.about.type === "message" ? undefined : outboxes.get(post.about.agent);
+    try {
+      await outbox?.add(post);
+      return Boolean(outbox);
+    } catch {
+      // The post may be the very report that the store is down, so it is tried again from memory.
+      return false;
+    }
+  }
+
+  async function send(event: WebhookEvent): Promise<void> {
     const id = crypto.randomUUID();
-    const body = JSON.stringify({ id, ...event });
     const about = { id, type: event.type, agent: event.agent, session: event.session };
+    const post = { about, body: JSON.stringify({ id, ...event }), madeAt: Date.now() };
     for (let attempts = 1; ; attempts++) {
-      const failure = await post(url, headers, body);
+      const failure = await attempt(post);
       if (!failure) return log("info", "webhook", { ...about, attempts });
+      const { cause, passing } = failure;
+      if (passing && (await queue(post))) return log("warning", "webhook-queued", { ...about, cause });
       const waitMs = WAITS_MS[attempts - 1];
-      if (!failure.passing || waitMs === undefined || hurry.aborted) {
-        log("error", "webhook-failed", { ...about, attempts, cause: failure.cause });
-        throw new Error(`The message was not delivered (${failure.cause}).`);
+      if (!passing || waitMs === undefined || hurry.aborted) {
+        log("error", "webhook-failed", { ...about, attempts, cause });
+        throw new Error(`The message was not delivered (${cause}).`);
       }
       await sleep(waitMs, undefined, { signal: hurry }).catch(() => undefined);
     }
+  }
+
+  return {
+    send,
+    openOutboxes(agentIds) {
+      for (const agentId of agentIds) outboxes.set(agentId, new Outbox(store, agentId, attempt, log));
+    },
+    closeOutboxes: () => Promise.all([...outboxes.values()].map((outbox) => outbox.close())),
   };
 }

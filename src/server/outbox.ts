@@ -1,0 +1,100 @@
+import { distanceFromNow } from "../session/jobs.js";
+import { FORMAT } from "../session/record.js";
+import { parseRecord } from "../session/sessions.js";
+import type { Store } from "../session/store.js";
+import { messageOf } from "../text/notice.js";
+import { type Log, loggable } from "./log.js";
+
+const MAX_POSTS = 200;
+const MAX_AGE_MS = 24 * 3_600_000;
+const FIRST_WAIT_MS = 500;
+const LAST_WAIT_MS = 60_000;
+
+export interface Post {
+  /** What the log may say of it. */
+  about: { id: string; type: string; agent: string; session: string };
+  body: string;
+  madeAt: number;
+}
+
+export interface PostFailure {
+  cause: string;
+  /** Whether a later try may succeed. */
+  passing: boolean;
+}
+
+/** One agent's webhook posts that wait for another try. They are in the store, so any replica can send them. */
+export class Outbox {
+  readonly #store: Store;
+  readonly #key: string;
+  readonly #send: (post: Post) => Promise<PostFailure | undefined>;
+  readonly #log: Log;
+  readonly #closing = new AbortController();
+  #timer: NodeJS.Timeout | undefined;
+  #rounds = Promise.resolve();
+  #waitMs = 0;
+
+  constructor(store: Store, agentId: string, send: (post: Post) => Promise<PostFailure | undefined>, log: Log) {
+    [this.#store, this.#key, this.#send, this.#log] = [store, `outbox:${agentId}`, send, log];
+    this.#tryIn(0);
+  }
+
+  async #read(): Promise<Post[]> {
+    const text = await this.#store.get(this.#key);
+    const where = `The outbox in ${this.#store.describe(this.#key)}`;
+    return text === undefined ? [] : parseRecord<{ posts: Post[] }>(text, where).posts;
+  }
+
+  #update(change: (posts: Post[]) => Post[]): Promise<void> {
+    return this.#store.lock(this.#key, async (lease) =>
+      lease.put(JSON.stringify({ v: FORMAT, posts: change(await this.#read()) })),
+    );
+  }
+
+  async add(post: Post): Promise<void> {
+    let dropped: Post[] = [];
+    await this.#update((posts) => {
+      dropped = [...posts, post].slice(0, -MAX_POSTS);
+      return [...posts, post].slice(-MAX_POSTS);
+    });
+    for (const { about } of dropped) this.#log("error", "webhook-failed", { ...about, cause: "too many are waiting" });
+    this.#tryIn(FIRST_WAIT_MS);
+  }
+
+  /** Tries each post once, the oldest first. */
+  async #sendAll(): Promise<void> {
+    for (const post of await this.#read()) {
+      if (this.#closing.signal.aborted) return;
+      const failure = await this.#send(post);
+      if (failure?.passing && distanceFromNow(post.madeAt) < MAX_AGE_MS) continue;
+      await this.#update((posts) => posts.filter(({ about }) => about.id !== post.about.id));
+      if (failure) this.#log("error", "webhook-failed", { ...post.about, cause: failure.cause });
+      else this.#log("info", "webhook", { ...post.about, queued: true });
+    }
+  }
+
+  async #round(): Promise<void> {
+    const { signal } = this.#closing;
+    try {
+      // Sending has a lock of its own, so that a slow receiver never holds up `add`.
+      if (!signal.aborted && (await this.#read()).length)
+        await this.#store.lock(`${this.#key}:sending`, () => this.#sendAll(), signal);
+    } catch (error) {
+      if (!signal.aborted) this.#log("error", "outbox-failed", { error: loggable(messageOf(error)) });
+    }
+    // An empty outbox is looked at again too, since a replica that has since died may fill it.
+    this.#tryIn(Math.min(2 * this.#waitMs || FIRST_WAIT_MS, LAST_WAIT_MS));
+  }
+
+  #tryIn(waitMs: number): void {
+    clearTimeout(this.#timer);
+    this.#waitMs = waitMs;
+    this.#timer = setTimeout(() => (this.#rounds = this.#rounds.then(() => this.#round())), waitMs).unref();
+  }
+
+  /** Settles once the post that is being sent is done with. The rest stay in the store. */
+  close(): Promise<void> {
+    this.#closing.abort();
+    return this.#rounds;
+  }
+}
