@@ -53,6 +53,27 @@ async function fireHeartbeat(core: AgentCore, setup: Setup, defaults: TurnFacts)
   );
 }
 
+/** Gives a function that moves back the jobs which a wrong clock put too far ahead. */
+function jobCorrector(): (agenda: Agenda, setup: Setup) => Promise<void> {
+  const corrections = new Map<string, number>();
+  let last = { at: 0, sound: new Set<string>() };
+  return async ({ jobs }, setup) => {
+    // A cron expression takes a millisecond to check, and a sound time stays so until the clock goes back.
+    const known = last.at <= Date.now() ? last.sound : undefined;
+    last = { at: Date.now(), sound: new Set() };
+    for (const job of jobs.filter((one) => isFor(setup, one))) {
+      const key = `${job.id} ${job.nextAt}`;
+      const nextAt = known?.has(key) ? undefined : await correctedTime(job, setup.settings.userTimezone);
+      if (nextAt === undefined) last.sound.add(key);
+      // Each correction is made once. A scheduler whose clock is still ahead would fire the job after every one.
+      else if (nextAt !== corrections.get(job.id)) {
+        corrections.set(job.id, nextAt);
+        job.nextAt = nextAt;
+      }
+    }
+  };
+}
+
 /**
  * Fires heartbeats and jobs until the returned function is called. Any number of processes may do so at once: each
  * piece of work runs under the store's lock, and is looked up again there, so only one of them finds it due.
@@ -64,7 +85,7 @@ export async function startScheduler(
   const [{ store }, background] = await Promise.all([core.sessions(), core.background()]);
   const { agentId } = (await core.sources()).setup;
   const claimed = new Set<string>();
-  const corrections = new Map<string, number>();
+  const correctJobs = jobCorrector();
   const stopping = new AbortController();
   let [checkedAt, lastFault] = [0, ""];
 
@@ -88,16 +109,6 @@ export async function startScheduler(
     if (stopping.signal.aborted || messageOf(error) === lastFault) return;
     lastFault = messageOf(error);
     await background.report({ session: "", trigger: "cron", error: lastFault });
-  }
-
-  /** Each correction is made once. A scheduler whose clock is still ahead would fire the job again after every one. */
-  async function correctJobs({ jobs }: Agenda, setup: Setup): Promise<void> {
-    for (const job of jobs.filter((one) => isFor(setup, one))) {
-      const nextAt = await correctedTime(job, setup.settings.userTimezone);
-      if (nextAt === undefined || nextAt === corrections.get(job.id)) continue;
-      corrections.set(job.id, nextAt);
-      job.nextAt = nextAt;
-    }
   }
 
   async function tick(): Promise<void> {

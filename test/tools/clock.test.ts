@@ -57,6 +57,16 @@ test("a scheduler that keeps running goes on when its clock is put right", async
   expect(await agenda()).toMatchObject({ lastHeartbeatAt: START + HOUR, schedulerSeenAt: START + HOUR });
 });
 
+test("a running scheduler moves back a job that was sound by its own wrong clock", async () => {
+  const { agent, add, agenda } = await start();
+  setClock(30 * DAY);
+  await add({ expr: "0 12 * * *" });
+  await agent.startScheduler();
+  setClock(HOUR);
+  await until(async () => (await agenda()).schedulerSeenAt === START + HOUR);
+  expect((await agenda()).jobs[0].nextAt).toBe(START + DAY);
+});
+
 test("a scheduler that was killed with its clock ahead does not count as running", async () => {
   const { call, firesAt, rewrite } = await start();
   await firesAt(0);
