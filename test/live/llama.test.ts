@@ -55,10 +55,7 @@ beforeAll(async () => {
   const model = put(join(folder(), "tiny.gguf"), tinyModel(TEMPLATE));
   // One slot and no spare cache: only a request that extends the last can be served from it.
   const options = `--host 127.0.0.1 --port ${port} --ctx-size ${WINDOW} --parallel 1 --cache-ram 0 --threads 1`;
-  // Random weights never end a reply by themselves, and a summary that is cut off does not count. These settings make
-  // each reply one letter and the end token.
-  const ending = "--logit-bias 100+100 --logit-bias 2+50 --presence-penalty 200 --repeat-last-n 1".split(" ");
-  server = spawn(program, ["--model", model, ...options.split(" "), ...ending, "--jinja", "--metrics", "--offline"]);
+  server = spawn(program, ["--model", model, ...options.split(" "), "--jinja", "--metrics", "--offline"]);
   let log = "";
   for (const stream of [server.stdout, server.stderr]) stream.on("data", (text) => (log += text));
   await once(server, "spawn");

@@ -39,18 +39,20 @@ const VOCABULARY = [
 const noise = (index) => Math.sin(index * index + 1) / 8;
 const norm = (name) => ({ name, shape: [WIDTH], weight: () => 1 });
 const square = (name) => ({ name, shape: [WIDTH, WIDTH], weight: noise });
-const isLetter = (index) => /^[a-z]$/.test(VOCABULARY[Math.floor(index / WIDTH)][0]);
+const [END, Z] = ["</s>", "z"].map((token) => VOCABULARY.findIndex(([text]) => text === token));
+/** A table with a row for each token, in which `column` says where the row has its one large weight. */
+const rows = (column) => (index) => (index % WIDTH === column(Math.floor(index / WIDTH)) ? 100 : 0);
 
 // Every tensor's size is a multiple of the alignment, so only the header needs padding.
 const TENSORS = [
-  { name: "token_embd", shape: [WIDTH, VOCABULARY.length], weight: noise },
+  { name: "token_embd", shape: [WIDTH, VOCABULARY.length], weight: rows((token) => Number(token === Z)) },
   ...["attn_norm", "ffn_norm"].map((name) => norm(`blk.0.${name}`)),
   ...["attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"].map((name) =>
     square(`blk.0.${name}`),
   ),
   norm("output_norm"),
-  // Only letters can score above zero, so a reply at temperature 0 is valid text.
-  { name: "output", shape: [WIDTH, VOCABULARY.length], weight: (index) => (isLetter(index) ? noise(index + 7) : 0) },
+  // Any token leads to "z", and that to the end, so each reply is whole.
+  { name: "output", shape: [WIDTH, VOCABULARY.length], weight: rows((token) => [Z, END].indexOf(token)) },
 ];
 
 export function tinyModel(chatTemplate) {
