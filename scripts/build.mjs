@@ -6,24 +6,15 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import ranks from "gpt-tokenizer/bpeRanks/o200k_base";
 import { createJiti } from "jiti";
+import { plainConfigDeclaration } from "./build/config-type.mjs";
+import { prune, reachedDeclarations } from "./build/declarations.mjs";
+import { licenceNotices } from "./build/licences.mjs";
+import { bundledFolders, bundleImports, checkPackages } from "./build/packages.mjs";
+import { englishOnly, ownHeaders } from "./build/patches.mjs";
 
-/** The AI SDK imports all of zod, whose sixty languages of error messages are half of its size. */
-const englishOnly = {
-  name: "english-only",
-  setup: (bundler) =>
-    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
-      contents: 'export { default as en } from "./en.js";',
-    })),
-};
-
-/** The AI SDK names `Headers` before it sends anything, which would load all of Node's `fetch` ahead of the request. */
-const ownHeaders = {
-  name: "own-headers",
-  setup: (bundler) =>
-    bundler.onLoad({ filter: /@ai-sdk.provider-utils.dist.index\.mjs$/ }, ({ path }) => ({
-      contents: `import { Headers } from "headers-polyfill";\n${readFileSync(path, "utf8")}`,
-    })),
-};
+const [manifest, lock] = ["package.json", "package-lock.json"].map((file) => JSON.parse(readFileSync(file, "utf8")));
+const entries = Object.values(manifest.exports).filter((entry) => entry.types);
+const jiti = createJiti(import.meta.url, { fsCache: false });
 
 const shared = {
   bundle: true,
@@ -33,8 +24,7 @@ const shared = {
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: "none",
-  external: ["#o200k", "jiti", "pg"],
-  plugins: [englishOnly],
+  external: ["#o200k", "@ai-sdk/provider", "jiti", "pg"],
   metafile: true,
   write: false,
   logLevel: "warning",
@@ -43,10 +33,15 @@ const shared = {
 const [library, launcher, command] = await Promise.all([
   build({
     ...shared,
-    entryPoints: ["src/index.ts", "src/ai-sdk.ts"],
+    // An export's declaration lies in dist/types/ where its source lies in src/.
+    entryPoints: entries.map((entry) => ({
+      in: entry.types.replace(/^\.\/dist\/types\/(.*)\.d\.ts$/, "src/$1.ts"),
+      out: relative("dist", entry.import).replace(/\.js$/, ""),
+    })),
     outdir: "dist",
     format: "esm",
     splitting: true,
+    plugins: [englishOnly],
     banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
   }),
   build({ ...shared, entryPoints: ["src/cli/bin.ts"], outfile: "dist/cli.js", format: "esm" }),
@@ -57,15 +52,14 @@ const [library, launcher, command] = await Promise.all([
     outfile: "dist/command.cjs",
     format: "iife",
     globalName: "command",
-    plugins: [englishOnly, ownHeaders],
+    plugins: [englishOnly, ...ownHeaders],
     supported: { "dynamic-import": false },
-    // The stand-in for `Headers` looks for the real one, which would load it after all.
-    define: { "import.meta": "importMeta", "globalThis.Headers": "undefined" },
+    define: { "import.meta": "importMeta" },
   }),
 ]);
 
 // The tokenizer's vocabulary is a file of its own, which only a count of tokens loads.
-const { packVocabulary } = await createJiti(import.meta.url, { fsCache: false }).import("../src/text/vocabulary.ts");
+const { packVocabulary } = await jiti.import("../src/text/vocabulary.ts");
 const vocabulary = Buffer.from(packVocabulary(ranks.map((token) => Buffer.from(token)))).toString("base64");
 
 // With every other character escaped, the launcher can load it as Latin-1, which needs no decoding.
@@ -85,16 +79,10 @@ for (const { path, contents } of outputFiles) {
   renameSync(`${path}.${process.pid}`, path);
 }
 
-const bundled = new Set(
-  Object.keys({ ...library.metafile.inputs, ...command.metafile.inputs }).flatMap(
-    (input) => input.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
-  ),
-);
-const licences = [...bundled].sort().map((folder) => {
-  const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-  const file = readdirSync(folder).find((entry) => /^licen[sc]e/i.test(entry));
-  return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), "utf8") : ""}`;
-});
+const metafiles = [library, launcher, command].map(({ metafile }) => metafile);
+const bundled = bundledFolders(metafiles);
+const imports = bundleImports(metafiles);
+const licences = licenceNotices(bundled);
 licences.push(readFileSync(new URL(import.meta.resolve("gpt-tokenizer/data/Unicode-LICENSE.txt")), "utf8"));
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licences.join(`\n${"-".repeat(78)}\n\n`));
 
@@ -106,4 +94,13 @@ if (!process.argv.includes("--quick")) {
   }
   const typescript = dirname(fileURLToPath(import.meta.resolve("typescript/package.json")));
   execFileSync(process.execPath, [join(typescript, "bin/tsc"), "--emitDeclarationOnly"], { stdio: "inherit" });
+
+  const { configJsonSchema } = await jiti.import("../src/config/reference.ts");
+  const schemaTypes = "dist/types/config/schema/index.d.ts";
+  writeFileSync(schemaTypes, plainConfigDeclaration(readFileSync(schemaTypes, "utf8"), configJsonSchema()));
+  const declarations = reachedDeclarations(entries.map(({ types }) => types));
+  prune(join("dist/types"), declarations);
+  imports.push(...declarations);
 }
+
+checkPackages({ manifest, lock, bundled, imports });

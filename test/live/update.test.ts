@@ -27,8 +27,11 @@ test("update.run fast-forwards a checkout, and leaves one that has diverged", as
   });
   git(upstream, "init");
   commit(upstream, "first");
-  const checkout = folder();
-  git(checkout, "clone", upstream, ".");
+  // The build's dependencies lie above the checkout, where the update's `npm ci` leaves them alone.
+  const parent = folder();
+  cpSync("node_modules/@ai-sdk/provider", join(parent, "node_modules/@ai-sdk/provider"), { recursive: true });
+  const checkout = join(parent, "checkout");
+  git(parent, "clone", upstream, checkout);
   cpSync(dirname(BIN), join(checkout, "dist"), { recursive: true });
   const { model, workspace } = await startAgent();
   // Only the copy's own folder is ever approved, so this cannot update the checkout that runs the test.

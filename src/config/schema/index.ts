@@ -54,4 +54,4 @@ export const configSchema = z.object({
 
 export type Config = z.infer<typeof configSchema>;
 export type AgentSettings = NonNullable<NonNullable<Config["agents"]>["list"]>[number];
-export type Secret = z.infer<typeof secret>;
+export type Secret = NonNullable<NonNullable<Config["storage"]>["postgresUrl"]>;
