@@ -1,23 +1,14 @@
 import { execFile } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import JSON5 from "json5";
 import { afterAll, describe, expect, test } from "vitest";
 import { openAgent } from "../src/index.js";
 import { proem } from "./support/cli.js";
+import { examples, pages, textOf } from "./support/examples.js";
 import { folder, put } from "./support/files.js";
 import { startModel } from "./support/model.js";
-
-const pages = ["README.md", ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []))];
-const textOf = (page) => readFileSync(page, "utf8");
-const examples = (language) =>
-  pages.flatMap((page) =>
-    [...textOf(page).matchAll(new RegExp(`^\`\`\`${language}\n([\\s\\S]*?)^\`\`\`$`, "gm"))].map(([, code], index) => [
-      `${page}, example ${index + 1}`,
-      code,
-    ]),
-  );
 
 const model = await startModel();
 afterAll(model.close);

@@ -1,10 +1,13 @@
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { expect, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { examples, textOf } from "../support/examples.js";
 import { folder, put } from "../support/files.js";
+import { startModel } from "../support/model.js";
+import { typeErrors } from "../support/tsc.js";
 
 const run = promisify(execFile);
 const npm = (args, cwd) => run("npm", args, { cwd, env: globalThis.realEnvironment });
@@ -18,20 +21,28 @@ const SOURCES = {
   "a git URL": async () => `git+${pathToFileURL(resolve())}`,
 };
 
+const { exports } = JSON.parse(textOf("package.json"));
+const ENTRY_POINTS = Object.keys(exports).flatMap((path) => (exports[path].types ? join("proem", path) : []));
+
 const CONSUMER = `
+${ENTRY_POINTS.map((name) => `import "${name}";`).join("\n")}
 import { type Agent, openAgent } from "proem";
 import { proemMiddleware } from "proem/ai-sdk";
 const agent: Agent = await openAgent({ workspace: "agent" });
 const { text }: { text: string } = await agent.render({ chat: "group" });
 // @ts-expect-error The facts are typed.
 void (() => agent.render({ chat: "crowd" }));
+// @ts-expect-error So is the config.
+void (() => openAgent({ config: { tools: { profile: "most" } } }));
 console.log(text, proemMiddleware(agent).specificationVersion);
 `;
 
-test.each(Object.keys(SOURCES))("it installs from %s with types, and renders there", async (source) => {
+test.each(Object.keys(SOURCES))("it installs from %s with types, and runs there", async (source) => {
   const project = folder({ "package.json": { type: "module" }, "main.ts": CONSUMER });
   const { stderr } = await npm(["install", await SOURCES[source]()], project);
   expect(stderr).not.toContain("EBADENGINE");
+  const kilobytes = Number.parseInt((await run("du", ["-sk", "node_modules"], { cwd: project })).stdout, 10);
+  expect(kilobytes / 1024).toBeLessThanOrEqual(25);
 
   const proem = (...args) => run(join(project, "node_modules/.bin/proem"), args, { cwd: project });
   await proem("init", "agent");
@@ -45,11 +56,44 @@ test.each(Object.keys(SOURCES))("it installs from %s with types, and renders the
     JSON.parse((await proem("context", "list", "--json", "--workspace", "agent")).stdout).totalTokens,
   ).toBeGreaterThan(0);
 
-  const types = ["--types", "node", "--typeRoots", resolve("node_modules/@types"), "--skipLibCheck"];
-  await run(
-    resolve("node_modules/.bin/tsc"),
-    ["main.ts", "--strict", "--module", "nodenext", "--target", "es2023", ...types],
-    { cwd: project },
-  );
+  // A model's API is loaded only for a turn, and it needs an installed dependency.
+  const model = await startModel();
+  onTestFinished(model.close);
+  put(join(process.env.HOME, ".proem/proem.json"), model.config());
+  await proem("run", "--workspace", "agent", "--message", "Hello");
+  expect(JSON.stringify(model.requests)).toContain("lighthouse keeper");
+
+  expect(typeErrors(project, "main.ts")).toBe("");
   expect((await run(process.execPath, ["main.js"], { cwd: project })).stdout).toContain("lighthouse keeper");
+});
+
+/** Proem supplies this module to a plugin as it loads it, so no installed package declares it. */
+const PLUGIN_SDK = `
+declare module "openclaw/plugin-sdk/plugin-entry" {
+  interface Api {
+    pluginConfig: Record<string, unknown>;
+    on(event: string, handler: () => unknown): void;
+  }
+  export function definePluginEntry(entry: { id: string; register(api: Api): void }): unknown;
+}`;
+
+describe("against the packed package, tsc --strict accepts", () => {
+  let project: string;
+  beforeAll(async () => {
+    project = folder({ "package.json": { type: "module" }, "plugin-sdk.d.ts": PLUGIN_SDK });
+    const { packages } = JSON.parse(textOf("package-lock.json"));
+    const alsoImported = ["ai", "@ai-sdk/anthropic"].map(
+      (name) => `${name}@${packages[`node_modules/${name}`].version}`,
+    );
+    await npm(["install", await SOURCES["a packed tarball"](), ...alsoImported], project);
+  });
+
+  const programs = readdirSync("examples").flatMap((name) => (name.endsWith(".mjs") ? `examples/${name}` : []));
+  test.each([
+    ...["js", "ts"].flatMap((language) => examples(language).map(([title, code]) => [title, language, code])),
+    ...programs.map((path) => [path, "mjs", textOf(path)]),
+  ])("%s (%s)", (_, extension, code) => {
+    const file = put(join(project, `example.${extension}`), code);
+    expect(typeErrors(project, file, "plugin-sdk.d.ts", "--noEmit", "--allowJs", "--checkJs")).toBe("");
+  });
 });
