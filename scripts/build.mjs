@@ -30,20 +30,26 @@ const shared = {
   logLevel: "warning",
 };
 
-const [library, launcher, command] = await Promise.all([
+/** These entry points run anywhere. Their bundle fails if they come to need a module of Node's. */
+const NEUTRAL = [manifest.exports["./ledger"]];
+
+// An export's declaration lies in dist/types/ where its source lies in src/.
+const entryPoint = (entry) => ({
+  in: entry.types.replace(/^\.\/dist\/types\/(.*)\.d\.ts$/, "src/$1.ts"),
+  out: relative("dist", entry.import).replace(/\.js$/, ""),
+});
+
+const [library, neutral, launcher, command] = await Promise.all([
   build({
     ...shared,
-    // An export's declaration lies in dist/types/ where its source lies in src/.
-    entryPoints: entries.map((entry) => ({
-      in: entry.types.replace(/^\.\/dist\/types\/(.*)\.d\.ts$/, "src/$1.ts"),
-      out: relative("dist", entry.import).replace(/\.js$/, ""),
-    })),
+    entryPoints: entries.filter((entry) => !NEUTRAL.includes(entry)).map(entryPoint),
     outdir: "dist",
     format: "esm",
     splitting: true,
     plugins: [englishOnly],
     banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
   }),
+  build({ ...shared, entryPoints: NEUTRAL.map(entryPoint), outdir: "dist", platform: "neutral", target: "es2023" }),
   build({ ...shared, entryPoints: ["src/cli/bin.ts"], outfile: "dist/cli.js", format: "esm" }),
   // The command is one function, in the form that src/cli/bin.ts can cache and call.
   build({
@@ -59,7 +65,7 @@ const [library, launcher, command] = await Promise.all([
 ]);
 
 // The tokenizer's vocabulary is a file of its own, which only a count of tokens loads.
-const { packVocabulary } = await jiti.import("../src/text/vocabulary.ts");
+const { packVocabulary } = await jiti.import("../src/tokens/vocabulary.ts");
 const vocabulary = Buffer.from(packVocabulary(ranks.map((token) => Buffer.from(token)))).toString("base64");
 
 // With every other character escaped, the launcher can load it as Latin-1, which needs no decoding.
@@ -67,6 +73,7 @@ const [{ path: commandPath, hash, text }] = command.outputFiles;
 const ascii = text.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 const outputFiles = [
   ...library.outputFiles,
+  ...neutral.outputFiles,
   { path: commandPath, contents: `// ${hash}\n(function (require, importMeta) {${ascii}\nreturn command;\n});\n` },
   { path: "dist/o200k.cjs", contents: `module.exports = "${vocabulary}";\n` },
   ...launcher.outputFiles,
@@ -79,7 +86,7 @@ for (const { path, contents } of outputFiles) {
   renameSync(`${path}.${process.pid}`, path);
 }
 
-const metafiles = [library, launcher, command].map(({ metafile }) => metafile);
+const metafiles = [library, neutral, launcher, command].map(({ metafile }) => metafile);
 const bundled = bundledFolders(metafiles);
 const imports = bundleImports(metafiles);
 const licences = licenceNotices(bundled);

@@ -1,39 +1,52 @@
-// Each folder of src/ may import only from those listed before it, and the prompt builder must stay pure.
+// Checks the shape of src/: which folder may import which, and that no files import each other in a circle.
 import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+import { posix } from "node:path";
 
+const root = process.argv[2] ?? "src";
+
+/** A folder may import only from those before it. The entry points, which lie in no folder, come after `agent`. */
 const LAYERS = [
-  "text",
-  "prompt",
-  "disk",
-  "config",
-  "workspace",
-  "skills",
-  "plugins",
-  "session",
-  "models",
-  "tools",
-  "runtimes",
-  "inspect",
-  "agent",
-  "server",
-  "cli",
+  ..."text ledger wire prompt tokens search disk net config workspace skills plugins store session models".split(" "),
+  ..."tools assemble turn drivers background inspect agent . server cli".split(" "),
 ];
-const PURE = ["text", "prompt"];
+/** These use no module of Node's. */
+const PURE = ["text", "ledger", "wire", "prompt"];
+/** These use Proem as any other program would, apart from plumbing that knows nothing of agents. */
+const PROGRAMS = ["server", "cli"];
+const PLUMBING = ["text", "disk", "net"];
 
-const layerOf = (file) => (file.includes(sep) ? LAYERS.indexOf(file.split(sep)[0]) : LAYERS.length);
+const folderOf = (file) => (file.includes("/") ? file.split("/")[0] : ".");
 
-function faultsIn(file) {
-  if (layerOf(file) < 0) return [`${file}: its folder is not a listed layer`];
-  const source = readFileSync(join("src", file), "utf8");
-  return [...source.matchAll(/(?:from |import\(|import )"([^"]+)"/g)].flatMap(([, target]) => {
-    const upward = target.startsWith(".") && layerOf(join(dirname(file), target)) > layerOf(file);
-    const impure = target.startsWith("node:") && PURE.includes(LAYERS[layerOf(file)]);
-    return upward || impure ? [`${file}: may not import ${target}`] : [];
-  });
+/** Type imports and dynamic ones count too. */
+const importsOf = (file) =>
+  [...readFileSync(`${root}/${file}`, "utf8").matchAll(/(?:from |import\(|import )\s*"([^"]+)"/g)].map(([, target]) =>
+    target.startsWith(".") ? posix.join(posix.dirname(file), target).replace(/\.js$/, ".ts") : target,
+  );
+
+const files = readdirSync(root, { recursive: true }).filter((file) => file.endsWith(".ts"));
+const graph = new Map(files.map((file) => file.replaceAll("\\", "/")).map((file) => [file, importsOf(file)]));
+
+function mayImport(file, target) {
+  const [from, to] = [folderOf(file), folderOf(target)];
+  if (!graph.has(target)) return !(target.startsWith("node:") && PURE.includes(from));
+  if (PROGRAMS.includes(from) && ![...PROGRAMS, ...PLUMBING].includes(to)) return target === "index.ts";
+  return LAYERS.indexOf(to) <= LAYERS.indexOf(from);
 }
 
-const files = readdirSync("src", { recursive: true }).filter((file) => file.endsWith(".ts"));
-const faults = files.flatMap(faultsIn);
-console.log(faults.join("\n") || `Imports point the right way in ${files.length} files.`);
+const faults = [];
+const visited = new Set();
+
+function visit(file, trail) {
+  if (trail.includes(file)) faults.push(`A cycle: ${[...trail.slice(trail.indexOf(file)), file].join(" > ")}`);
+  if (!graph.has(file) || visited.has(file)) return;
+  visited.add(file);
+  if (!LAYERS.includes(folderOf(file))) faults.push(`${file}: its folder is not a listed layer`);
+  for (const target of graph.get(file)) {
+    if (!mayImport(file, target)) faults.push(`${file}: may not import ${target}`);
+    visit(target, [...trail, file]);
+  }
+}
+
+for (const file of graph.keys()) visit(file, []);
+console.log(faults.join("\n") || `Imports point the right way in ${graph.size} files, with no cycle.`);
 process.exitCode = faults.length ? 1 : 0;

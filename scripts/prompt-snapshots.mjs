@@ -23,7 +23,7 @@ const PIN = join(values.fixtures, "codex-pin.json");
 const pin = JSON.parse(stored(PIN));
 
 // From the source, so that a stale build cannot hide a change.
-const load = (path) => createJiti(import.meta.url).import(inRepository(`src/runtimes/${path}.ts`));
+const load = (path) => createJiti(import.meta.url).import(inRepository(`src/${path}.ts`));
 
 /** The parameters, with each text that has a layer of its own replaced by that layer's name. */
 const withoutTexts = (parameters, layers) =>
@@ -39,19 +39,19 @@ const withoutTexts = (parameters, layers) =>
 const pinned = (what, { bytes, sha256 }) => `Codex's own ${what}, pinned: ${bytes} bytes, SHA-256 ${sha256}`;
 
 async function snapshots() {
-  const { AgentCore } = await load("core");
-  const { SNAPSHOT_TURNS, snapshotPage, takeSnapshot } = await load("harness/snapshot");
+  const { openAgent } = await load("index");
+  const { SNAPSHOT_TURNS, snapshotPage } = await load("cli/snapshot-page");
   const home = mkdtempSync(join(tmpdir(), "proem-"));
   const workspace = join(home, "workspace");
   cpSync(join(values.fixtures, "workspace"), workspace, { recursive: true });
   const config = {
     agents: { defaults: { harness: "codex", model: `openai/${pin.model}`, userTimezone: "Europe/Lisbon" } },
   };
-  const core = new AgentCore({ workspace, config, env: { HOME: home, USERPROFILE: home } });
+  const agent = await openAgent({ workspace, config, env: { HOME: home, USERPROFILE: home } });
   const files = {};
   try {
     for (const [name, request] of Object.entries(SNAPSHOT_TURNS)) {
-      const { layers, parameters, tools, ownTools } = await takeSnapshot(core, request);
+      const { layers, parameters, tools, nativeTools } = await agent.snapshot(request);
       const specs = `dynamic-tools.${request.chat === "group" ? "group" : "owner"}.json`;
       const text = `${json(tools)}\n`;
       if ((files[specs] ?? text) !== text) throw new Error(`The ${name} turn must have the tools of the other turns.`);
@@ -60,7 +60,7 @@ async function snapshots() {
         { name: "thread/start", text: withoutTexts({ ...parameters.thread, dynamicTools: [] }, layers) },
         { name: "turn/start", text: withoutTexts(parameters.turn, layers) },
         { name: "Model prompt", text: pinned(`prompt for ${pin.model}`, pin.prompt) },
-        { name: "Permissions", text: pinned("permission text", pin.permissions[ownTools ? "ownTools" : "noTools"]) },
+        { name: "Permissions", text: pinned("permission text", pin.permissions[nativeTools ? "ownTools" : "noTools"]) },
         ...layers,
         { name: "Dynamic tools", text: `${specs}: ${tools.map((tool) => tool.name).join(", ")}` },
       ]);
@@ -81,7 +81,7 @@ const COMMANDS = {
   },
 
   async check() {
-    const [files, { snapshotDiff }] = [await snapshots(), await load("harness/snapshot")];
+    const [files, { snapshotDiff }] = [await snapshots(), await load("cli/snapshot-page")];
     const names = new Set([...Object.keys(files), ...(existsSync(FOLDER) ? readdirSync(FOLDER) : [])]);
     const drifted = [...names].filter((name) => stored(join(FOLDER, name)) !== files[name]);
     for (const name of drifted) console.log(snapshotDiff(name, stored(join(FOLDER, name)), files[name] ?? ""));

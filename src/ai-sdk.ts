@@ -1,13 +1,15 @@
-import type { LanguageModelV3Middleware, SharedV3ProviderOptions } from "@ai-sdk/provider";
-import { type Agent, coreOf } from "./agent/agent.js";
-import { withCaching } from "./models/request.js";
+import type { LanguageModelV3Middleware } from "@ai-sdk/provider";
+import type { Agent } from "./agent/agent.js";
+import { runtimes } from "./agent/agent.js";
+import { cacheKeyOf } from "./models/request.js";
 import type { Model } from "./models/resolve.js";
-import { checkFacts } from "./runtimes/fact-table.js";
-import type { TurnFacts } from "./runtimes/options.js";
-import { prepare } from "./runtimes/own-loop.js";
-import { overDefaults } from "./runtimes/speaker.js";
+import type { TurnFacts } from "./session/facts.js";
+import { checkFacts } from "./session/facts.js";
 import type { Notice } from "./text/notice.js";
 import { merge } from "./text/values.js";
+import { prepare } from "./turn/prepare.js";
+import { aiSdkWire } from "./wire/ai-sdk.js";
+import { withCaching } from "./wire/cache.js";
 
 export interface MiddlewareOptions extends Omit<TurnFacts, "tools" | "toolsWithin" | "harness" | "model"> {
   /** Gets the notices of each call. Default: warnings and errors go to standard error, once each. */
@@ -22,14 +24,6 @@ const APIS: [RegExp, string][] = [
   [/^google/, "google-generative-ai"],
 ];
 
-/** Anthropic takes four cache marks. The caller's own would use them up before the one at the end, which matters most. */
-function unmarked<T extends { providerOptions?: SharedV3ProviderOptions; content?: unknown }>(value: T): T {
-  const own = Array.isArray(value.content) ? { ...value, content: value.content.map(unmarked) } : value;
-  if (!value.providerOptions?.anthropic) return own;
-  const { cacheControl: _, cache_control: __, ...anthropic } = value.providerOptions.anthropic;
-  return { ...own, providerOptions: { ...value.providerOptions, anthropic } };
-}
-
 /**
  * Gives a model the workspace's prompt and a cache that stays warm. A call can set its own facts, such as its
  * session, in `providerOptions.proem`. Where the workspace has private files, one of the two must say who speaks.
@@ -39,6 +33,8 @@ export function proemMiddleware(
   { onNotice, ...facts }: MiddlewareOptions = {},
 ): LanguageModelV3Middleware {
   checkFacts(facts);
+  const runtime = runtimes.get(agent);
+  if (!runtime) throw new TypeError("Expected an agent from openAgent().");
   const seen = new Set<string>();
   const warnOnce = ({ level, message }: Notice): void => {
     if (level !== "info" && seen.size < seen.add(message).size) console.warn(`proem: ${message}`);
@@ -55,23 +51,15 @@ export function proemMiddleware(
       const api = APIS.find(([pattern]) => pattern.test(model.provider))?.[1] ?? "openai-completions";
       const [provider = ""] = model.provider.split(".");
       const request = {
-        ...overDefaults((await coreOf(agent).sources()).setup.config, facts, own as TurnFacts),
+        ...(await agent.withDefaults(facts, own as TurnFacts)),
         model: `${provider}/${model.modelId}`,
         messages: params.prompt,
         tools,
       };
-      const {
-        system,
-        stable,
-        dynamic,
-        messages,
-        notices,
-        model: resolved,
-      } = await prepare(coreOf(agent), request, { api, shared: true });
-      notices.forEach(onNotice ?? warnOnce);
-      const { settings } = resolved as Model;
-      const history = settings.cacheRetention === "none" ? messages : messages.map(unmarked);
-      const cached = withCaching(settings, { text: system, stable, dynamic }, history);
+      const prepared = await prepare(runtime, request, { wire: aiSdkWire, api, shared: true });
+      prepared.notices.forEach(onNotice ?? warnOnce);
+      const system = { text: prepared.system, stable: prepared.stable, dynamic: prepared.dynamic };
+      const cached = withCaching((prepared.model as Model).settings, system, prepared.messages, cacheKeyOf(system));
       // A compatible provider reads its options under the name that its caller gave it.
       const { compatible, ...named } = cached.providerOptions;
       return {

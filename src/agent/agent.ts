@@ -1,27 +1,33 @@
-import type { Prompt } from "../prompt/blocks.js";
+import type { Assembly } from "../assemble/assemble.js";
+import { assemble } from "../assemble/assemble.js";
+import type { ReportFacts } from "../inspect/next-turn.js";
+import type { ToolSpec } from "../ledger/types.js";
 import type { SkillEntry } from "../prompt/skill-list.js";
-import { AgentCore } from "../runtimes/core.js";
-import { assemble } from "../runtimes/facade.js";
-import type { AgentOptions, TurnFacts, TurnRequest, TurnResult } from "../runtimes/options.js";
-import type { Message, Prepared, PrepareRequest } from "../runtimes/own-loop.js";
-import type { PreviewRequest } from "../runtimes/preview.js";
+import type { TurnFacts } from "../session/facts.js";
+import { overDefaults, resolveSpeaker } from "../session/speaker.js";
 import { skillRows } from "../skills/catalogue.js";
 import type { SkillRow } from "../skills/eligible.js";
 import type { Notice } from "../text/notice.js";
+import type { ToolResult } from "../tools/call.js";
+import type { ConverseRequest, ConverseResult } from "../turn/converse.js";
+import type { Message, Prepared, PrepareRequest } from "../turn/prepare.js";
+import type { PreviewRequest, Rendered } from "../turn/preview.js";
+import type { Runtime } from "../turn/turn.js";
+import type { TurnRequest, TurnResult } from "../turn/types.js";
 import type { MemoryHit } from "../workspace/memory-index.js";
+import type { AgentOptions } from "./options.js";
 import { type Reports, reportsFor } from "./reports.js";
-
-export interface Rendered extends Prompt {
-  notices: Notice[];
-  /** The names of the tools that the prompt assumes. */
-  tools: string[];
-}
+import { AgentRuntime } from "./runtime.js";
+import type { AgentSessions } from "./sessions.js";
+import { sessionsOf } from "./sessions.js";
 
 export interface Agent extends Reports {
   readonly id: string;
   readonly workspace: string;
-  /** The prompt for a turn with these facts, from the files as they are now. With a session, it is the stored system text and the updates to it. It stores nothing. */
-  render(facts?: TurnFacts): Promise<Rendered>;
+  readonly stateDir: string;
+  readonly sessions: AgentSessions;
+  /** The prompt for a turn. With a session, it is the stored system text and the updates to it. It stores nothing. */
+  render(facts?: ReportFacts): Promise<Rendered>;
   /** The exact body that `run` would send. It stores and sends nothing. */
   renderRequest(request?: PreviewRequest): Promise<{ body: string; notices: Notice[] }>;
   /** One row for every skill file that was found. */
@@ -33,63 +39,88 @@ export interface Agent extends Reports {
   ): Promise<{ hits: MemoryHit[]; notices: Notice[] }>;
   /** One turn in a stored session, with its tool calls. */
   run(request: TurnRequest): Promise<TurnResult>;
+  /** The same for a client that keeps the conversation's text and sends all of it each time. */
+  converse(request: ConverseRequest): Promise<ConverseResult>;
+  /** The tools that a turn with these facts has, and one call of one of them outside any turn. */
+  listTools(facts?: TurnFacts): Promise<ToolSpec[]>;
+  callTool(call: { name: string; input: unknown }, facts?: TurnFacts & { signal?: AbortSignal }): Promise<ToolResult>;
+  /** One call's facts over those that were set for all calls. A default of `owner` never covers a group's members. */
+  withDefaults(defaults: TurnFacts, facts: TurnFacts): Promise<TurnFacts>;
   /** For a loop of your own: takes your messages, and returns the system text and the messages to send. */
   prepare<M extends Message>(request: PrepareRequest<M>): Promise<Prepared<M>>;
   /** Fires heartbeats and jobs until the returned function is called, or the agent closes. */
   startScheduler(defaults?: Pick<TurnFacts, "model" | "harness">): Promise<() => Promise<void>>;
-  /** Settles once no background command, sub-agent or wake-up is left. */
+  /** Whether any background command, sub-agent or wake-up is left. `idle` settles once none is. */
+  busy(): Promise<boolean>;
   idle(): Promise<void>;
   /** Ends background work and lets go of the store. */
   close(): Promise<void>;
 }
 
-const cores = new WeakMap<Agent, AgentCore>();
-
-/** For Proem's own adapters, which need more than the public surface. */
-export function coreOf(agent: Agent): AgentCore {
-  const core = cores.get(agent);
-  if (!core) throw new TypeError("Expected an agent from openAgent().");
-  return core;
-}
+/** For the AI SDK middleware, which has more to tell `prepare` than a caller does. */
+export const runtimes = new WeakMap<Agent, Runtime>();
 
 /** Opens an agent. All but rendering is loaded on first use, so that this stays quick. */
 export async function openAgent(options: AgentOptions = {}): Promise<Agent> {
-  const core = new AgentCore(options);
-  const { setup } = await core.sources();
+  const runtime = new AgentRuntime(options);
+  const { agentId, workspace, stateDir } = await runtime.load();
+
+  /** The prompt from the files as they are now. A session only says who is speaking. */
+  async function fresh(facts: TurnFacts = {}): Promise<Assembly> {
+    const sources = await runtime.sources.current();
+    const state = facts.session ? await (await runtime.sessions()).read(facts.session) : undefined;
+    return assemble(sources, resolveSpeaker(sources.setup.config, facts, state));
+  }
+
   const agent: Agent = {
-    id: setup.agentId,
-    workspace: setup.workspace,
-    ...reportsFor(core),
+    id: agentId,
+    workspace,
+    stateDir,
+    sessions: sessionsOf(runtime),
+    ...reportsFor(runtime),
     async render(facts = {}) {
-      const harness = facts.harness ?? (await core.sources()).setup.settings.harness ?? "embedded";
+      const harness = facts.harness ?? (await runtime.load()).settings.harness ?? "embedded";
       if (facts.session || harness !== "embedded")
-        return (await import("../runtimes/preview.js")).renderTurn(core, facts);
-      const { text, stable, dynamic, blocks, notices, toolSpecs } = await assemble(core, facts);
-      return { text, stable, dynamic, blocks, notices, tools: toolSpecs.map(({ name }) => name) };
+        return (await import("../turn/preview.js")).renderTurn(runtime, facts);
+      const { prompt, report, access, toolset } = await fresh(facts);
+      return {
+        ...prompt,
+        notices: report.notices,
+        audience: access.reader,
+        tools: toolset.specs.map(({ name }) => name),
+      };
     },
-    renderRequest: async (request = {}) => (await import("../runtimes/preview.js")).previewRequest(core, request),
-    async skills(facts = {}) {
-      const { skills } = await assemble(core, facts);
+    renderRequest: async (request = {}) => (await import("../turn/preview.js")).renderRequest(runtime, request),
+    async skills(facts) {
+      const { skills } = (await fresh(facts)).access;
       return { skills: skillRows(skills), notices: skills.notices };
     },
     async searchSkills(query, { limit, ...facts } = {}) {
       const { searchSkills } = await import("../skills/search.js");
-      return searchSkills((await assemble(core, facts)).skills, query, limit);
+      return searchSkills((await fresh(facts)).access.skills, query, limit);
     },
     async searchMemory(query, { limit = 6, ...facts } = {}) {
       const { searchMemory } = await import("../workspace/memory-index.js");
-      const { setup, privacy } = await assemble(core, facts);
+      const { setup, privacy } = (await fresh(facts)).access;
       return searchMemory(setup, query, limit, privacy.hides);
     },
-    run: async (request) => (await import("../runtimes/run.js")).runTurn(core, request),
+    run: runtime.runTurn,
+    converse: async (request) => (await import("../turn/converse.js")).converse(runtime, request),
+    listTools: async (facts) => (await fresh(facts)).toolset.specs,
+    callTool: async (call, facts = {}) => (await import("../turn/call-tool.js")).callToolAlone(runtime, call, facts),
+    withDefaults: async (defaults, facts) => overDefaults((await runtime.load()).config, defaults, facts),
     async prepare(request) {
-      const { model: _, ...prepared } = await (await import("../runtimes/own-loop.js")).prepare(core, request);
+      const { model: _, ...prepared } = await (await import("../turn/prepare.js")).prepare(runtime, request);
       return prepared;
     },
-    startScheduler: async (defaults) => (await import("../runtimes/scheduler.js")).startScheduler(core, defaults),
-    idle: async () => (await core.background()).idle(),
-    close: () => core.close(),
+    async startScheduler(defaults) {
+      const { startScheduler } = await import("../background/scheduler.js");
+      return startScheduler(runtime, await runtime.background(), defaults);
+    },
+    busy: async () => (await runtime.background()).busy,
+    idle: async () => (await runtime.background()).idle(),
+    close: () => runtime.close(),
   };
-  cores.set(agent, core);
+  runtimes.set(agent, runtime);
   return agent;
 }

@@ -5,8 +5,12 @@ import type { ExportedRequest, ExportRequest } from "../inspect/export.js";
 import type { LogExplanation, LogOptions } from "../inspect/log/explain.js";
 import type { ContextMap } from "../inspect/map/page.js";
 import type { ReportFacts } from "../inspect/next-turn.js";
+import type { Snapshot } from "../inspect/snapshot.js";
 import type { StatusReport } from "../inspect/status.js";
-import type { AgentCore } from "../runtimes/core.js";
+import type { TurnFacts } from "../session/facts.js";
+import type { Runtime } from "../turn/turn.js";
+import type { AgentOptions } from "./options.js";
+import { AgentRuntime } from "./runtime.js";
 
 export type {
   ContextMap,
@@ -18,6 +22,7 @@ export type {
   LogOptions,
   ReportFacts,
   SessionExplanation,
+  Snapshot,
   StatusReport,
 };
 
@@ -35,16 +40,27 @@ export interface Reports {
   explain(facts?: ReportFacts): Promise<SessionExplanation>;
   /** The exact request of a past turn. */
   export(request?: ExportRequest): Promise<ExportedRequest>;
+  /** The first turn of a new session, without what differs between machines and days. */
+  snapshot(facts?: ReportFacts): Promise<Snapshot>;
 }
 
-export const reportsFor = (core: AgentCore): Reports => ({
-  context: async (facts = {}) => (await import("../inspect/context.js")).contextReport(core, facts),
-  contextMap: async (facts = {}) => (await import("../inspect/map/page.js")).contextMap(core, facts),
-  status: async (facts = {}) => (await import("../inspect/status.js")).statusReport(core, facts),
-  doctor: async (facts = {}) => (await import("../inspect/doctor.js")).doctorReport(core, facts),
-  explain: async (facts = {}) => (await import("../inspect/explain.js")).explainSession(core, facts),
-  export: async (request = {}) => (await import("../inspect/export.js")).exportRequest(core, request),
+export const reportsFor = (runtime: Runtime): Reports => ({
+  context: async (facts = {}) => (await import("../inspect/context.js")).contextReport(runtime, facts),
+  contextMap: async (facts = {}) => (await import("../inspect/map/page.js")).contextMap(runtime, facts),
+  status: async (facts = {}) => (await import("../inspect/status.js")).statusReport(runtime, facts),
+  doctor: async (facts = {}) => (await import("../inspect/doctor.js")).doctorReport(runtime, facts),
+  explain: async (facts = {}) => (await import("../inspect/explain.js")).explainSession(runtime, facts),
+  export: async (request = {}) => (await import("../inspect/export.js")).exportRequest(runtime, request),
+  snapshot: async (facts = {}) => (await import("../inspect/snapshot.js")).takeSnapshot(runtime, facts),
 });
+
+/** The same as `agent.doctor`, for an agent that may not open: a bad config is a finding here. */
+export function doctor(options: AgentOptions = {}, facts: TurnFacts = {}): Promise<DoctorReport> {
+  const runtime = new AgentRuntime(options);
+  return reportsFor(runtime)
+    .doctor(facts)
+    .finally(() => runtime.close());
+}
 
 /** Finds where the prefix broke in a JSON Lines log of any program's request bodies, given as a path or a stream. */
 export const explainLog = async (

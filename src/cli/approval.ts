@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline/promises";
-import { keyedQueue } from "../session/store.js";
+import { keyedQueue } from "../disk/queue.js";
+import type { ApprovalRequest, Approver } from "../index.js";
 import { printable } from "../text/quote.js";
-import type { ApprovalRequest, Approver } from "../tools/tool.js";
 import { paint } from "./output.js";
 import { endLine } from "./turn-printer.js";
 

@@ -1,7 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { Command, CommanderError } from "commander";
-import { PACKAGE_ROOT } from "../disk/paths.js";
+import { packageInfo } from "../disk/paths.js";
 import { codeOf, messageOf } from "../text/notice.js";
 import { printable } from "../text/quote.js";
 import { COMMANDS } from "./commands/index.js";
@@ -14,10 +12,9 @@ const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((r
 export async function main(): Promise<void> {
   // A reader such as `head` may leave early.
   process.stdout.on("error", () => process.exit());
-  const { version } = JSON.parse(readFileSync(join(PACKAGE_ROOT, "package.json"), "utf8"));
   const program = new Command("proem")
     .description("Build an agent's system prompt from a workspace, deliver it to any model, and keep it cached.")
-    .version(version)
+    .version(packageInfo().version)
     .showSuggestionAfterError()
     .exitOverride();
   const wanted = process.argv[2] ?? "";

@@ -1,9 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { type Agent, openAgent } from "../agent/agent.js";
-import type { SetupOptions } from "../config/setup.js";
-import { CHOICES } from "../runtimes/fact-table.js";
-import { HARNESSES } from "../runtimes/harnesses.js";
-import type { AgentOptions, TurnFacts } from "../runtimes/options.js";
+import type { Agent, AgentOptions, SetupOptions, TurnFacts } from "../index.js";
+import { CHOICES, openAgent } from "../index.js";
 import { quickFetch } from "./quick-fetch.js";
 
 /** What the shared options parse to. Apart from these four, they are a turn's facts by the same names. */
@@ -70,7 +67,7 @@ export const withPromptOptions = (command: Command): Command =>
     .option("--session <key>", "the session");
 
 export const withHarnessOption = (command: Command): Command =>
-  command.addOption(choice("--harness <name>", "what runs the turn", Object.keys(HARNESSES)));
+  command.addOption(choice("--harness <name>", "what runs the turn", CHOICES.harness));
 
 /** Opens the agent that the options name, and closes it when `work` is done. `facts` is the rest of the options. */
 export async function withAgent<Options extends PromptOptions, T>(

@@ -1,6 +1,4 @@
-import { type Agent, coreOf } from "../agent/agent.js";
-import { entriesOf } from "../inspect/next-turn.js";
-import type { TurnFacts } from "../runtimes/options.js";
+import type { Agent, TurnFacts } from "../index.js";
 import { type PromptOptions, withAgent } from "./options.js";
 import { printJson, printReport } from "./output.js";
 
@@ -15,7 +13,7 @@ export const showReport = <Report>(
   format: (report: Report) => string,
 ): Promise<void> =>
   withAgent(options, async (agent, facts) => {
-    if (facts.session) await entriesOf(coreOf(agent), facts.session, facts);
+    if (facts.session) await agent.sessions.get(facts.session, facts);
     const report = await make(agent, facts);
     if (json) printJson(report);
     else printReport(format(report));

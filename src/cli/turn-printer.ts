@@ -1,6 +1,5 @@
-import type { TurnEvent, TurnResult } from "../runtimes/options.js";
-import { parseReply } from "../runtimes/reply.js";
-import { contentOf, ReplyText } from "../server/reply-text.js";
+import type { TurnEvent, TurnResult } from "../index.js";
+import { contentOf, parseReply, ReplyText } from "../index.js";
 import { clip } from "../text/clip.js";
 import { oneLine, printable } from "../text/quote.js";
 import { aside, paint, print, printNotice, write } from "./output.js";

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import JSON5 from "json5";
-import { faultNotice } from "../disk/faults.js";
+import { errorNotice } from "../disk/errors.js";
 import { expandPath, isInside } from "../disk/paths.js";
 import { readText, realPathOf } from "../disk/read.js";
 import { messageOf, type Notice, ProemError } from "../text/notice.js";
@@ -38,7 +38,7 @@ function read(file: string, includedBy?: string): string {
     return readText(file, MAX_BYTES).text;
   } catch (error) {
     throw fail(
-      `${messageOf(error)} ${includedBy ? `Check the $include in ${includedBy}.` : faultNotice(file, error).fix}`,
+      `${messageOf(error)} ${includedBy ? `Check the $include in ${includedBy}.` : errorNotice(file, error).fix}`,
     );
   }
 }

@@ -1,5 +1,5 @@
 import { delimiter, dirname, join, resolve } from "node:path";
-import { faultNotice } from "../disk/faults.js";
+import { errorNotice } from "../disk/errors.js";
 import { type Env, expandPath } from "../disk/paths.js";
 import { type Stamp, stamp, statOf } from "../disk/stamps.js";
 import { type Notice, ProemError } from "../text/notice.js";
@@ -91,7 +91,7 @@ export async function loadConfig(
       return exists(file) ? await readDotEnv(file, trusted) : {};
     } catch (error) {
       // The current folder's may be another program's, such as an encrypted file or a password manager's pipe.
-      notices.push({ ...faultNotice(file, error), level: trusted ? "warning" : "info" });
+      notices.push({ ...errorNotice(file, error), level: trusted ? "warning" : "info" });
       return {};
     }
   };

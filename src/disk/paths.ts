@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { statOf } from "./stamps.js";
@@ -45,3 +45,9 @@ const here = dirname(fileURLToPath(import.meta.url));
 
 /** Proem's own folder: a checkout or the installed package. */
 export const PACKAGE_ROOT = findUp(here, (folder) => existsSync(join(folder, "package.json"))) ?? here;
+
+/** How Proem names itself. */
+export const packageInfo = (): { name: string; version: string } => ({
+  name: "proem",
+  version: JSON.parse(readFileSync(join(PACKAGE_ROOT, "package.json"), "utf8")).version,
+});

@@ -1,11 +1,14 @@
-import type { AgentCore } from "../runtimes/core.js";
-import type { FileReport } from "../runtimes/gather-files.js";
-import type { Usage } from "../session/record.js";
+import type { FileReport } from "../assemble/files.js";
+import type { Group } from "../text/labels.js";
+import { GROUPS } from "../text/labels.js";
 import type { Notice } from "../text/notice.js";
-import { loadTokenCounter } from "../text/tokens.js";
+import { loadTokenCounter } from "../tokens/count.js";
+import type { Runtime } from "../turn/turn.js";
+import type { Usage } from "../wire/wire.js";
 import type { Reader } from "../workspace/audiences.js";
 import { type NextTurn, nextTurn, type ReportFacts } from "./next-turn.js";
-import { GROUPS, type Group, isEstimate, type Part, partsOf, tokensIn } from "./parts.js";
+import type { Part } from "./parts.js";
+import { isEstimate, partsOf, tokensIn } from "./parts.js";
 
 export interface ContextReport<P = Omit<Part, "text">> {
   agent: string;
@@ -40,7 +43,8 @@ export interface ContextReport<P = Omit<Part, "text">> {
 /** The report with the text of each part. */
 export async function measure(turn: NextTurn, key?: string): Promise<ContextReport<Part>> {
   const { assembly, before, sent, runBy } = turn;
-  const { setup, model, skills } = assembly;
+  const { model, report } = assembly;
+  const { setup, reader, skills } = assembly.access;
   const turnStart =
     sent === before
       ? undefined
@@ -51,7 +55,7 @@ export async function measure(turn: NextTurn, key?: string): Promise<ContextRepo
   return {
     agent: setup.agentId,
     workspace: setup.workspace,
-    audience: assembly.reader,
+    audience: reader,
     model: model?.ref,
     estimate: isEstimate(model?.ref),
     totalTokens: tokensIn(parts),
@@ -59,11 +63,11 @@ export async function measure(turn: NextTurn, key?: string): Promise<ContextRepo
     window: assembly.window,
     groups: Object.fromEntries(groups),
     parts,
-    files: assembly.files.map((file) => ({ ...file, tokens: within(({ id }) => id === `file:${file.name}`) })),
+    files: report.files.map((file) => ({ ...file, tokens: within(({ id }) => id === `file:${file.name}`) })),
     skills: { listed: skills.listed.length, searchable: skills.unlisted.length, unused: skills.refused.length },
     session: key ? { key, turns: before.turns, lastUsage: before.last?.usage, usage: before.usage } : undefined,
     runBy,
-    notices: assembly.notices,
+    notices: report.notices,
   };
 }
 
@@ -73,5 +77,5 @@ export const withoutText = (report: ContextReport<Part>): ContextReport => ({
 });
 
 /** Where the tokens of the next request go. */
-export const contextReport = async (core: AgentCore, facts: ReportFacts): Promise<ContextReport> =>
-  withoutText(await measure(await nextTurn(core, facts), facts.session));
+export const contextReport = async (runtime: Runtime, facts: ReportFacts): Promise<ContextReport> =>
+  withoutText(await measure(await nextTurn(runtime, facts), facts.session));

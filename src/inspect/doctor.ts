@@ -1,19 +1,18 @@
+import type { Assembly } from "../assemble/assemble.js";
 import type { Setup } from "../config/setup.js";
-import type { AgentCore } from "../runtimes/core.js";
-import type { Assembly } from "../runtimes/facade.js";
-import { checkFacts } from "../runtimes/fact-table.js";
-import { Program } from "../runtimes/harness/program.js";
-import { loadHarness } from "../runtimes/harnesses.js";
-import type { TurnFacts } from "../runtimes/options.js";
-import { harnessOf } from "../runtimes/run.js";
+import type { TurnFacts } from "../session/facts.js";
+import { checkFacts } from "../session/facts.js";
 import { NO_SCHEDULER, readAgenda, schedulerIsRunning } from "../session/jobs.js";
 import { figure } from "../text/figures.js";
 import { type Notice, ProemError, plural } from "../text/notice.js";
 import { sandboxFault } from "../tools/shell/bubblewrap.js";
+import { driverName } from "../turn/resolve.js";
+import type { Runtime } from "../turn/turn.js";
 import { type HeartbeatCost, heartbeatCost } from "./heartbeat-cost.js";
 import { misplacedFiles } from "./misplaced.js";
-import { entriesOf, nextTurn } from "./next-turn.js";
+import { nextTurn } from "./next-turn.js";
 import { pendingJobs } from "./status.js";
+import { storedSession } from "./stored-session.js";
 
 export interface DoctorReport {
   /** True when no finding is a warning or an error. */
@@ -34,14 +33,7 @@ async function sandboxFindings({ settings, env }: Setup): Promise<Notice[]> {
   return [{ level: "error", code: "no-sandbox", message, fix }];
 }
 
-/** Looking for the program throws where it is absent, with the way to install it. */
-async function harnessFindings(setup: Setup, facts: TurnFacts): Promise<Notice[]> {
-  const name = harnessOf(facts, setup);
-  if (name !== "embedded") new Program((await loadHarness(name)).backend, setup);
-  return [];
-}
-
-function missingFiles({ files, setup }: Assembly): Notice[] {
+function missingFiles({ report: { files }, access: { setup } }: Assembly): Notice[] {
   const names = files.filter(({ state }) => state === "missing").map(({ name }) => name);
   if (!names.length) return [];
   const message = `${setup.workspace} has no ${names.join(", ")}.`;
@@ -50,8 +42,8 @@ function missingFiles({ files, setup }: Assembly): Notice[] {
   ];
 }
 
-async function jobFindings(core: AgentCore, { agentId }: Setup): Promise<Notice[]> {
-  const agenda = await readAgenda((await core.sessions()).store, agentId);
+async function jobFindings(runtime: Runtime, { agentId }: Setup): Promise<Notice[]> {
+  const agenda = await readAgenda((await runtime.sessions()).store, agentId);
   const waiting = pendingJobs(agenda).length;
   if (!waiting || schedulerIsRunning(agenda)) return [];
   const message = `${plural(waiting, "job")} will not fire. ${NO_SCHEDULER}`;
@@ -69,14 +61,14 @@ function heartbeatNotice({ perDay, tokensEach, tokensPerDay, uncached }: Heartbe
 }
 
 /** Everything that is meant for the model and does not reach it. It calls no model and writes nothing. */
-export async function doctorReport(core: AgentCore, facts: TurnFacts): Promise<DoctorReport> {
+export async function doctorReport(runtime: Runtime, facts: TurnFacts): Promise<DoctorReport> {
   checkFacts(facts);
   const found: Notice[] = [];
   let heartbeat: HeartbeatCost | undefined;
   /** A fault that would stop a turn is a finding, and the other checks still run. */
   async function check(find: (setup: Setup) => Notice[] | Promise<Notice[]>): Promise<void> {
     try {
-      found.push(...(await find((await core.sources()).setup)));
+      found.push(...(await find((await runtime.sources.current()).setup)));
     } catch (error) {
       if (!(error instanceof ProemError)) throw error;
       found.push({ level: "error", code: error.code, message: error.message });
@@ -84,19 +76,23 @@ export async function doctorReport(core: AgentCore, facts: TurnFacts): Promise<D
   }
 
   let owner = false;
-  await check(async (setup) => {
-    if (facts.session) await entriesOf(core, facts.session, facts);
-    const { assembly } = await nextTurn(core, facts, { startHarness: false });
-    owner = assembly.reader === "owner";
-    return [...assembly.notices, ...missingFiles(assembly), ...misplacedFiles(assembly, core.workspace(setup).files)];
+  await check(async () => {
+    const { scan } = await runtime.sources.current();
+    if (facts.session) await storedSession(runtime, facts.session, facts);
+    const { assembly } = await nextTurn(runtime, facts, { offline: true });
+    owner = assembly.access.reader === "owner";
+    return [...assembly.report.notices, ...missingFiles(assembly), ...misplacedFiles(assembly, scan().files)];
   });
   await check(sandboxFindings);
-  await check((setup) => harnessFindings(setup, facts));
+  await check(async (setup) => {
+    (await runtime.driver(driverName(facts, setup))).check?.(setup);
+    return [];
+  });
   // Jobs and heartbeats are the owner's, and a heartbeat's notices can quote the headings of private files.
   if (owner) {
-    await check((setup) => jobFindings(core, setup));
+    await check((setup) => jobFindings(runtime, setup));
     await check(async () => {
-      const beat = await heartbeatCost(core, facts);
+      const beat = await heartbeatCost(runtime, facts);
       heartbeat = beat?.cost;
       return beat ? [...beat.notices.filter(({ level }) => level !== "info"), heartbeatNotice(beat.cost)] : [];
     });

@@ -1,11 +1,12 @@
-import type { AgentCore } from "../runtimes/core.js";
-import { storedSessionKey } from "../runtimes/default-session.js";
-import type { Usage } from "../session/record.js";
 import type { Notice } from "../text/notice.js";
-import { loadTokenCounter, type TokenCounter } from "../text/tokens.js";
-import { entriesOf, type NextTurn, nextTurn, type ReportFacts } from "./next-turn.js";
+import { loadTokenCounter, type TokenCounter } from "../tokens/count.js";
+import type { Runtime } from "../turn/turn.js";
+import type { Usage } from "../wire/wire.js";
+import type { NextTurn, ReportFacts } from "./next-turn.js";
+import { nextTurn } from "./next-turn.js";
 import { isEstimate, partsOf, tokensIn } from "./parts.js";
-import { describeStep, type LedgerStep, type TimelineRow, timelineOf } from "./timeline.js";
+import { sessionLog } from "./stored-session.js";
+import { describeStep, type LedgerStep, modelName, type TimelineRow, timelineOf } from "./timeline.js";
 
 export interface Forecast extends LedgerStep {
   totalTokens: number;
@@ -42,7 +43,7 @@ function forecast({ assembly: { model }, before, sent, step }: NextTurn, count: 
     same = parts.findIndex(({ placement }) => placement === last[same]?.placement);
   const cold = Date.now() - before.usedAt >= (model?.cacheTtlMs ?? Number.POSITIVE_INFINITY);
   const cachedTokens =
-    cold || before.head?.model !== sent.head?.model ? 0 : tokensIn(parts.slice(0, Math.max(same, 0)));
+    cold || modelName(before.head) !== modelName(sent.head) ? 0 : tokensIn(parts.slice(0, Math.max(same, 0)));
   const totalTokens = tokensIn(parts);
   return {
     ...describeStep(before, step, count),
@@ -54,10 +55,9 @@ function forecast({ assembly: { model }, before, sent, step }: NextTurn, count: 
 }
 
 /** What each turn of a session appended or why it rebased, and what the next would cost. */
-export async function explainSession(core: AgentCore, facts: ReportFacts): Promise<SessionExplanation> {
-  const session = await storedSessionKey(core, facts);
-  const entries = await entriesOf(core, session, facts);
-  const [turn, count] = await Promise.all([nextTurn(core, { ...facts, session }), loadTokenCounter()]);
+export async function explainSession(runtime: Runtime, facts: ReportFacts): Promise<SessionExplanation> {
+  const { session, entries } = await sessionLog(runtime, facts);
+  const [turn, count] = await Promise.all([nextTurn(runtime, { ...facts, session }), loadTokenCounter()]);
   const { assembly, before, runBy, withdraws } = turn;
   return {
     session,
@@ -66,6 +66,6 @@ export async function explainSession(core: AgentCore, facts: ReportFacts): Promi
     next: runBy ? undefined : forecast(turn, count),
     runBy,
     estimate: isEstimate(assembly.model?.ref),
-    notices: assembly.notices,
+    notices: assembly.report.notices,
   };
 }

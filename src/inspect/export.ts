@@ -1,17 +1,18 @@
 import { sha256 } from "../disk/hash.js";
+import { layoutOf } from "../ledger/layout.js";
 import { requestBody } from "../models/request.js";
-import { toPrompt } from "../prompt/blocks.js";
-import type { AgentCore } from "../runtimes/core.js";
-import { storedSessionKey } from "../runtimes/default-session.js";
-import type { Layer } from "../runtimes/harness/backend.js";
-import type { Thread } from "../runtimes/harness/thread.js";
-import type { TurnFacts } from "../runtimes/options.js";
-import { saysWho } from "../runtimes/speaker.js";
-import type { Entry, Usage } from "../session/record.js";
-import { apply, EMPTY, type SessionState, stateAtRequest } from "../session/state.js";
+import type { TurnFacts } from "../session/facts.js";
+import type { Entry, Layer } from "../session/format.js";
+import { saysWho } from "../session/speaker.js";
+import type { SessionState } from "../session/state.js";
+import { apply, EMPTY, withExtra } from "../session/state.js";
+import { formatLayers } from "../text/labels.js";
 import { type Notice, ProemError, plural } from "../text/notice.js";
-import { entriesOf, keptByCaller, nextTurn, wasTold } from "./next-turn.js";
+import type { Runtime } from "../turn/turn.js";
+import type { Usage } from "../wire/wire.js";
+import { nextTurn, withdrawnBlock } from "./next-turn.js";
 import { blockName } from "./parts.js";
+import { sessionLog } from "./stored-session.js";
 
 export interface ExportRequest extends Pick<TurnFacts, "session" | "chat" | "sender" | "senderId" | "group"> {
   /** Both count from 1. Default: the latest turn, and its last request. */
@@ -56,20 +57,28 @@ const DIFFERS: Notice = {
   fix: "Export it with the release of Proem that sent it, from a session that has not been edited.",
 };
 
+/** The session as it stood when an entry's request was sent. */
+const stateAtRequest = (before: SessionState, { request, reply, clear, ...entry }: Entry): SessionState =>
+  withExtra(apply(before, entry), request);
+
 /** A past request may hold a file that has since been withdrawn from the audience. */
-async function assertMayRead(core: AgentCore, wanted: ExportRequest, state: SessionState, name: string): Promise<void> {
+async function assertMayRead(
+  runtime: Runtime,
+  wanted: ExportRequest,
+  state: SessionState,
+  name: string,
+): Promise<void> {
   if (!saysWho(wanted)) return;
-  const { assembly } = await nextTurn(core, wanted, { startHarness: false });
-  const barred = assembly.reader !== "owner" && assembly.withdrawn.find((id) => wasTold(state, id));
+  const { assembly } = await nextTurn(runtime, wanted, { offline: true });
+  const barred = assembly.access.reader !== "owner" && withdrawnBlock(state, assembly);
   if (!barred) return;
   const message = `${name} holds ${blockName(barred)}, which this audience no longer gets. Only the owner can export it.`;
   throw new ProemError("withheld", message);
 }
 
 /** Rebuilds a past request from a session's entries, and checks it against the hash that was stored when it was sent. */
-export async function exportRequest(core: AgentCore, wanted: ExportRequest): Promise<ExportedRequest> {
-  const session = await storedSessionKey(core, wanted);
-  const entries = await entriesOf(core, session, wanted);
+export async function exportRequest(runtime: Runtime, wanted: ExportRequest): Promise<ExportedRequest> {
+  const { session, entries } = await sessionLog(runtime, wanted);
   const turns: Entry[][] = [];
   for (const entry of entries) {
     if (entry.turn) turns.push([]);
@@ -83,21 +92,18 @@ export async function exportRequest(core: AgentCore, wanted: ExportRequest): Pro
   const request = wanted.request ?? Math.max(sent.findLastIndex((entry) => !entry.request?.extra?.length) + 1, 1);
   const entry = sent.length ? choose(sent, request, "request", name) : own[0];
   const state = entry && stateAtRequest(entries.slice(0, entries.indexOf(entry)).reduce(apply, EMPTY), entry);
-  if (state && keptByCaller(state)) {
+  if (state?.kind.type === "external") {
     const fix = '"proem context map" shows the text that Proem gave it.';
     throw new ProemError("no-request", `${name} was run by the calling program, which built its requests. ${fix}`);
   }
   if (!state?.head || !entry?.request)
     throw new ProemError("no-request", `${name} was stopped before its request was stored. Choose another.`);
-  await assertMayRead(core, { ...wanted, session }, state, name);
+  await assertMayRead(runtime, { ...wanted, session }, state, name);
 
   const { model, thinking, usage, sha256: hash } = entry.request;
-  const { head, items } = state;
-  const thread = model.api === "harness" ? (own[0]?.values?.harness as Thread | undefined) : undefined;
-  const layers = thread?.layers;
-  const body = layers
-    ? (await import("../runtimes/harness/preview.js")).formatLayers(layers)
-    : await requestBody({ model, thinking, head, items });
+  const thread = model.api === "harness" ? own[0]?.set?.thread : undefined;
+  const [layers, layout] = [thread?.layers, layoutOf(state)];
+  const body = layers ? formatLayers(layers) : await requestBody({ model, thinking, layout });
   const exact = sha256(layers ? JSON.stringify(layers) : body) === hash;
   return {
     session,
@@ -107,7 +113,7 @@ export async function exportRequest(core: AgentCore, wanted: ExportRequest): Pro
     at: new Date(entry.at).toISOString(),
     model: thread?.name ?? `${model.provider}/${model.id}`,
     api: model.api,
-    system: toPrompt(head.blocks).text,
+    system: layout.system.text,
     body,
     layers,
     sha256: hash,

@@ -1,9 +1,9 @@
+import { inActiveHours } from "../background/scheduler.js";
 import { heartbeatEveryMs } from "../config/agents.js";
-import type { AgentCore } from "../runtimes/core.js";
-import { storedSessionKey } from "../runtimes/default-session.js";
-import type { TurnFacts } from "../runtimes/options.js";
-import { inActiveHours } from "../runtimes/scheduler.js";
+import type { TurnFacts } from "../session/facts.js";
 import type { Notice } from "../text/notice.js";
+import { sessionKey } from "../turn/session-key.js";
+import type { Runtime } from "../turn/turn.js";
 import { hasHeartbeatTask } from "../workspace/heartbeat.js";
 import { measure } from "./context.js";
 import { nextTurn } from "./next-turn.js";
@@ -23,23 +23,19 @@ export interface HeartbeatCost {
 
 /** What heartbeats send in a day, with the notices of a heartbeat's turn. It is undefined where they call no model. */
 export async function heartbeatCost(
-  core: AgentCore,
+  runtime: Runtime,
   facts: TurnFacts,
 ): Promise<{ cost: HeartbeatCost; notices: Notice[] } | undefined> {
-  const { setup } = await core.sources();
+  const { setup, scan } = await runtime.sources.current();
   const { isolatedSession, lightContext, model, prompt } = setup.settings.heartbeat ?? {};
   const every = heartbeatEveryMs(setup.config, setup.agentId);
-  const file = core.workspace(setup).files.find(({ name }) => name === "HEARTBEAT.md");
+  const file = scan().files.find(({ name }) => name === "HEARTBEAT.md");
   if (!every || !hasHeartbeatTask(file?.text ?? prompt)) return undefined;
 
   const where = isolatedSession
     ? { light: lightContext, model: model ?? facts.model }
-    : { session: await storedSessionKey(core, {}), model: facts.model };
-  const turn = await nextTurn(
-    core,
-    { ...where, harness: facts.harness, trigger: "heartbeat" },
-    { startHarness: false },
-  );
+    : { session: await sessionKey(runtime, {}), model: facts.model };
+  const turn = await nextTurn(runtime, { ...where, harness: facts.harness, trigger: "heartbeat" }, { offline: true });
   const { totalTokens, notices } = await measure(turn);
   const times = Array.from({ length: SAMPLES }, (_, index) => Date.now() + (index * DAY_MS) / SAMPLES);
   const active = setup.settings.heartbeat?.activeHours ? times.filter((time) => inActiveHours(setup, time)) : times;

@@ -1,11 +1,12 @@
 import { dirname, join } from "node:path";
+import type { Assembly } from "../assemble/assemble.js";
 import type { Setup } from "../config/setup.js";
 import { expandPath } from "../disk/paths.js";
 import { namesIn, peekText, realPathOf } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
-import type { Assembly } from "../runtimes/facade.js";
 import type { Notice } from "../text/notice.js";
 import { valueAt } from "../text/values.js";
+import type { FileAccess } from "../tools/tool.js";
 import { FILE_NAMES, type WorkspaceFile } from "../workspace/scan.js";
 import { exists } from "../workspace/select.js";
 
@@ -55,7 +56,7 @@ function stateFolders({ stateDir, openclawDir, agentId, settings, home, configDi
     .concat(typeof own === "string" ? expandPath(own, home, configDir) : []);
 }
 
-function strayFiles({ setup, files }: Assembly, standards: readonly WorkspaceFile[]): Notice[] {
+function strayFiles({ access: { setup }, report: { files } }: Assembly, standards: readonly WorkspaceFile[]): Notice[] {
   const { workspace } = setup;
   const inner = entriesIn(workspace).filter((name) => LIKELY_FOLDERS.test(name));
   const places = new Map([
@@ -78,7 +79,7 @@ function strayFiles({ setup, files }: Assembly, standards: readonly WorkspaceFil
   );
 }
 
-function straySkills({ setup, skillRoots, skills }: Assembly): Notice[] {
+function straySkills({ setup, skillRoots, skills }: FileAccess): Notice[] {
   const found = new Set(
     [...skills.eligible.map(({ skill }) => skill), ...skills.refused].map(({ path }) => dirname(path)),
   );
@@ -104,5 +105,5 @@ const looksLikeSkill = (path: string): boolean =>
 /** Files that look meant for the model, and that nothing loads because of their place or name. */
 export const misplacedFiles = (assembly: Assembly, standards: readonly WorkspaceFile[]): Notice[] => [
   ...strayFiles(assembly, standards),
-  ...straySkills(assembly),
+  ...straySkills(assembly.access),
 ];

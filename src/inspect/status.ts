@@ -1,9 +1,9 @@
-import type { AgentCore } from "../runtimes/core.js";
-import { storedSessionKey } from "../runtimes/default-session.js";
-import type { FileReport } from "../runtimes/gather-files.js";
+import type { FileReport } from "../assemble/files.js";
 import { type Agenda, type Job, readAgenda, schedulerIsRunning } from "../session/jobs.js";
-import type { Usage } from "../session/record.js";
 import type { Notice } from "../text/notice.js";
+import { sessionKey } from "../turn/session-key.js";
+import type { Runtime } from "../turn/turn.js";
+import type { Usage } from "../wire/wire.js";
 import { measure } from "./context.js";
 import { nextTurn, type ReportFacts } from "./next-turn.js";
 
@@ -43,12 +43,12 @@ export const pendingJobs = ({ jobs }: Agenda): (Job & { nextAt: number })[] =>
     })
     .sort((a, b) => a.nextAt - b.nextAt);
 
-export async function statusReport(core: AgentCore, facts: ReportFacts): Promise<StatusReport> {
-  const session = await storedSessionKey(core, facts);
-  const turn = await nextTurn(core, { ...facts, session });
+export async function statusReport(runtime: Runtime, facts: ReportFacts): Promise<StatusReport> {
+  const session = await sessionKey(runtime, facts);
+  const turn = await nextTurn(runtime, { ...facts, session });
   const { agent, workspace, model, audience, totalTokens, estimate, window, notices } = await measure(turn);
-  const { usage, turns, values } = turn.before;
-  const agenda = await readAgenda((await core.sessions()).store, agent);
+  const { usage, turns, inbox } = turn.before;
+  const agenda = await readAgenda((await runtime.sessions()).store, agent);
   return {
     agent,
     workspace,
@@ -62,12 +62,12 @@ export async function statusReport(core: AgentCore, facts: ReportFacts): Promise
     usage,
     cacheHitRate: usage.input ? usage.cacheRead / usage.input : undefined,
     tokensSaved: usage.cacheRead,
-    cutFiles: turn.assembly.files.filter(({ state }) => state === "cut"),
+    cutFiles: turn.assembly.report.files.filter(({ state }) => state === "cut"),
     jobs: pendingJobs(agenda)
       .filter(({ origin }) => audience === "owner" || origin.session === session)
       .map(({ id, name, nextAt }) => ({ id, name, nextAt: new Date(nextAt).toISOString() })),
     schedulerRunning: schedulerIsRunning(agenda),
-    pendingEvents: values.pending?.length ?? 0,
+    pendingEvents: inbox.events?.length ?? 0,
     notices,
   };
 }

@@ -1,10 +1,13 @@
-import { APIS } from "../models/apis.js";
-import { changesBetween, REASONS } from "../session/ledger.js";
-import type { Change, Entry, Head, RebaseReason, Step, Usage } from "../session/record.js";
+import { REASONS } from "../ledger/reasons.js";
+import { changesBetween } from "../ledger/state.js";
+import type { Change, Head, RebaseReason } from "../ledger/types.js";
+import type { Entry, Step } from "../session/format.js";
 import { addUsage, apply, EMPTY, NO_USAGE, type SessionState } from "../session/state.js";
 import { listSome } from "../text/notice.js";
 import { word } from "../text/quote.js";
-import type { TokenCounter } from "../text/tokens.js";
+import type { TokenCounter } from "../tokens/count.js";
+import { cacheTtlMs } from "../wire/cache.js";
+import type { Usage } from "../wire/wire.js";
 import { blockName } from "./parts.js";
 
 /** What the ledger did to open a turn. */
@@ -56,6 +59,9 @@ export function toolChanges(before: ReadonlyMap<string, unknown>, after: Readonl
 const toolTexts = (head?: Head): Map<string, string> =>
   new Map(head?.tools.map((tool) => [tool.name, JSON.stringify(tool)]));
 
+export const modelName = ({ model }: Partial<Head> = {}): string =>
+  !model ? "no model" : model.id ? `${model.provider}/${model.id} on ${model.api}` : model.api;
+
 export function describeStep(before: SessionState, step: Step, count: TokenCounter): LedgerStep {
   if (step.rebase) {
     const { reason, head } = step.rebase;
@@ -63,8 +69,8 @@ export function describeStep(before: SessionState, step: Step, count: TokenCount
     const detail =
       reason === "tools"
         ? toolChanges(toolTexts(before.head), toolTexts(head))
-        : reason === "model" && head.model !== before.head?.model
-          ? `from ${before.head?.model} to ${head.model}`
+        : reason === "model" && modelName(head) !== modelName(before.head)
+          ? `from ${modelName(before.head)} to ${modelName(head)}`
           : changeList(before, changes);
     const cause = REASONS[reason] + (detail && ` (${detail})`);
     return { kind: "rebase", reason, cause, changed: changes.map(({ id }) => id) };
@@ -77,7 +83,7 @@ export function describeStep(before: SessionState, step: Step, count: TokenCount
 
 /** Whether a request found no cache because too long had passed since the one before. */
 function foundCold({ usedAt }: SessionState, { at, request }: Entry): boolean {
-  const lifetime = request && APIS[request.model.api]?.cacheTtlMs?.(request.model);
+  const lifetime = request && cacheTtlMs(request.model);
   return Boolean(lifetime && usedAt && at - usedAt >= lifetime && !request?.usage.cacheRead);
 }
 

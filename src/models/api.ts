@@ -1,6 +1,6 @@
-import type { LanguageModelV3, LanguageModelV3Message, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import type { LanguageModelV3, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { ThinkingLevel } from "../prompt/facts.js";
-import type { ModelSettings } from "../session/record.js";
+import type { ModelSettings } from "../wire/cache.js";
 
 export interface Connection {
   baseURL: string;
@@ -14,28 +14,14 @@ export interface Connection {
 /** What differs between one model API and another. */
 export interface Api {
   connect(model: ModelSettings, connection: Connection): Promise<LanguageModelV3>;
-  /** Whether the model is known to take a system message in mid-conversation. */
-  takesSystemNotes?(model: ModelSettings): boolean;
   /** The limit on a reply, for an API that demands one. */
   maxTokens?(id: string): number;
-  /** How long an unused cache lives, where that is known. */
-  cacheTtlMs?(model: ModelSettings): number | undefined;
-  /** The system text and the history as one prompt, with cache marks where the API has them. */
-  arrange?(
-    model: ModelSettings,
-    system: { stable: string; dynamic: string },
-    history: LanguageModelV3Message[],
-  ): LanguageModelV3Message[];
-  /** `cacheKey` is the same for every request that shares a head. */
-  cacheOptions?(model: ModelSettings, cacheKey: string): SharedV3ProviderOptions;
   thinkingOptions(model: ModelSettings, level: ThinkingLevel): SharedV3ProviderOptions;
   /** It replays tool arguments as the very string that the model wrote, which a local server's cache needs. */
   rawArguments?: boolean;
   /** Unless told not to, it makes every optional argument of a tool required. */
   strictByDefault?: boolean;
 }
-
-export const MINUTE_MS = 60_000;
 
 /** Thinking levels for APIs that take a number of tokens. */
 export const THINKING_BUDGETS: Record<ThinkingLevel, number> = {

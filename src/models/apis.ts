@@ -1,7 +1,7 @@
 import { ProemError } from "../text/notice.js";
 import { anthropic } from "./anthropic.js";
 import type { Api } from "./api.js";
-import { compatible, ollama, openrouter } from "./compatible.js";
+import { compatible, ollama } from "./compatible.js";
 import { google } from "./google.js";
 import { openaiChat, openaiResponses } from "./openai.js";
 
@@ -13,7 +13,7 @@ export const APIS: Record<string, Api> = {
   "openai-completions": compatible,
   "google-generative-ai": google,
   ollama,
-  openrouter,
+  openrouter: compatible,
 };
 
 /** Short names for families of APIs. A model whose own API is in the family keeps it, and any other gets the first. */

@@ -1,4 +1,3 @@
-import { cacheControl } from "./anthropic.js";
 import { type Api, THREE_EFFORTS } from "./api.js";
 
 /** Chat Completions as llama.cpp, Ollama, vLLM and others serve it. Many of their templates drop a later system message. */
@@ -15,24 +14,4 @@ export const ollama: Api = {
   ...compatible,
   connect: (model, connection) =>
     compatible.connect(model, { ...connection, baseURL: `${connection.baseURL.replace(/(\/v1|\/api)?\/*$/, "")}/v1` }),
-};
-
-export const openrouter: Api = {
-  ...compatible,
-  arrange(model, { stable, dynamic }, history) {
-    const content = [stable, dynamic].filter(Boolean).join("\n\n");
-    const marks = model.cacheRetention !== "none" && /^(anthropic|qwen)\//.test(model.id);
-    const parts = [{ type: "text", text: content, cache_control: cacheControl(model) }];
-    return [
-      { role: "system", content, providerOptions: marks ? { openaiCompatible: { content: parts } } : undefined },
-      ...history,
-    ];
-  },
-  cacheOptions: (model, cacheKey) => ({
-    compatible: {
-      session_id: cacheKey,
-      cache_control:
-        model.cacheRetention !== "none" && model.id.startsWith("anthropic/") ? cacheControl(model) : undefined,
-    },
-  }),
 };

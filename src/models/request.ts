@@ -1,24 +1,22 @@
-import type {
-  JSONSchema7,
-  LanguageModelV3CallOptions,
-  LanguageModelV3Message,
-  SharedV3ProviderOptions,
-} from "@ai-sdk/provider";
+import type { LanguageModelV3CallOptions, LanguageModelV3FunctionTool, LanguageModelV3Message } from "@ai-sdk/provider";
 import { sha256 } from "../disk/hash.js";
-import { toPrompt } from "../prompt/blocks.js";
+import type { Prompt } from "../ledger/blocks.js";
+import type { Layout } from "../ledger/layout.js";
 import type { ThinkingLevel } from "../prompt/facts.js";
-import type { Head, Item, ModelSettings } from "../session/record.js";
-import { toMessages } from "../session/transcript.js";
+import { messagesOf } from "../session/transcript.js";
 import { parseJson } from "../text/json.js";
 import { isRecord, merge } from "../text/values.js";
+import type { ModelMessage } from "../wire/ai-sdk.js";
+import { aiSdkWire } from "../wire/ai-sdk.js";
+import type { ModelSettings } from "../wire/cache.js";
+import { withCaching } from "../wire/cache.js";
 import { apiNamed } from "./apis.js";
 
 /** All that decides a request's body. */
 export interface ModelRequest {
   model: ModelSettings;
   thinking: ThinkingLevel;
-  head: Head;
-  items: readonly Item[];
+  layout: Layout<ModelMessage>;
 }
 
 /** Tool arguments are stored as the model wrote them. This gives undefined where that is not a JSON object. */
@@ -37,34 +35,18 @@ function withArguments(message: LanguageModelV3Message, raw = false): LanguageMo
   return { ...message, content };
 }
 
-/** A prompt with the cache marks and keys that its API takes. */
-export function withCaching(
-  model: ModelSettings,
-  system: { text: string; stable: string; dynamic: string },
-  history: LanguageModelV3Message[],
-): { prompt: LanguageModelV3Message[]; providerOptions: SharedV3ProviderOptions } {
-  const api = apiNamed(model.api);
-  return {
-    prompt: api.arrange?.(model, system, history) ?? [{ role: "system", content: system.text }, ...history],
-    providerOptions: api.cacheOptions?.(model, `proem-${sha256(system.stable).slice(0, 24)}`) ?? {},
-  };
-}
+/** The same for every request that shares a head, so that a provider sends them to one cache. */
+export const cacheKeyOf = ({ stable }: Pick<Prompt, "stable">): string => `proem-${sha256(stable).slice(0, 24)}`;
 
-export function callOptions({ model, thinking, head, items }: ModelRequest): LanguageModelV3CallOptions {
+export function callOptions({ model, thinking, layout }: ModelRequest): LanguageModelV3CallOptions {
   const api = apiNamed(model.api);
-  const history = toMessages(items).map((message) => withArguments(message, api.rawArguments));
-  const { prompt, providerOptions } = withCaching(model, toPrompt(head.blocks), history);
+  const history = messagesOf(layout).map((message) => withArguments(message, api.rawArguments));
+  const { prompt, providerOptions } = withCaching(model, layout.system, history, cacheKeyOf(layout.system));
+  const strict = api.strictByDefault ? false : undefined;
+  const tools = layout.tools.map((tool) => ({ ...aiSdkWire.tool(tool), strict }) as LanguageModelV3FunctionTool);
   return {
     prompt,
-    tools: head.tools.length
-      ? head.tools.map(({ name, description, parameters }) => ({
-          type: "function",
-          name,
-          description,
-          inputSchema: parameters as JSONSchema7,
-          strict: api.strictByDefault ? false : undefined,
-        }))
-      : undefined,
+    tools: tools.length ? tools : undefined,
     maxOutputTokens: model.maxTokens,
     temperature: model.temperature,
     providerOptions: merge(providerOptions, api.thinkingOptions(model, model.reasoning === false ? "off" : thinking)),

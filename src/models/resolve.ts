@@ -1,8 +1,9 @@
 import type { AgentSettings } from "../config/schema/index.js";
 import { resolveSecret } from "../config/secrets.js";
 import type { Setup } from "../config/setup.js";
-import type { ModelSettings } from "../session/record.js";
 import { ProemError } from "../text/notice.js";
+import type { ModelSettings } from "../wire/cache.js";
+import { cacheTtlMs, takesSystemNotes } from "../wire/cache.js";
 import type { Connection } from "./api.js";
 import { APIS, apiForFormat } from "./apis.js";
 
@@ -123,9 +124,8 @@ export function resolveModel({ config, settings }: Setup, name: string, format?:
     settings: model,
     window,
     systemNotes:
-      api !== "google-generative-ai" &&
-      (entry?.compat?.supportsMidConvoSystemMessages ?? APIS[api]?.takesSystemNotes?.(model) ?? false),
-    cacheTtlMs: entry?.cacheTtlSeconds ? entry.cacheTtlSeconds * 1000 : APIS[api]?.cacheTtlMs?.(model),
+      api !== "google-generative-ai" && (entry?.compat?.supportsMidConvoSystemMessages ?? takesSystemNotes(model)),
+    cacheTtlMs: entry?.cacheTtlSeconds ? entry.cacheTtlSeconds * 1000 : cacheTtlMs(model),
   };
 }
 

@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LanguageModelV3Message, LanguageModelV3StreamPart, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import { sha256 } from "../disk/hash.js";
-import type { RequestRecord, Usage } from "../session/record.js";
-import { merge, valueAt } from "../text/values.js";
+import type { RequestRecord } from "../session/format.js";
+import { merge } from "../text/values.js";
+import { aiSdkWire } from "../wire/ai-sdk.js";
+import type { Usage } from "../wire/wire.js";
 import type { Connection } from "./api.js";
 import { apiNamed } from "./apis.js";
-import { toModelError } from "./faults.js";
+import { toModelError } from "./errors.js";
 import { callOptions, type ModelRequest } from "./request.js";
 
 const MAX_RETRIES = 4;
@@ -21,10 +23,8 @@ export type ModelEvent =
 
 export interface ModelReply {
   content: AssistantContent;
-  /** The reply stopped at the limit on its length. */
-  cutShort: boolean;
-  /** The provider's content filter stopped it. */
-  filtered: boolean;
+  /** Set where the limit on its length, or the provider's content filter, stopped it. */
+  ended?: "length" | "filter";
   record: RequestRecord;
 }
 
@@ -46,20 +46,11 @@ async function collect(
       if (raw === undefined && (unified === "other" || unified === "error")) break;
       if (unified === "error" || raw === "model_context_window_exceeded")
         throw new Error(`the reply ended with ${raw}`);
-      const { inputTokens: input, outputTokens: output } = part.usage;
-      // The SDK's provider for compatible servers does not read this count.
-      const written = Number(valueAt(part.usage.raw, ["prompt_tokens_details", "cache_write_tokens"]) ?? 0);
       return {
         // An empty part can still carry a signature.
         content: content.filter((one) => one.type !== "text" || one.text || one.providerOptions?.google),
-        usage: {
-          input: input.total ?? 0,
-          cacheRead: input.cacheRead ?? 0,
-          cacheWrite: input.cacheWrite ?? written,
-          output: output.total ?? 0,
-        },
-        cutShort: unified === "length",
-        filtered: unified === "content-filter",
+        usage: aiSdkWire.usage(part),
+        ended: unified === "length" ? "length" : unified === "content-filter" ? "filter" : undefined,
       };
     } else if (/^(text|reasoning)-/.test(part.type) && "id" in part) {
       const type = part.type.startsWith("text") ? "text" : "reasoning";

@@ -25,3 +25,6 @@ export const noExtensions = (): Extensions => ({
   providers: [],
   notices: [],
 });
+
+export const hasPromptHooks = ({ bootstrap, beforePromptBuild, providers }: Extensions): boolean =>
+  bootstrap.length + beforePromptBuild.length + providers.length > 0;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { runInNewContext } from "node:vm";
 import type { Setup } from "../config/setup.js";
-import { faultNotice } from "../disk/faults.js";
+import { errorNotice } from "../disk/errors.js";
 import { namesIn, realPathOf } from "../disk/read.js";
 import { clip } from "../text/clip.js";
 import { codeOf, messageOf, type Notice } from "../text/notice.js";
@@ -70,7 +70,7 @@ export function foldersOf(root: string, notices: Notice[]): string[] {
   try {
     return [root, ...namesIn(root).map((name) => join(root, name))];
   } catch (error) {
-    notices.push({ ...faultNotice(root, error), level: "warning" });
+    notices.push({ ...errorNotice(root, error), level: "warning" });
     return [];
   }
 }

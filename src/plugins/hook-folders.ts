@@ -5,7 +5,8 @@ import { expandPath, findProgram } from "../disk/paths.js";
 import { namesIn, readText, spellings } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
 import { parseFrontmatter } from "../skills/frontmatter.js";
-import { checkGates, listOf, metadataOf } from "../skills/gates.js";
+import { checkGates, metadataOf } from "../skills/gates.js";
+import { stringsIn } from "../text/values.js";
 import { standardName } from "../workspace/scan.js";
 import { type Extensions, type Handler, isBootstrapEvent } from "./extensions.js";
 import { foldersOf, guarded, importCode, LOAD_TIMEOUT_MS, trustsWorkspace } from "./guard.js";
@@ -74,7 +75,7 @@ export async function loadHookFolders(setup: Setup, into: Extensions): Promise<v
         if (seen.has(key) || (!installed && BUNDLED.includes(key))) return;
         seen.add(key);
         if (!(entries[key]?.enabled ?? (installed && (enabled === true || extraDirs.includes(root))))) return;
-        const events = listOf(metadata.events);
+        const events = stringsIn(metadata.events);
         if (!events.length) throw new Error(`${manifest} has no metadata.openclaw.events`);
         if (!events.some(isBootstrapEvent)) return;
 

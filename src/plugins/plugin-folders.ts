@@ -4,9 +4,8 @@ import type { Setup } from "../config/setup.js";
 import { expandPath } from "../disk/paths.js";
 import { readText } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
-import { listOf } from "../skills/gates.js";
 import { listSome } from "../text/notice.js";
-import { valueAt } from "../text/values.js";
+import { stringsIn, valueAt } from "../text/values.js";
 import { type Extensions, type Handler, isBootstrapEvent, noExtensions } from "./extensions.js";
 import { foldersOf, guarded, importCode, LOAD_TIMEOUT_MS, timeoutOf, trustsWorkspace } from "./guard.js";
 
@@ -52,7 +51,7 @@ function pluginApi(id: string, path: string, setup: Setup, into: Extensions): ob
 type Start = (api: object) => unknown;
 
 async function importEntries(folder: string): Promise<Start[]> {
-  const declared = listOf(valueAt(readJson(join(folder, "package.json")), ["openclaw", "extensions"]));
+  const declared = stringsIn(valueAt(readJson(join(folder, "package.json")), ["openclaw", "extensions"]));
   const usual = ["index.ts", "index.js", "index.mjs"].filter((name) => statOf(join(folder, name))).slice(0, 1);
   const starts: Start[] = [];
   for (const file of declared.length ? declared : usual) {
@@ -85,7 +84,7 @@ function readManifest(folder: string): { id: string; skills: string[]; isChannel
   const manifest = readJson(join(folder, MANIFEST));
   const id = valueAt(manifest, ["id"]);
   if (typeof id !== "string") throw new Error(`${MANIFEST} has no id`);
-  const list = (key: string): string[] => listOf(valueAt(manifest, [key]));
+  const list = (key: string): string[] => stringsIn(valueAt(manifest, [key]));
   return { id, skills: list("skills"), isChannel: list("channels").length > 0 };
 }
 

@@ -2,7 +2,7 @@ import { basename, relative, resolve } from "node:path";
 import type { Setup } from "../config/setup.js";
 import type { ProviderContribution } from "../prompt/facts.js";
 import type { Notice } from "../text/notice.js";
-import { seal } from "../text/quote.js";
+import { escapeReservedTags } from "../text/quote.js";
 import { isRecord, valueAt } from "../text/values.js";
 import { loadWorkspaceFile, type WorkspaceFile } from "../workspace/scan.js";
 import type { Extensions } from "./extensions.js";
@@ -50,7 +50,7 @@ function adopt(returned: unknown, before: readonly WorkspaceFile[], workspace: s
     else if (unchanged) files.push(old.name === name ? old : { ...old, name });
     else if (content == null) files.push(missing ? blank : loadWorkspaceFile(name, path));
     else {
-      const text = seal(content.replace(/\r\n?/g, "\n").trimEnd());
+      const text = escapeReservedTags(content.replace(/\r\n?/g, "\n").trimEnd());
       // Text that was added to a file too large to load still lacks that file's middle.
       files.push(old?.seam && text.length > old.seam ? { ...old, name, text } : { ...blank, text });
     }
@@ -87,7 +87,7 @@ function textsOf<Key extends string>(run: HookRun, result: unknown, keys: readon
     const text = (isRecord(result) ? result[key] : undefined) ?? "";
     if (typeof text !== "string") throw new Error(`its ${key} is not text`);
     if (text && run.leaks(text)) throw new Error(`its ${key} repeats a file that this audience does not get`);
-    if (text.trim()) texts[key] = seal(text.trim());
+    if (text.trim()) texts[key] = escapeReservedTags(text.trim());
   }
   return texts;
 }

@@ -1,6 +1,6 @@
+import { type Block, type Prompt, toPrompt } from "../ledger/blocks.js";
 import { ProemError } from "../text/notice.js";
-import { oneLine, seal } from "../text/quote.js";
-import { type Block, type Prompt, toPrompt } from "./blocks.js";
+import { escapeReservedTags, oneLine } from "../text/quote.js";
 import { changedSections, type SectionChanges } from "./changes.js";
 import { type DynamicFacts, MODES } from "./facts.js";
 import { HOSTS } from "./host.js";
@@ -41,15 +41,23 @@ const DEFAULTS: DynamicFacts = {
 };
 
 function blocksOf(section: Section, facts: DynamicFacts): Block[] {
-  const { id, placement } = section;
+  const { id, placement, personal } = section;
   const parts = (section.parts?.(facts) ?? []).map((part): Block => ({ ...part, section: id, placement }));
-  const body = seal(section.render(facts) || "").trim();
+  const body = escapeReservedTags(section.render(facts) || "").trim();
   if (!body) return parts;
   const title = typeof section.title === "function" ? section.title(facts) : section.title;
   // Replacement text may bring a heading of its own.
-  const text = title && !/^##? /.test(body) ? `## ${seal(oneLine(title))}\n${body}` : body;
+  const text = title && !/^##? /.test(body) ? `## ${escapeReservedTags(oneLine(title))}\n${body}` : body;
   return [
-    { id, kind: "section", section: id, text, placement, ...(section.once?.(facts) && { once: true }) },
+    {
+      id,
+      kind: "section",
+      section: id,
+      text,
+      placement,
+      ...(section.once?.(facts) && { once: true }),
+      ...(personal && { personal }),
+    },
     ...parts,
   ];
 }

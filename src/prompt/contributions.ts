@@ -1,5 +1,5 @@
+import { lines } from "../text/join.js";
 import type { ProviderContribution } from "./facts.js";
-import { lines } from "./section.js";
 
 const GPT5_PROVIDERS = new Set(["openai", "openai-codex", "codex"]);
 

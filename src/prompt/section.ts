@@ -1,4 +1,4 @@
-import type { Block } from "./blocks.js";
+import type { Block } from "../ledger/blocks.js";
 import type { DynamicFacts, StableFacts } from "./facts.js";
 
 type Absent = undefined | false | "" | 0;
@@ -15,6 +15,8 @@ interface Definition<Facts> {
   reword?(text: string, facts: Facts): string | Absent;
   parts?(facts: Facts): Part[];
   once?(facts: Facts): boolean;
+  /** It holds text that the caller passed. */
+  personal?: true;
 }
 
 export interface Section extends Definition<DynamicFacts> {
@@ -28,10 +30,6 @@ export const dynamicSection = (definition: Definition<DynamicFacts>): Section =>
   ...definition,
   placement: "dynamic",
 });
-
-export const sentences = (...parts: (string | Absent)[]): string => parts.filter(Boolean).join(" ");
-
-export const lines = (...parts: (string | Absent)[]): string => parts.filter(Boolean).join("\n");
 
 /** Those of `names` that the run has, as "`a` or `b`". It is empty where the run has none of them. */
 export const anyOf = ({ tools }: StableFacts, ...names: string[]): string =>

@@ -1,18 +1,13 @@
-import { type Agent, coreOf, openAgent } from "../agent/agent.js";
-import { agentIds } from "../config/agents.js";
-import type { Setup } from "../config/setup.js";
-import type { AgentOptions, BackgroundOutcome, TurnFacts } from "../runtimes/options.js";
-import { EMPTY } from "../session/state.js";
-import type { Store } from "../session/store.js";
+import type { Agent, AgentOptions, BackgroundOutcome, Settings } from "../index.js";
+import { openAgent } from "../index.js";
 import { codeOf, messageOf } from "../text/notice.js";
-import { markOf } from "./history.js";
 import { type Log, loggable } from "./log.js";
 import type { Webhook } from "./webhook.js";
 
 /** Opens every agent that is served, the default one first, and sends what they say unasked to the webhook. */
 export async function openAgents(
-  setup: Setup,
-  store: Store,
+  settings: Settings,
+  options: AgentOptions,
   webhook: Webhook | undefined,
   log: Log,
 ): Promise<Map<string, Agent>> {
@@ -20,12 +15,14 @@ export async function openAgents(
 
   /** Whose chat a session is, since the receiver may never have seen its key. An outage must not hold a message back. */
   async function chatOf(agent: string, session: string): Promise<object> {
-    const sessions = await coreOf(agents.get(agent) as Agent).sessions();
-    const state = session ? await sessions.read(session).catch(() => EMPTY) : EMPTY;
-    if (!state.values.facts) return {};
-    const { chat = "direct", sender = "owner", group } = state.values.facts as TurnFacts;
-    const { user, who = state.values.person?.id } = markOf(state) ?? {};
-    return { chat, sender, group, user, sender_id: chat === "direct" ? who : undefined };
+    const stored = await agents
+      .get(agent)
+      ?.sessions.get(session)
+      .catch(() => undefined);
+    if (!stored?.facts) return {};
+    const { chat = "direct", sender = "owner", group } = stored.facts;
+    const person = chat === "direct" ? (stored.party?.id ?? stored.account) : undefined;
+    return { chat, sender, group, user: stored.account, sender_id: person };
   }
 
   async function onBackground({
@@ -53,9 +50,9 @@ export async function openAgents(
       await webhook({ type: "message", agent, ...address, ...chat, text, media: media ? [media] : [], audioAsVoice });
     });
 
-  const shared = { ...setup.options, store, onBackground, deliver };
-  agents.set(setup.agentId, await openAgent(shared));
-  for (const agentId of setup.options.agentId ? [] : agentIds(setup.config).filter((id) => !agents.has(id))) {
+  const shared = { ...options, onBackground, deliver };
+  agents.set(settings.agentId, await openAgent(shared));
+  for (const agentId of options.agentId ? [] : settings.agentIds.filter((id) => !agents.has(id))) {
     try {
       // A workspace on the command line holds the default agent's private files, so the others keep their own.
       agents.set(agentId, await openAgent({ ...shared, agentId, workspace: undefined }));

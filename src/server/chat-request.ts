@@ -1,19 +1,17 @@
-import type { IncomingHttpHeaders } from "node:http";
 import * as z from "zod/mini";
-import { THINKING_LEVELS } from "../prompt/facts.js";
-import type { TurnFacts } from "../runtimes/options.js";
+import type { ClientMessage, TurnFacts } from "../index.js";
+import { CHOICES } from "../index.js";
+import type { Notice } from "../text/notice.js";
 import { isRecord } from "../text/values.js";
 import { RequestError } from "./errors.js";
 import { FACT_FIELDS, factsOf, id, mayBeFact, name, parseFields } from "./fields.js";
-import type { Said } from "./history.js";
 
 export interface ChatRequest {
   /** An agent's id. */
   model: string;
-  user?: string;
   facts: TurnFacts;
   /** The messages of the user and the assistant. The last is the user's. */
-  history: Said[];
+  messages: ClientMessage[];
   stream: boolean;
   includeUsage: boolean;
   /** The settings that were sent and have no effect. */
@@ -62,10 +60,10 @@ const schema = z.strictObject({
   user: z.nullish(z.union([z.literal(""), id], "expected up to 256 characters, or a whole number")),
   stream: z.nullish(z.boolean()),
   stream_options: z.nullish(z.object({ include_usage: z.nullish(z.boolean()) })),
-  reasoning_effort: z.nullish(z.enum(["none", ...THINKING_LEVELS])),
+  reasoning_effort: z.nullish(z.enum(["none", ...CHOICES.thinking])),
 });
 
-function textOf({ role, content, name, ...calls }: z.infer<typeof message>, index: number): string {
+function messageText({ role, content, name, ...calls }: z.infer<typeof message>, index: number): string {
   const param = `messages[${index}]`;
   if (role === "tool" || role === "function" || !Object.values(calls).every(isEmpty))
     throw new RequestError("unsupported", `${param} is a tool call or result. ${OWN_TOOLS}`, param);
@@ -100,32 +98,38 @@ function sortFields(body: Record<string, unknown>): { used: Record<string, unkno
   return { used: Object.fromEntries(used), ignored };
 }
 
-export function parseChatRequest(body: Record<string, unknown>, headers: IncomingHttpHeaders): ChatRequest {
+export function parseChatRequest(body: Record<string, unknown>, headers: Headers): ChatRequest {
   const { used, ignored } = sortFields(body);
   const fields = parseFields(schema, used, headers);
   const system: string[] = [];
-  const history: Said[] = [];
+  const messages: ClientMessage[] = [];
   for (const [index, one] of fields.messages.entries()) {
-    const text = textOf(one, index);
-    if (one.role === "user" || one.role === "assistant") history.push({ role: one.role, text });
+    const text = messageText(one, index);
+    if (one.role === "user" || one.role === "assistant") messages.push({ role: one.role, content: text });
     else system.push(text);
   }
-  const last = history.findLast(({ role, text }) => role === "user" || text.trim());
-  if (last?.role !== "user" || !last.text.trim())
+  const last = messages.findLast(({ role, content }) => role === "user" || content.trim());
+  if (last?.role !== "user" || !last.content.trim())
     throw new RequestError("bad-request", "messages must end with a user message that has text.", "messages");
   const effort = fields.reasoning_effort ?? undefined;
   return {
     model: fields.model.toLowerCase(),
-    user: fields.user || undefined,
     facts: factsOf(fields, {
       account: fields.user || undefined,
       instructions: system.join("\n\n").trim() || undefined,
       thinking: effort === "none" ? "off" : effort,
     }),
-    // Some clients keep the empty message that a silent reply leaves, and some drop it.
-    history: history.filter(({ text }) => text.trim()),
+    messages,
     stream: fields.stream ?? false,
     includeUsage: fields.stream_options?.include_usage ?? false,
     ignored,
   };
 }
+
+export const ignoredNotice = (names: string[]): Notice => ({
+  level: "warning",
+  code: "ignored-fields",
+  message: `These fields have no effect: ${names.join(", ")}.`,
+  fix: "The agent's config decides. It takes temperature and maxTokens under params.",
+  names,
+});

@@ -1,11 +1,10 @@
-import type { IncomingHttpHeaders } from "node:http";
 import { closest, distance } from "fastest-levenshtein";
 import * as z from "zod/mini";
-import { CHOICES, stated } from "../runtimes/fact-table.js";
-import type { TurnFacts } from "../runtimes/options.js";
+import type { TurnFacts } from "../index.js";
+import { CHOICES } from "../index.js";
 import { clip } from "../text/clip.js";
 import { literal } from "../text/quote.js";
-import { isRecord } from "../text/values.js";
+import { isRecord, stated } from "../text/values.js";
 import { RequestError } from "./errors.js";
 
 export const name = z.string().check(z.regex(/^(?=.*\S).{1,256}$/s, "expected 1 to 256 characters"));
@@ -58,9 +57,9 @@ export function mayBeFact(key: string, value: unknown): boolean {
 const quoted = (text: string): string => literal(clip(text, 60));
 
 /** The body with the facts that the headers give. */
-function withHeaders(body: Record<string, unknown>, headers: IncomingHttpHeaders): Record<string, unknown> {
+function withHeaders(body: Record<string, unknown>, headers: Headers): Record<string, unknown> {
   const merged = { ...body };
-  for (const [header, value] of Object.entries(headers)) {
+  for (const [header, value] of headers) {
     const field = HEADERS.includes(header)
       ? header.slice("x-proem-".length).replace("-", "_")
       : OPENCLAW_HEADERS.get(header);
@@ -97,7 +96,7 @@ function faultOf(issue: z.core.$ZodIssue, fields: string[]): RequestError {
 export function parseFields<Schema extends z.ZodMiniObject>(
   schema: Schema,
   body: Record<string, unknown>,
-  headers: IncomingHttpHeaders,
+  headers: Headers,
 ): z.infer<Schema> {
   const parsed = schema.safeParse(withHeaders(body, headers));
   if (parsed.success) return parsed.data;
@@ -108,7 +107,7 @@ export function parseFields<Schema extends z.ZodMiniObject>(
 export function factsOf(fields: z.infer<z.ZodMiniObject<typeof FACT_FIELDS>>, more: TurnFacts): TurnFacts {
   const { session, channel, chat, sender, group, delivery } = fields;
   const { sender_id: senderId, sender_name: senderName, message_id: messageId, extra_context: extraContext } = fields;
-  return stated({
+  return stated<TurnFacts>({
     session,
     channel,
     chat,

@@ -1,62 +1,121 @@
 import { isUtf8 } from "node:buffer";
-import type { IncomingMessage, ServerResponse } from "node:http";
+import { unlessAborted } from "../text/abort.js";
 import { parseJson } from "../text/json.js";
 import { isRecord } from "../text/values.js";
-import { type Failure, RequestError } from "./errors.js";
+import type { Failure } from "./errors.js";
+import { failureOf, RequestError } from "./errors.js";
+import { loggable } from "./log.js";
 
+/** What a handler has besides its request. */
 export interface Exchange {
-  req: IncomingMessage;
-  res: ServerResponse;
   /** Aborts when the client leaves, or a shutdown runs out of time. */
   signal: AbortSignal;
+  /** Headers for the response, whether it succeeds or fails. */
+  headers: Record<string, string>;
   /** Fields for this request's line in the log. */
   logged: Record<string, unknown>;
+  /** Keeps the request open for work that goes on after the response has begun. */
+  waitUntil(work: Promise<unknown>): void;
 }
 
-export function sendJson(res: ServerResponse, status: number, body: unknown): void {
-  res.statusCode = status;
-  res.setHeader("content-type", "application/json").end(JSON.stringify(body));
-}
+export type RequestHandler = (request: Request, exchange: Exchange) => Promise<Response>;
 
-export function sendEvent(res: ServerResponse, data: unknown): void {
-  if (!res.headersSent)
-    res.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-cache", "x-accel-buffering": "no" });
-  res.write(`data: ${JSON.stringify(data)}\n\n`);
-}
-
-export function sendFailure(res: ServerResponse, { status, error }: Failure): void {
-  if (res.headersSent) {
-    sendEvent(res, { error });
-    res.end();
-    return;
-  }
-  if (status === 401) res.setHeader("www-authenticate", "Bearer");
-  if (status === 429 || status === 503) res.setHeader("retry-after", "1");
-  // The model has had its retries already, and a fault in the config does not pass by itself.
-  if (status === 500 || status === 502) res.setHeader("x-should-retry", "false");
-  sendJson(res, status, { error });
-}
-
-export async function readJson({ req, signal }: Exchange, maxBytes: number): Promise<Record<string, unknown>> {
-  const bytes = await new Promise<Buffer>((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    // The rest is read and dropped, since a client that is still writing would not see the answer on a closed socket.
-    const refuse = (): void => {
-      chunks.length = 0;
-      const message = `The body is over ${maxBytes} bytes. Send less, or raise serve.maxBodyBytes.`;
-      reject(new RequestError("body-too-large", message));
-      req.off("data", take).resume();
-    };
-    const take = (chunk: Buffer): void => {
-      size += chunk.length;
-      if (size > maxBytes) refuse();
-      else chunks.push(chunk);
-    };
-    req.on("data", take).once("end", () => resolve(Buffer.concat(chunks.splice(0))));
-    signal.addEventListener("abort", () => reject(signal.reason));
-    if (Number(req.headers["content-length"]) > maxBytes) refuse();
+export function json(body: unknown, { headers }: Exchange, status = 200): Response {
+  const bytes = Buffer.from(JSON.stringify(body));
+  return new Response(bytes, {
+    status,
+    headers: { ...headers, "content-type": "application/json", "content-length": `${bytes.length}` },
   });
+}
+
+/** An error in OpenAI's shape, which also goes into the request's log line. */
+function recordFailure(thrown: unknown, { signal, logged }: Exchange): Failure {
+  const { status, error } = failureOf(signal.aborted ? signal.reason : thrown);
+  // A refusal's message may quote the request.
+  Object.assign(logged, { status, code: error.code, error: status >= 500 ? loggable(error.message) : undefined });
+  return { status, error };
+}
+
+export function failed(thrown: unknown, exchange: Exchange): Response {
+  const { status, error } = recordFailure(thrown, exchange);
+  const { headers } = exchange;
+  if (status === 401) headers["www-authenticate"] = "Bearer";
+  if (status === 429 || status === 503) headers["retry-after"] = "1";
+  // The model has had its retries already, and a fault in the config does not pass by itself.
+  if (status === 500 || status === 502) headers["x-should-retry"] = "false";
+  return json({ error }, exchange, status);
+}
+
+const STREAM_HEADERS = {
+  "content-type": "text/event-stream",
+  "cache-control": "no-cache",
+  "transfer-encoding": "chunked",
+  "x-accel-buffering": "no",
+};
+
+/** A response of server-sent events. It begins with the first, so work that fails before that has a true status. */
+export function eventStream(
+  exchange: Exchange,
+  work: (send: (data: string) => void) => Promise<void>,
+): Promise<Response> {
+  return new Promise((resolve, reject) => {
+    let stream: ReadableStreamDefaultController | undefined;
+    let gone = false;
+    const send = (data: string): void => {
+      if (!stream) {
+        const body = new ReadableStream({
+          start(controller) {
+            stream = controller;
+          },
+          cancel() {
+            gone = true;
+          },
+        });
+        resolve(new Response(body, { headers: { ...exchange.headers, ...STREAM_HEADERS } }));
+      }
+      if (!gone) stream?.enqueue(Buffer.from(`data: ${data}\n\n`));
+    };
+    const fail = (thrown: unknown): void =>
+      stream ? send(JSON.stringify({ error: recordFailure(thrown, exchange).error })) : reject(thrown);
+    exchange.waitUntil(
+      work(send)
+        .catch(fail)
+        .then(() => gone || stream?.close()),
+    );
+  });
+}
+
+async function readBytes({ body, headers }: Request, maxBytes: number): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  const limit = (bytes: number): void => {
+    if (bytes <= maxBytes) return;
+    throw new RequestError(
+      "body-too-large",
+      `The body is over ${maxBytes} bytes. Send less, or raise serve.maxBodyBytes.`,
+    );
+  };
+  try {
+    limit(Number(headers.get("content-length")));
+    for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
+      size += chunk.length;
+      limit(size);
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks);
+  } catch (error) {
+    // The rest is read and dropped, since a client that is still writing would not see the answer on a closed socket.
+    body?.pipeTo(new WritableStream()).catch(() => undefined);
+    throw error;
+  }
+}
+
+export async function readJson(
+  request: Request,
+  { signal }: Exchange,
+  maxBytes: number,
+): Promise<Record<string, unknown>> {
+  const bytes = await unlessAborted(readBytes(request, maxBytes), signal);
   const body = isUtf8(bytes) ? parseJson(new TextDecoder().decode(bytes)) : undefined;
   if (isRecord(body)) return body;
   throw new RequestError("bad-request", "The body must be a JSON object in UTF-8.");

@@ -1,9 +1,10 @@
 import { finished } from "node:stream/promises";
 import { ProtocolError, ProtocolErrorCode, ResourceNotFoundError, type Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
-import type { Agent } from "../agent/agent.js";
-import { toolServer } from "../runtimes/harness/mcp-tools.js";
-import { type McpOptions, McpService, mayReadSkills } from "./mcp-service.js";
+import type { Agent } from "../index.js";
+import { toolServer } from "../net/mcp.js";
+import type { McpOptions } from "./mcp-service.js";
+import { McpService } from "./mcp-service.js";
 
 const PROMPT = { name: "system", description: "The agent's system prompt." };
 const invalid = (message: string): Error => new ProtocolError(ProtocolErrorCode.InvalidParams, message);
@@ -15,23 +16,18 @@ function mcpServer(service: McpService): Server {
   server.setRequestHandler("prompts/list", () => ({ prompts: [PROMPT] }));
   server.setRequestHandler("prompts/get", async ({ params }) => {
     if (params.name !== PROMPT.name) throw invalid(`There is no prompt "${params.name}". Use "system".`);
-    return { messages: [{ role: "user", content: { type: "text", text: (await service.assemble()).text } }] };
+    return { messages: [{ role: "user", content: { type: "text", text: (await service.render()).text } }] };
   });
 
   server.setRequestHandler("resources/templates/list", () => ({ resourceTemplates: [] }));
   server.setRequestHandler("resources/list", async () => {
-    const assembly = await service.assemble();
-    const skills = (mayReadSkills(assembly) ? assembly.skills.eligible : []).map(({ skill }) => ({
-      ...skill,
-      uri: skillUri(skill.name),
-    }));
-    const all = [...service.documents(assembly), ...skills];
+    const skills = (await service.skills()).map((skill) => ({ ...skill, uri: skillUri(skill.name) }));
+    const all = [...(await service.documents()), ...skills];
     return { resources: all.map(({ name, uri, description }) => ({ name, uri, description, mimeType })) };
   });
   server.setRequestHandler("resources/read", async ({ params: { uri } }, context) => {
-    const assembly = await service.assemble();
-    const document = service.documents(assembly).find((one) => one.uri === uri);
-    const { skill } = assembly.skills.eligible.find((one) => skillUri(one.skill.name) === uri) ?? {};
+    const document = (await service.documents()).find((one) => one.uri === uri);
+    const skill = (await service.skills()).find(({ name }) => skillUri(name) === uri);
     if (!document && !skill) throw new ResourceNotFoundError(uri);
     const call = { id: uri, name: document?.name ?? "skill_get", input: { name: skill?.name } };
     const { text, failed } = await service.call(call, context.mcpReq.signal);
@@ -45,7 +41,7 @@ function mcpServer(service: McpService): Server {
 export async function serveMcp(agent: Agent, options: McpOptions): Promise<void> {
   const service = new McpService(agent, options);
   // A fault in the options should stop the command, not each request.
-  await service.assemble();
+  await service.render();
   const served = serveStdio(() => mcpServer(service));
   await finished(process.stdin, { writable: false }).catch(() => undefined);
   await served.close();

@@ -1,10 +1,9 @@
-import { distanceFromNow } from "../session/jobs.js";
-import { FORMAT } from "../session/record.js";
-import { parseRecord } from "../session/sessions.js";
-import type { Store } from "../session/store.js";
+import { parseRecord } from "../disk/record.js";
+import type { Store } from "../index.js";
 import { messageOf } from "../text/notice.js";
 import { type Log, loggable } from "./log.js";
 
+const FORMAT = 1;
 const MAX_POSTS = 200;
 const MAX_AGE_MS = 24 * 3_600_000;
 const FIRST_WAIT_MS = 500;
@@ -42,7 +41,7 @@ export class Outbox {
   async #read(): Promise<Post[]> {
     const text = await this.#store.get(this.#key);
     const where = `The outbox in ${this.#store.describe(this.#key)}`;
-    return text === undefined ? [] : parseRecord<{ posts: Post[] }>(text, where).posts;
+    return text === undefined ? [] : parseRecord<{ posts: Post[] }>(text, where, FORMAT).posts;
   }
 
   #update(change: (posts: Post[]) => Post[]): Promise<void> {
@@ -66,7 +65,7 @@ export class Outbox {
     for (const post of await this.#read()) {
       if (this.#closing.signal.aborted) return;
       const failure = await this.#send(post);
-      if (failure?.passing && distanceFromNow(post.madeAt) < MAX_AGE_MS) continue;
+      if (failure?.passing && Math.abs(Date.now() - post.madeAt) < MAX_AGE_MS) continue;
       await this.#update((posts) => posts.filter(({ about }) => about.id !== post.about.id));
       if (failure) this.#log("error", "webhook-failed", { ...post.about, cause: failure.cause });
       else this.#log("info", "webhook", { ...post.about, queued: true });

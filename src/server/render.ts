@@ -1,9 +1,6 @@
-import type { IncomingHttpHeaders } from "node:http";
 import * as z from "zod/mini";
-import { type Agent, coreOf } from "../agent/agent.js";
-import { CHOICES } from "../runtimes/fact-table.js";
-import type { TurnFacts } from "../runtimes/options.js";
-import { overDefaults } from "../runtimes/speaker.js";
+import type { Agent, TurnFacts } from "../index.js";
+import { CHOICES } from "../index.js";
 import { FACT_FIELDS, factsOf, name, oneOf, parseFields } from "./fields.js";
 
 const schema = z.strictObject({
@@ -20,14 +17,13 @@ const schema = z.strictObject({
 export async function render(
   agentFor: (model?: string) => Agent,
   body: Record<string, unknown>,
-  headers: IncomingHttpHeaders,
+  headers: Headers,
   defaults: TurnFacts,
 ): Promise<object> {
   const fields = parseFields(schema, body, headers);
   const { model, mode, trigger, instructions, tools, window } = fields;
   const agent = agentFor(model);
-  const { config } = (await coreOf(agent).sources()).setup;
-  const facts = overDefaults(config, defaults, factsOf(fields, { mode, trigger, instructions, tools, window }));
+  const facts = await agent.withDefaults(defaults, factsOf(fields, { mode, trigger, instructions, tools, window }));
   const report = await agent.context(facts);
   return { ...(await agent.render(facts)), report };
 }

@@ -1,12 +1,10 @@
-import { type Agent, coreOf } from "../agent/agent.js";
-import type { TurnFacts } from "../runtimes/options.js";
-import { overDefaults } from "../runtimes/speaker.js";
-import type { Store } from "../session/store.js";
+import type { Agent, ConverseRequest, ConverseResult, Store, TurnFacts } from "../index.js";
 import { literal } from "../text/quote.js";
-import { parseChatRequest } from "./chat-request.js";
+import { ignoredNotice, parseChatRequest } from "./chat-request.js";
 import { complete } from "./completions.js";
 import { RequestError } from "./errors.js";
-import { type Exchange, readJson, sendJson } from "./http.js";
+import type { Exchange, RequestHandler } from "./http.js";
+import { json, readJson } from "./http.js";
 import type { Log } from "./log.js";
 import { render } from "./render.js";
 
@@ -24,7 +22,7 @@ interface Route {
   method: "GET" | "POST";
   /** One that ends in a slash takes a name after it. */
   path: string;
-  answer(exchange: Exchange, rest: string): Promise<void> | void;
+  answer(request: Request, exchange: Exchange, rest: string): Promise<Response> | Response;
 }
 
 /** Throws unless the store can be read and written. */
@@ -34,17 +32,17 @@ export async function checkStore(store: Store): Promise<void> {
 }
 
 /** Answers a load balancer that cannot send the token. The cause of a fault names the database, so it is left out. */
-export async function probe(store: Store, { res, logged }: Exchange): Promise<void> {
+export async function probe(store: Store, exchange: Exchange): Promise<Response> {
   const status = await checkStore(store).then(
     () => 200,
     () => 503,
   );
-  Object.assign(logged, { path: "/health", status });
-  sendJson(res, status, { status: status === 200 ? "ok" : "unavailable" });
+  Object.assign(exchange.logged, { path: "/health", status });
+  return json({ status: status === 200 ? "ok" : "unavailable" }, exchange, status);
 }
 
-/** Gives a function that answers any request which has the token. */
-export function router(service: Service): (exchange: Exchange) => Promise<void> {
+/** Gives a handler for any request which has the token. */
+export function router(service: Service): RequestHandler {
   const { agents, store, defaults, maxBodyBytes, maxConcurrentTurns, log } = service;
   const created = Math.floor(Date.now() / 1000);
   const modelOf = ({ id }: Agent): object => ({ id, object: "model", created, owned_by: "proem" });
@@ -58,23 +56,29 @@ export function router(service: Service): (exchange: Exchange) => Promise<void> 
     throw new RequestError("model-not-found", message, "model");
   }
 
-  async function chat(exchange: Exchange): Promise<void> {
-    const request = parseChatRequest(await readJson(exchange, maxBodyBytes), exchange.req.headers);
-    const agent = agentFor(request.model);
-    request.facts = overDefaults((await coreOf(agent).sources()).setup.config, defaults, request.facts);
-    exchange.logged.agent = agent.id;
+  async function converse(agent: Agent, request: ConverseRequest, ignored: string[]): Promise<ConverseResult> {
     if (turns >= maxConcurrentTurns) {
       const message = `The limit on turns at once is ${maxConcurrentTurns}. Try again, or raise serve.maxConcurrentTurns.`;
       throw new RequestError("too-many-turns", message);
     }
     turns++;
-    const notices = await complete(coreOf(agent), request, exchange).finally(() => turns--);
+    const result = await agent.converse(request).finally(() => turns--);
+    if (ignored.length) result.notices.push(ignoredNotice(ignored));
     // A front end shows no notices, so the operator hears of each once. Its message may quote a file.
-    for (const { level, code, path, fix } of notices) {
+    for (const { level, code, path, fix } of result.notices) {
       const key = `${agent.id} ${code} ${path}`;
       if (level !== "info" && !noticed.has(key)) log(level, "notice", { agent: agent.id, code, path, fix });
       noticed.add(key);
     }
+    return result;
+  }
+
+  async function chat(request: Request, exchange: Exchange): Promise<Response> {
+    const asked = parseChatRequest(await readJson(request, exchange, maxBodyBytes), request.headers);
+    const agent = agentFor(asked.model);
+    const facts = await agent.withDefaults(defaults, asked.facts);
+    exchange.logged.agent = agent.id;
+    return complete((turn) => converse(agent, turn, asked.ignored), { ...asked, facts }, exchange);
   }
 
   const routes: Route[] = [
@@ -82,44 +86,43 @@ export function router(service: Service): (exchange: Exchange) => Promise<void> 
     {
       method: "GET",
       path: "/v1/models",
-      answer: ({ res }) => sendJson(res, 200, { object: "list", data: [...agents.values()].map(modelOf) }),
+      answer: (_, exchange) => json({ object: "list", data: [...agents.values()].map(modelOf) }, exchange),
     },
-    { method: "GET", path: "/v1/models/", answer: ({ res }, id) => sendJson(res, 200, modelOf(agentFor(id))) },
+    { method: "GET", path: "/v1/models/", answer: (_, exchange, id) => json(modelOf(agentFor(id)), exchange) },
     {
       method: "POST",
       path: "/v1/render",
-      async answer(exchange) {
-        const body = await readJson(exchange, maxBodyBytes);
-        sendJson(exchange.res, 200, await render(agentFor, body, exchange.req.headers, defaults));
+      async answer(request, exchange) {
+        const body = await readJson(request, exchange, maxBodyBytes);
+        return json(await render(agentFor, body, request.headers, defaults), exchange);
       },
     },
     {
       method: "GET",
       path: "/health",
-      async answer({ res }) {
+      async answer(_, exchange) {
         await checkStore(store);
-        sendJson(res, 200, { status: "ok", turns });
+        return json({ status: "ok", turns }, exchange);
       },
     },
   ];
 
-  return async (exchange) => {
-    const { req, res, logged } = exchange;
-    const [target = "", query] = (req.url ?? "").split("?");
-    const wanted = target.replace(/\/$/, "");
+  return async (request, exchange) => {
+    const { pathname, search } = new URL(request.url);
+    const wanted = pathname.replace(/\/$/, "");
     const route = routes.find(({ path }) => (path.endsWith("/") ? wanted.startsWith(path) : wanted === path));
     if (!route) {
       const known = routes.flatMap(({ method, path }) => (path.endsWith("/") ? [] : `${method} ${path}`));
       throw new RequestError("not-found", `There is no such endpoint. Use one of: ${known.join(", ")}.`);
     }
-    logged.path = route.path;
-    if ((req.method === "HEAD" ? "GET" : req.method) !== route.method) {
-      res.setHeader("allow", route.method);
+    exchange.logged.path = route.path;
+    if ((request.method === "HEAD" ? "GET" : request.method) !== route.method) {
+      exchange.headers.allow = route.method;
       throw new RequestError("method-not-allowed", `${route.path} takes ${route.method}.`);
     }
     // "?sender=guest" must not be served as the owner.
-    if (query && route.method === "POST")
+    if (search && route.method === "POST")
       throw new RequestError("bad-request", `${route.path} takes no query. Put the fields in the body.`);
-    await route.answer(exchange, wanted.slice(route.path.length));
+    return route.answer(request, exchange, wanted.slice(route.path.length));
   };
 }

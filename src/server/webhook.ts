@@ -1,9 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { resolveSecret } from "../config/secrets.js";
-import type { Setup } from "../config/setup.js";
-import type { Store } from "../session/store.js";
+import type { Settings, Store } from "../index.js";
+import { unlessAborted } from "../text/abort.js";
 import { codeOf, ProemError } from "../text/notice.js";
-import { unlessAborted } from "../tools/abort.js";
 import type { Log } from "./log.js";
 import { Outbox, type Post, type PostFailure } from "./outbox.js";
 import { checkToken } from "./token.js";
@@ -45,7 +43,7 @@ async function postTo(url: URL, headers: Headers, body: string): Promise<PostFai
 }
 
 /** The configured webhook, if there is one. `hurry` ends its tries. */
-export function webhookOf(setup: Setup, store: Store, log: Log, hurry: AbortSignal): WebhookSender | undefined {
+export function webhookOf(setup: Settings, store: Store, log: Log, hurry: AbortSignal): WebhookSender | undefined {
   const { webhook } = setup.config.serve ?? {};
   if (!webhook) return undefined;
   const url = URL.parse(webhook.url ?? "");
@@ -54,7 +52,7 @@ export function webhookOf(setup: Setup, store: Store, log: Log, hurry: AbortSign
       "bad-config",
       "serve.webhook.url must be an http or https URL with no user or password in it.",
     );
-  const token = resolveSecret(webhook.token, "serve.webhook.token", setup)?.trim();
+  const token = setup.secret(webhook.token, "serve.webhook.token")?.trim();
   if (token) checkToken(token, "serve.webhook.token");
   const headers = new Headers({
     "content-type": "application/json",

@@ -1,7 +1,8 @@
+import { parseRecord } from "../disk/record.js";
 import type { ThinkingLevel } from "../prompt/facts.js";
-import { FORMAT } from "./record.js";
-import { parseRecord } from "./sessions.js";
-import type { Store } from "./store.js";
+import type { Store } from "../store/store.js";
+import type { TurnFacts } from "./facts.js";
+import { FORMAT } from "./format.js";
 
 export type Schedule =
   | { kind: "at"; at: string; tz?: string }
@@ -34,7 +35,7 @@ export interface Job {
   /** The session that made it, and the facts of that turn, so that the job has no more rights than its maker. */
   origin: {
     session: string;
-    facts: Record<string, unknown>;
+    facts: TurnFacts;
     /** Set where that is not the config's. */
     workspace?: string;
   };
@@ -50,7 +51,7 @@ export interface Job {
 
 /** One agent's schedule, stored as a single document. */
 export interface Agenda {
-  v: typeof FORMAT;
+  v: number;
   jobs: Job[];
   lastHeartbeatAt?: number;
   /** When a scheduler last said that it is running. */
@@ -74,7 +75,7 @@ export async function readAgenda(store: Store, agentId: string): Promise<Agenda>
   const text = await store.get(agendaKey(agentId));
   return text === undefined
     ? { v: FORMAT, jobs: [] }
-    : parseRecord(text, `The schedule in ${store.describe(agendaKey(agentId))}`);
+    : parseRecord(text, `The schedule in ${store.describe(agendaKey(agentId))}`, FORMAT);
 }
 
 /** Lets `change` alter the agenda in place, under its lock, and stores the result. */
@@ -86,7 +87,7 @@ export const updateAgenda = <T>(
   store.lock(agendaKey(agentId), async (lease) => {
     const agenda = await readAgenda(store, agentId);
     const result = await change(agenda);
-    await lease.put(JSON.stringify(agenda));
+    await lease.put(JSON.stringify({ ...agenda, v: FORMAT }));
     return result;
   });
 

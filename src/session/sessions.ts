@@ -1,10 +1,15 @@
-import type { Block } from "../prompt/blocks.js";
+import { damaged, parseRecord } from "../disk/record.js";
+import type { Block } from "../ledger/blocks.js";
+import type { Lease, Store } from "../store/store.js";
 import { parseJson } from "../text/json.js";
-import { ProemError } from "../text/notice.js";
-import { isRecord } from "../text/values.js";
-import { type Entry, FORMAT, type Step } from "./record.js";
-import { apply, EMPTY, type SessionState } from "./state.js";
-import type { Store } from "./store.js";
+import type { Entry, Step } from "./format.js";
+import { FORMAT } from "./format.js";
+import type { Entry1 } from "./format-1.js";
+import { upgrade } from "./format-1.js";
+import type { StoredHead } from "./heads.js";
+import { Heads } from "./heads.js";
+import type { SessionState } from "./state.js";
+import { apply, EMPTY, stamped } from "./state.js";
 
 const MAX_CACHED = 256;
 /** A new process reads no more than about this much of a log, however old the session is. */
@@ -23,11 +28,11 @@ const UNREAD: Reading = { state: EMPTY, cursor: 0, count: 0, unsaved: 0 };
 const toCheckpoint = ({ state, cursor, count }: Reading): string =>
   JSON.stringify({ v: FORMAT, cursor, count, state: { ...state, told: [...state.told] } });
 
-/** A checkpoint only saves time, so one that cannot be used is passed over. */
+/** A checkpoint only saves time, so one that is damaged or of another format is passed over. */
 function fromCheckpoint(text = ""): Reading {
   const saved = parseJson(text) as (Reading & { v: unknown; state?: { told?: [string, Block][] } }) | undefined;
   if (saved?.v !== FORMAT || !Array.isArray(saved.state?.told)) return UNREAD;
-  return { ...saved, state: { ...EMPTY, ...saved.state, told: new Map(saved.state.told) }, unsaved: 0 };
+  return { ...saved, state: { ...saved.state, told: new Map(saved.state.told) }, unsaved: 0 };
 }
 
 /** A session whose lock is held. */
@@ -38,53 +43,42 @@ export interface OpenSession {
   commit(step: Step): Promise<void>;
 }
 
-/** Parses a stored record, and refuses one that is damaged or from a later release. */
-export function parseRecord<T>(text: string, where: string): T {
-  const record = parseJson(text);
-  if (isRecord(record) && record.v === FORMAT) return record as T;
-  if (isRecord(record) && typeof record.v === "number" && record.v > FORMAT) {
-    throw new ProemError(
-      "newer-format",
-      `${where} has format ${record.v}, from a newer Proem. Upgrade Proem to open it.`,
-    );
-  }
-  throw damaged(where);
-}
-
-const damaged = (where: string): ProemError =>
-  new ProemError(
-    "damaged",
-    `${where} is damaged, and was left as it is. Restore it from a backup, or use another session.`,
-  );
-
-function applyRecord(state: SessionState, record: string, where: () => string): SessionState {
-  const entry = parseJson(record) as Entry | undefined;
-  try {
-    const items = [...(entry?.items ?? []), ...(entry?.reply ?? [])];
-    const whole = items.every((item) => (item.kind === "message" ? item.message.content : item.kind));
-    if (entry?.v === FORMAT && typeof entry.at === "number" && whole) return apply(state, entry);
-  } catch {
-    // Whatever made it fail, the record is reported below.
-  }
-  parseRecord(record, where());
-  throw damaged(where());
-}
-
-export const stamped = (step: Step): Entry => ({ v: FORMAT, at: Date.now(), ...step });
-
 /** One agent's sessions. It remembers where it had read to, so a turn costs no more as its session grows old. */
 export class Sessions {
   readonly store: Store;
   readonly #prefix: string;
+  readonly #heads: Heads;
   readonly #cache = new Map<string, Reading>();
 
   constructor(store: Store, agentId: string) {
     this.store = store;
     this.#prefix = `session:${encodeURIComponent(agentId)}:`;
+    this.#heads = new Heads(store);
   }
 
-  #where(key: string, index: number): string {
-    return `Record ${index + 1} of session "${key}" in ${this.store.describe(this.#prefix + key)}`;
+  /** Reads record number `index` of a log, in any format so far. It gives the entry, and the state after it. */
+  async #step(key: string, index: number, record: string, before: SessionState): Promise<[Entry, SessionState]> {
+    const where = `Record ${index + 1} of session "${key}" in ${this.store.describe(this.#prefix + key)}`;
+    const stored = parseRecord<Entry | Entry1>(record, where, FORMAT);
+    const kept = stored.v === FORMAT ? (stored.rebase?.head as StoredHead | undefined) : undefined;
+    if (kept?.blob) {
+      const head = await this.#heads.load(kept);
+      // A head can be made again from the files, so its loss must not cost the conversation.
+      Object.assign(
+        stored,
+        { rebase: { ...stored.rebase, head: head ?? { blocks: [], tools: [] } } },
+        !head && { due: "lost" },
+      );
+    }
+    try {
+      const entry = stored.v === FORMAT ? stored : upgrade(stored, before);
+      const items = [...(entry.items ?? []), ...(entry.reply ?? [])];
+      const whole = items.every((item) => (item.kind === "message" ? item.message.content : item.kind));
+      if (whole && typeof entry.at === "number") return [entry, apply(before, entry)];
+    } catch {
+      // Whatever made it fail, the record is reported below.
+    }
+    throw damaged(where);
   }
 
   async #catchUp(key: string, from = this.#cache.get(key)): Promise<Reading> {
@@ -92,8 +86,7 @@ export class Sessions {
     const next = await this.store.read(this.#prefix + key, cursor);
     if (next.cursor < cursor) return this.#catchUp(key, UNREAD);
     for (const record of next.records) {
-      state = applyRecord(state, record, () => this.#where(key, count));
-      count++;
+      [, state] = await this.#step(key, count++, record, state);
       unsaved += record.length;
     }
     const reading = { state, cursor: next.cursor, count, unsaved };
@@ -108,10 +101,13 @@ export class Sessions {
     return (await this.#catchUp(key)).state;
   }
 
-  /** Every entry of a session, for reports. */
+  /** Every entry of a session. */
   async entries(key: string): Promise<Entry[]> {
-    const { records } = await this.store.read(this.#prefix + key, 0);
-    return records.map((record, index) => parseRecord<Entry>(record, this.#where(key, index)));
+    const entries: Entry[] = [];
+    let state = EMPTY;
+    for (const [index, record] of (await this.store.read(this.#prefix + key, 0)).records.entries())
+      [entries[index], state] = await this.#step(key, index, record, state);
+    return entries;
   }
 
   /** The most recently used first. */
@@ -127,27 +123,22 @@ export class Sessions {
 
   /** Runs `work` as the session's only writer. */
   open<T>(key: string, work: (session: OpenSession) => Promise<T>, signal?: AbortSignal): Promise<T> {
-    return this.store.lock(
-      this.#prefix + key,
-      async (lease) => {
-        const reading = await this.#catchUp(key);
-        if (reading.unsaved > CHECKPOINT_CHARS) {
-          await lease.put(toCheckpoint(reading));
-          reading.unsaved = 0;
-        }
-        const session = {
-          key,
-          state: reading.state,
-          async commit(step: Step): Promise<void> {
-            const record = JSON.stringify(stamped(step));
-            await lease.append(record);
-            // Going through the stored form makes this process send what a restarted one would.
-            session.state = apply(session.state, JSON.parse(record));
-          },
-        };
-        return work(session);
-      },
-      signal,
-    );
+    const locked = async (lease: Lease): Promise<T> => {
+      const reading = await this.#catchUp(key);
+      if (reading.unsaved > CHECKPOINT_CHARS) {
+        await lease.put(toCheckpoint(reading));
+        reading.unsaved = 0;
+      }
+      const commit = async ({ rebase, ...step }: Step): Promise<void> => {
+        const stored = rebase && { ...rebase, head: await this.#heads.save(rebase.head) };
+        const record = JSON.stringify({ ...stamped(step), rebase: stored });
+        await lease.append(record);
+        // Going through the stored form makes this process send what a restarted one would.
+        [, session.state] = await this.#step(key, reading.count, record, session.state);
+      };
+      const session = { key, state: reading.state, commit };
+      return work(session);
+    };
+    return this.store.lock(this.#prefix + key, locked, signal);
   }
 }

@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { basename, join, sep } from "node:path";
 import type { Setup } from "../config/setup.js";
-import { faultNotice, spellingNotice } from "../disk/faults.js";
+import { errorNotice, spellingNotice } from "../disk/errors.js";
 import { expandPath } from "../disk/paths.js";
 import { identityOf, isCurrent, type Stamp, stamp, stampNow, statOf } from "../disk/stamps.js";
 import { listSome, messageOf, type Notice, ProemError } from "../text/notice.js";
@@ -20,6 +20,8 @@ export interface SkillRoot {
 export interface SkillScan {
   /** Highest precedence first. */
   roots: (SkillRoot & { skills: Skill[] })[];
+  /** The files and folders that could not be read. */
+  unreadable: string[];
   notices: Notice[];
   stamps: Stamp[];
 }
@@ -64,6 +66,7 @@ export function scanSkills(roots: SkillRoot[], maxBytes: number, previous?: Skil
   const known = new Map(previous?.roots.flatMap(({ skills }) => skills.map((skill) => [skill.path, skill])));
   const stamps: Stamp[] = [];
   const notices: Notice[] = [];
+  const unreadable: string[] = [];
   const walked = new Set<string>();
   const taken = new Set<string>();
 
@@ -81,6 +84,7 @@ export function scanSkills(roots: SkillRoot[], maxBytes: number, previous?: Skil
     const reusable = last && !last.fault && isCurrent(last.stamp);
     const skill = reusable ? last : loadSkill({ path, folderName, isLink: file.isSymbolicLink(), installed }, maxBytes);
     stamps.push(skill.stamp);
+    if (skill.unreadable) unreadable.push(path);
     // A change to the folder matters only if it could bring a better spelling, or take a second one away.
     if (file.name !== "SKILL.md" || ignored.length || skill.fault) stamps.push(stampNow(folder));
     for (const other of ignored) notices.push(spellingNotice(folder + sep + other.name, path));
@@ -97,7 +101,8 @@ export function scanSkills(roots: SkillRoot[], maxBytes: number, previous?: Skil
       // A link to a plain file, such as a README, was never meant as a skill.
       if (stats && !stats.isDirectory()) return;
       const cause = stats ? `cannot be opened: ${messageOf(error)}` : "is a link that leads nowhere";
-      notices.push(faultNotice(folder, new ProemError("unreadable", `${folder} ${cause}.`)));
+      notices.push(errorNotice(folder, new ProemError("unreadable", `${folder} ${cause}.`)));
+      unreadable.push(folder);
       return;
     }
     // Neither a broken SKILL.md nor a stray one in a root may hide the skills below it.
@@ -150,5 +155,5 @@ export function scanSkills(roots: SkillRoot[], maxBytes: number, previous?: Skil
     }
     return { ...root, skills };
   });
-  return { roots: scanned, notices, stamps };
+  return { roots: scanned, unreadable, notices, stamps };
 }

@@ -3,7 +3,7 @@ import type { Config, Secret } from "../config/schema/index.js";
 import { unsetVariable } from "../config/secrets.js";
 import type { Env } from "../disk/paths.js";
 import { parseJson } from "../text/json.js";
-import { isRecord, valueAt } from "../text/values.js";
+import { isRecord, stringsIn, valueAt } from "../text/values.js";
 import type { Frontmatter } from "./frontmatter.js";
 
 const NAMESPACES = ["openclaw", "clawdbot", "clawdis", "moltbot"];
@@ -36,11 +36,6 @@ export function metadataOf(frontmatter: Frontmatter): Metadata | undefined {
   return NAMESPACES.map((name) => asData(all[name])).find(isRecord) ?? {};
 }
 
-export const listOf = (value: unknown): string[] =>
-  (typeof value === "string" ? value.split(",") : Array.isArray(value) ? value : [])
-    .flatMap((item) => (typeof item === "string" ? item.trim() : []))
-    .filter(Boolean);
-
 export const isTrue = (value: unknown): boolean =>
   value === true || (typeof value === "string" && /^(true|yes|on)$/i.test(value));
 
@@ -55,11 +50,11 @@ export function checkGates(
   entry: { env?: Record<string, string>; apiKey?: Secret } | undefined,
   machine: Machine,
 ): Refusal | undefined {
-  const systems = listOf(metadata.os).map((name) => PLATFORMS[name.toLowerCase()] ?? name.toLowerCase());
+  const systems = stringsIn(metadata.os).map((name) => PLATFORMS[name.toLowerCase()] ?? name.toLowerCase());
   if (systems.length && !systems.includes(process.platform)) return { reason: `it is for ${systems.join(" or ")}` };
   if (!metadata.requires || isTrue(metadata.always)) return undefined;
 
-  const required = (kind: string): string[] => listOf(valueAt(metadata.requires, [kind]));
+  const required = (kind: string): string[] => stringsIn(valueAt(metadata.requires, [kind]));
   const programs = required("bins").filter((name) => !machine.hasProgram(name));
   const choices = required("anyBins");
   const lacking = programs.join(", ") || (choices.some(machine.hasProgram) ? "" : choices.join(" or "));

@@ -23,9 +23,9 @@ export class SkillLibrary {
     this.#pluginFolders = pluginFolders;
   }
 
-  /** The folders that skills come from, as of the last `refresh`. */
-  get roots(): SkillScan["roots"] {
-    return this.#scan?.roots ?? [];
+  /** What the last `refresh` found. */
+  get scan(): Pick<SkillScan, "roots" | "unreadable"> {
+    return this.#scan ?? { roots: [], unreadable: [] };
   }
 
   /** Brings the skills up to date, and returns a function that lists them within a budget. */
@@ -36,7 +36,9 @@ export class SkillLibrary {
       const maxBytes = setup.config.skills?.limits?.maxSkillFileBytes ?? 256_000;
       this.#scan = scanSkills(skillRoots(setup, own, this.#pluginFolders), maxBytes, this.#scan);
       this.#folders = folderNames.join();
-      this.#linked = this.roots.flatMap(({ skills }) => skills.filter((skill) => skill.linked).map(({ path }) => path));
+      this.#linked = this.#scan.roots.flatMap(({ skills }) =>
+        skills.filter((skill) => skill.linked).map(({ path }) => path),
+      );
       this.#judged.clear();
     }
 

@@ -1,5 +1,5 @@
 import type { SkillEntry } from "../prompt/skill-list.js";
-import { Postings } from "../text/postings.js";
+import { Postings } from "../search/postings.js";
 import { type Catalogue, entryOf } from "./catalogue.js";
 
 /** A word in a skill's name counts as this many in its description. */

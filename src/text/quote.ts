@@ -7,11 +7,11 @@ const CONTROL = /[\u0000-\u001f\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u20
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };
 
 /** Disarms the tags that give a prompt its structure, and changes nothing else. No line is added or removed. */
-export const seal = (text: string): string => text.replace(OWN_TAG, "&lt;").toWellFormed();
+export const escapeReservedTags = (text: string): string => text.replace(OWN_TAG, "&lt;").toWellFormed();
 
 /** For text that stands in a section with no tag around it, where a heading would start a new section. */
-export const sealProse = (text: string): string =>
-  closeFence(seal(text)).replace(/^( {0,3})(?=#{1,6}\s|[-=]+\s*$)/gm, "$1\\");
+export const escapeProse = (text: string): string =>
+  closeFence(escapeReservedTags(text)).replace(/^( {0,3})(?=#{1,6}\s|[-=]+\s*$)/gm, "$1\\");
 
 const unicodeEscape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
 

@@ -33,3 +33,12 @@ export function durationMs(text: string): number {
     0,
   );
 }
+
+/** The keys that have a value, to be laid over others. */
+export const stated = <T extends object>(values: T): T =>
+  Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as T;
+
+export const stringsIn = (value: unknown): string[] =>
+  (typeof value === "string" ? value.split(",") : Array.isArray(value) ? value : [])
+    .flatMap((item) => (typeof item === "string" ? item.trim() : []))
+    .filter(Boolean);

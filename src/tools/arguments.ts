@@ -1,6 +1,6 @@
 import { parseArguments } from "../models/request.js";
 import { isRecord } from "../text/values.js";
-import type { AnyTool, ToolContext } from "./tool.js";
+import type { AnyTool, CallContext } from "./tool.js";
 
 interface Schema {
   type?: unknown;
@@ -29,7 +29,7 @@ function tidy(given: unknown, schema: Schema = {}): unknown {
 }
 
 /** A call's arguments in the shape of the tool's schema. It throws, naming the fault, where they cannot have it. */
-export async function checkedArguments(tool: AnyTool, raw: unknown, context: ToolContext): Promise<never> {
+export async function checkedArguments(tool: AnyTool, raw: unknown, context: CallContext): Promise<never> {
   const parsed = parseArguments(raw);
   if (!parsed) throw new Error("The arguments were not a JSON object. Send them again.");
   const given = tidy(parsed, tool.parameters) as Record<string, unknown>;

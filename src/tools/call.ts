@@ -2,7 +2,13 @@ import { characterEdge } from "../text/clip.js";
 import { messageOf } from "../text/notice.js";
 import { checkedArguments } from "./arguments.js";
 import { hideSecrets } from "./secrets.js";
-import type { AnyTool, ToolContext } from "./tool.js";
+import type { AnyTool, CallContext } from "./tool.js";
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  input: unknown;
+}
 
 export interface ToolResult {
   text: string;
@@ -16,7 +22,7 @@ function bounded(text: string, limit: number): string {
 }
 
 /** Text from any tool, a host's included, as this session's model may have it. */
-export function screened(text: string, { setup, reader, privacy, limit }: ToolContext): string {
+export function screened(text: string, { setup, reader, privacy, limit }: CallContext): string {
   if (reader !== "owner" && privacy.leaks(text)) return "The result repeats a private file, so it is withheld.";
   return bounded(hideSecrets(text, setup), limit).toWellFormed();
 }
@@ -25,8 +31,8 @@ export function screened(text: string, { setup, reader, privacy, limit }: ToolCo
 export async function callTool(
   tools: readonly AnyTool[],
   refusal: (name: string) => string | undefined,
-  call: { name: string; input: unknown },
-  context: ToolContext,
+  call: ToolCall,
+  context: CallContext,
 ): Promise<ToolResult> {
   try {
     const tool = tools.find(({ name }) => name === call.name);

@@ -1,6 +1,6 @@
 import { THINKING_LEVELS } from "../prompt/facts.js";
-import { lines } from "../prompt/section.js";
 import { wallClock } from "../session/calendar.js";
+import type { TurnFacts } from "../session/facts.js";
 import {
   type Agenda,
   type Job,
@@ -12,12 +12,38 @@ import {
   updateAgenda,
 } from "../session/jobs.js";
 import { clip } from "../text/clip.js";
+import { lines } from "../text/join.js";
 import { messageOf, plural } from "../text/notice.js";
 import { literal } from "../text/quote.js";
-import type { CronInput, JobInput } from "./cron.js";
-import { sandboxFor } from "./sandbox-facts.js";
+import { isSandboxed } from "./sandbox-facts.js";
 import { permittedModel } from "./session-status.js";
-import type { ToolContext } from "./tool.js";
+import type { CallContext } from "./tool.js";
+
+export interface JobInput {
+  name?: string;
+  schedule?: { kind?: "at" | "every" | "cron"; at?: string; everyMs?: number; expr?: string; tz?: string };
+  /** The last three work without being in the schema. */
+  payload?: {
+    kind?: "systemEvent" | "agentTurn";
+    text?: string;
+    model?: unknown;
+    thinking?: unknown;
+    lightContext?: unknown;
+  };
+  wakeMode?: "now" | "next-heartbeat";
+  delivery?: { mode?: "none" | "announce"; channel?: string; to?: string };
+  enabled?: boolean;
+  deleteAfterRun?: boolean;
+}
+
+export interface CronInput {
+  action: "status" | "list" | "get" | "add" | "update" | "remove" | "run" | "runs" | "wake";
+  jobId?: string;
+  job?: JobInput;
+  text?: string;
+  /** For `wake`. It works without being in the schema. */
+  mode?: unknown;
+}
 
 const MAX_JOBS = 500;
 const MIN_INTERVAL_MS = 1000;
@@ -38,7 +64,7 @@ function scheduleFrom({ kind, at, everyMs, expr, tz }: NonNullable<JobInput["sch
 function payloadFrom(
   { kind, text, model, thinking, lightContext }: JobInput["payload"] = {},
   before: Job["payload"] | undefined,
-  context: ToolContext,
+  context: CallContext,
 ): Job["payload"] {
   const words = text ?? before?.text;
   if (!words) throw new Error("job.payload needs text.");
@@ -51,7 +77,7 @@ function payloadFrom(
   };
 }
 
-async function jobFrom(input: JobInput, before: Job | undefined, context: ToolContext): Promise<Job> {
+async function jobFrom(input: JobInput, before: Job | undefined, context: CallContext): Promise<Job> {
   const { session, setup, reader } = context;
   const schedule = input.schedule || !before ? scheduleFrom(input.schedule) : before.schedule;
   const payload = payloadFrom(input.payload, before?.payload, context);
@@ -95,18 +121,18 @@ async function jobFrom(input: JobInput, before: Job | undefined, context: ToolCo
 }
 
 /** To run a job, or to change when it runs or where its reply goes, is to use the rights of its maker. */
-function assertRights({ origin }: Job, { session, sandbox, setup }: ToolContext): void {
-  const toolsOf = (facts: Job["origin"]["facts"]): string[] => (facts.toolsWithin as string[] | undefined) ?? [];
+function assertRights({ origin }: Job, { session, sandbox, setup }: CallContext): void {
+  const toolsOf = (facts: TurnFacts): string[] => facts.toolsWithin ?? [];
   // That tool comes and goes with the number of skills, and gives no right.
   const lacks = toolsOf(origin.facts).some((name) => name !== "skill_search" && !toolsOf(session.facts).includes(name));
-  if (lacks || (sandbox && !sandboxFor(setup, origin.session))) {
+  if (lacks || (sandbox && !isSandboxed(setup, origin.session))) {
     throw new Error(
       "That job was made with rights that this session lacks. Give it a new payload to make it your own.",
     );
   }
 }
 
-export async function runCronAction(input: CronInput, context: ToolContext): Promise<string> {
+export async function runCronAction(input: CronInput, context: CallContext): Promise<string> {
   const { sessions, setup, session, reader, background } = context;
   const { action } = input;
   if (action === "wake") {

@@ -1,31 +1,6 @@
 import { isRecord } from "../text/values.js";
-import { param, type Tool, withAliases } from "./tool.js";
-
-export interface JobInput {
-  name?: string;
-  schedule?: { kind?: "at" | "every" | "cron"; at?: string; everyMs?: number; expr?: string; tz?: string };
-  /** The last three work without being in the schema. */
-  payload?: {
-    kind?: "systemEvent" | "agentTurn";
-    text?: string;
-    model?: unknown;
-    thinking?: unknown;
-    lightContext?: unknown;
-  };
-  wakeMode?: "now" | "next-heartbeat";
-  delivery?: { mode?: "none" | "announce"; channel?: string; to?: string };
-  enabled?: boolean;
-  deleteAfterRun?: boolean;
-}
-
-export interface CronInput {
-  action: "status" | "list" | "get" | "add" | "update" | "remove" | "run" | "runs" | "wake";
-  jobId?: string;
-  job?: JobInput;
-  text?: string;
-  /** For `wake`. It works without being in the schema. */
-  mode?: unknown;
-}
+import type { CronInput } from "./cron-actions.js";
+import { type BuiltinTool, param, withAliases } from "./tool.js";
 
 /** Takes OpenClaw's other forms of a job: `patch`, fields beside `action`, `payload.message` and `sessionTarget`. */
 function adapt(input: Record<string, unknown>): Record<string, unknown> {
@@ -39,7 +14,7 @@ function adapt(input: Record<string, unknown>): Record<string, unknown> {
   return { ...named, job: { ...job, payload: { ...withAliases(job.payload, { text: ["message"] }), kind } } };
 }
 
-export const cron: Tool<CronInput> = {
+export const cron: BuiltinTool<CronInput> = {
   name: "cron",
   description:
     "Schedule reminders and recurring work. A systemEvent sends its text to this session when due. An agentTurn runs it in a fresh session. update takes the changed fields in job.",

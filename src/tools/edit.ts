@@ -1,6 +1,6 @@
 import { isRecord } from "../text/values.js";
 import type { Edit } from "./files/replace.js";
-import { PATH_ALIASES, param, type Tool, withAliases } from "./tool.js";
+import { type BuiltinTool, PATH_ALIASES, param, withAliases } from "./tool.js";
 
 const EDIT_ALIASES = {
   oldText: ["old_string", "old_text", "oldString", "old_str"],
@@ -8,7 +8,7 @@ const EDIT_ALIASES = {
   replaceAll: ["replace_all"],
 };
 
-export const edit: Tool<{ path: string; edits: Edit[] }> = {
+export const edit: BuiltinTool<{ path: string; edits: Edit[] }> = {
   name: "edit",
   description: "Replace text in a file. Each oldText must occur exactly once.",
   parameters: param.object(

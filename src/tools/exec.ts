@@ -1,19 +1,7 @@
-import { param, type Tool, withAliases } from "./tool.js";
+import type { ExecInput } from "./shell/start.js";
+import { type BuiltinTool, param, withAliases } from "./tool.js";
 
-export interface ExecInput {
-  command: string;
-  workdir?: string;
-  env?: Record<string, unknown>;
-  yieldMs?: number;
-  background?: boolean;
-  timeout?: number;
-  elevated?: boolean;
-  /** These two work without being in the schema. In a sandbox, the host `gateway` means `elevated`. */
-  ask?: unknown;
-  host?: unknown;
-}
-
-export const exec: Tool<ExecInput> = {
+export const exec: BuiltinTool<ExecInput> = {
   name: "exec",
   description:
     "Run a shell command. After yieldMs (default 10000) it goes on in the background. timeout is in seconds.",

@@ -1,4 +1,4 @@
-import { param, type Tool } from "./tool.js";
+import { type BuiltinTool, param } from "./tool.js";
 
 interface Input {
   action: "config.get" | "config.schema.lookup" | "config.patch" | "config.apply" | "restart" | "update.run";
@@ -7,7 +7,7 @@ interface Input {
   baseHash?: string;
 }
 
-export const gateway: Tool<Input> = {
+export const gateway: BuiltinTool<Input> = {
   name: "gateway",
   description:
     "Inspect or change the config, reload it (restart), or update. path is a dotted key. raw is JSON5; in a patch, null deletes a key. Only a few keys can be changed.",

@@ -1,19 +1,21 @@
 import { messageOf, ProemError } from "../text/notice.js";
 import { word } from "../text/quote.js";
 import { isRecord } from "../text/values.js";
-import type { AnyTool, HostTool } from "./tool.js";
+import type { AnyTool, Tool } from "./tool.js";
 
 const badTool = (name: string, fault: string): ProemError =>
   new ProemError("bad-tool", `The tool ${word(name)} ${fault}`);
 
 /** A host's tool in the form of the built-in ones. A zod or other Standard Schema becomes JSON Schema, and checks calls. */
-export async function adoptTool(tool: HostTool): Promise<AnyTool> {
+export async function adoptTool(tool: Tool<never>): Promise<AnyTool> {
   const { name, description = "", parameters } = tool;
   if (typeof name !== "string" || !name || typeof tool.run !== "function")
     throw badTool(String(name), "needs a name and a run function.");
   if (!parameters)
     throw badTool(name, 'has no parameters. Give a JSON Schema, such as { type: "object" }, or a zod schema.');
-  const own = { ...tool, description, run: tool.run.bind(tool) };
+  const run: AnyTool["run"] = (input, { reader, session, signal, notice }) =>
+    tool.run(input, { reader, session: { key: session.key }, signal, notice });
+  const own = { name, description, run };
   if (!("~standard" in parameters)) return { ...own, parameters };
   try {
     const schema = (await import("@ai-sdk/provider-utils")).asSchema(parameters as never);
@@ -25,7 +27,7 @@ export async function adoptTool(tool: HostTool): Promise<AnyTool> {
       async run(input, context) {
         const checked = await schema.validate?.(input);
         if (checked && !checked.success) throw new Error(`Bad arguments: ${checked.error.message}`);
-        return own.run((checked?.value ?? input) as never, context);
+        return run((checked?.value ?? input) as never, context);
       },
     };
   } catch (error) {

@@ -10,6 +10,7 @@ import { read } from "./read.js";
 import { sessionStatus } from "./session-status.js";
 import { sessionsList } from "./sessions-list.js";
 import { sessionsSpawn } from "./sessions-spawn.js";
+import { skillGet } from "./skill-get.js";
 import { skillSearch } from "./skill-search.js";
 import { subagents } from "./subagents.js";
 import type { AnyTool } from "./tool.js";
@@ -32,6 +33,7 @@ export const TOOLS: readonly AnyTool[] = [
   memoryGet,
   gateway,
   skillSearch,
+  skillGet,
   updatePlan,
   message,
 ];

@@ -1,10 +1,10 @@
 import { join, relative, resolve } from "node:path";
 import { assertMarkdownTarget, namesIn, spellings } from "../disk/read.js";
-import { PATH_ALIASES, param, type Tool, withAliases } from "./tool.js";
+import { type BuiltinTool, PATH_ALIASES, param, withAliases } from "./tool.js";
 
 const CITATION = /#L(\d+)(?:-L?(\d+))?$/;
 
-export const memoryGet: Tool<{ path: string; from?: number; lines?: number; column?: number }> = {
+export const memoryGet: BuiltinTool<{ path: string; from?: number; lines?: number; column?: number }> = {
   name: "memory_get",
   description: "Get lines of MEMORY.md or of a note in memory/.",
   parameters: param.object(

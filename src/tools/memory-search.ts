@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { param, type Tool } from "./tool.js";
+import { type BuiltinTool, param } from "./tool.js";
 
-export const memorySearch: Tool<{ query: string; maxResults?: number; minScore?: number }> = {
+export const memorySearch: BuiltinTool<{ query: string; maxResults?: number; minScore?: number }> = {
   name: "memory_search",
   description: "Search MEMORY.md and the notes in memory/ by keywords. Gives ranked passages with path and lines.",
   parameters: param.object(

@@ -1,7 +1,7 @@
 import { splitThinking } from "../text/thinking.js";
-import { isSet, type OutgoingMessage, param, type Tool, withAliases } from "./tool.js";
+import { type BuiltinTool, isSet, type OutgoingMessage, param, withAliases } from "./tool.js";
 
-export const message: Tool<Omit<OutgoingMessage, "agentId" | "session">> = {
+export const message: BuiltinTool<Omit<OutgoingMessage, "agentId" | "session">> = {
   name: "message",
   description: "Send a message. Without channel and target it goes to the current chat. media is a path or https URL.",
   parameters: param.object(
@@ -26,7 +26,7 @@ export const message: Tool<Omit<OutgoingMessage, "agentId" | "session">> = {
   },
   async run({ message = "", channel, target, media, replyTo, asVoice }, context) {
     const { deliver, reader, session, setup } = context;
-    const here = session.facts.channel as string | undefined;
+    const here = session.facts.channel;
     if (!deliver) throw new Error("This host has no way to deliver a message.");
     if (!message && !media) throw new Error("Give message or media.");
     if (reader !== "owner" && (target || (channel && channel !== here))) {

@@ -1,6 +1,8 @@
 import { agentEntry } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
-import { type Audience, audienceRow } from "../workspace/audiences.js";
+import type { Model } from "../models/resolve.js";
+import type { TurnFacts } from "../session/facts.js";
+import { type Audience, audienceRow, readerOf } from "../workspace/audiences.js";
 
 const GROUPS: Record<string, string[]> = {
   fs: ["read", "write", "edit", "apply_patch"],
@@ -65,19 +67,16 @@ function permits({ profile = "full", allow = [], alsoAllow = [], deny = [] }: Po
   );
 }
 
-interface PolicyFacts {
-  /** Every audience whose row in the table limits this run's tools. */
-  audiences: readonly Audience[];
-  subagent: boolean;
-  provider?: string;
-  modelRef?: string;
-}
-
-/** Why a tool is not permitted, or undefined if it is. Every layer of policy must agree. */
-export function refusalFor(
+/** Says why a turn may not have a tool, or nothing if it may. Every layer of policy must agree. */
+export function toolRefusal(
   { config, settings, agentId }: Setup,
-  facts: PolicyFacts,
+  facts: TurnFacts,
+  model?: Model,
 ): (name: string) => string | undefined {
+  const subagent = facts.mode === "minimal";
+  // A sub-agent's row is a default that naming tools overrides. A guest's or a group's is a limit.
+  const audiences: Audience[] = subagent && !facts.tools ? [readerOf(facts), "subagent"] : [readerOf(facts)];
+  if (facts.trigger === "cron") audiences.push("cron");
   const [shared = {}, own = {}] = [config.tools, agentEntry(config, agentId).tools];
   const blocks = [shared, config.agents?.defaults?.tools ?? {}, own];
   // An agent's profile replaces the shared one, while allow and deny lists all hold.
@@ -87,13 +86,15 @@ export function refusalFor(
     { profile, alsoAllow },
     ...blocks.flatMap(({ allow, deny, alsoAllow, byProvider = {}, subagents }) => [
       { allow, deny, alsoAllow },
-      byProvider[facts.provider ?? ""] ?? {},
-      byProvider[facts.modelRef ?? ""] ?? {},
-      (facts.subagent && subagents?.tools) || {},
+      byProvider[model?.settings.provider ?? ""] ?? {},
+      byProvider[model?.ref ?? ""] ?? {},
+      (subagent && subagents?.tools) || {},
     ]),
   ];
-  const rows = facts.audiences.map((audience) => ({ audience, tools: audienceRow(settings, audience).tools }));
-  return (name) => {
+  const rows = audiences.map((audience) => ({ audience, tools: audienceRow(settings, audience).tools }));
+  return (asked) => {
+    // Loading a skill is reading a file.
+    const name = asked === "skill_get" ? "read" : asked;
     if (!policies.every((policy) => permits(policy, name))) return "the tool policy does not allow it";
     const barred = rows.find(({ tools }) => tools && !grants(tools, name));
     return barred && `it is not in audiences.${barred.audience}.tools`;

@@ -1,7 +1,7 @@
-import { lines } from "../prompt/section.js";
 import { clip } from "../text/clip.js";
+import { lines } from "../text/join.js";
 import { oneLine } from "../text/quote.js";
-import { param, type Tool, withAliases } from "./tool.js";
+import { type BuiltinTool, param, withAliases } from "./tool.js";
 
 interface Input {
   action: "list" | "poll" | "log" | "write" | "submit" | "kill";
@@ -22,7 +22,7 @@ const SAME_ACTIONS = new Map<unknown, string>([
   ["remove", "kill"],
 ]);
 
-export const processTool: Tool<Input> = {
+export const processTool: BuiltinTool<Input> = {
   name: "process",
   description:
     "Manage background commands. poll gives new output, waiting up to timeout ms. log gives lines from offset. submit sends data and a newline.",

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { namesIn } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
-import { PATH_ALIASES, param, type Tool, withAliases } from "./tool.js";
+import { type BuiltinTool, PATH_ALIASES, param, withAliases } from "./tool.js";
 
-export const read: Tool<{ path: string; offset?: number; limit?: number; column?: number }> = {
+export const read: BuiltinTool<{ path: string; offset?: number; limit?: number; column?: number }> = {
   name: "read",
   description: "Read a text file, or list a folder. offset is the first line and limit is the number of lines.",
   parameters: param.object(

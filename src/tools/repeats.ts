@@ -1,7 +1,7 @@
 import { clip } from "../text/clip.js";
 import { ProemError } from "../text/notice.js";
 import { oneLine } from "../text/quote.js";
-import type { ToolResult } from "./call.js";
+import type { ToolCall, ToolResult } from "./call.js";
 
 const WARN_AT = 3;
 const STOP_AT = 6;
@@ -10,24 +10,28 @@ const STOP_AT = 6;
 export class RepeatGuard {
   readonly #failures = new Map<string, number>();
   readonly #succeeded = new Set<string>();
+  readonly #stopping = new AbortController();
 
-  /** The result as the model should get it, and the error that ends the turn once warnings have not helped. */
-  check(call: { name: string; input: unknown }, result: ToolResult): { result: ToolResult; stop?: ProemError } {
-    const asked = JSON.stringify([call.name, call.input]);
+  /** Aborts, with the cause, once warnings have not helped. */
+  get signal(): AbortSignal {
+    return this.#stopping.signal;
+  }
+
+  /** The result as the model should get it. */
+  check({ name, input }: ToolCall, result: ToolResult): ToolResult {
+    const asked = JSON.stringify([name, input]);
     if (!result.failed) {
       // Something new has worked, so what failed before may work now.
       if (!this.#succeeded.has(asked)) this.#failures.clear();
       this.#succeeded.add(asked);
-      return { result };
+      return result;
     }
     const times = (this.#failures.get(asked) ?? 0) + 1;
     this.#failures.set(asked, times);
-    if (times < WARN_AT) return { result };
+    if (times < WARN_AT) return result;
+    const cause = `The turn was stopped, because the model kept repeating a call of ${name} that fails. ${clip(oneLine(result.text), 300)}`;
+    if (times >= STOP_AT) this.#stopping.abort(new ProemError("tool-loop", cause));
     const warning = `This call has now failed ${times} times. Do not repeat it. Try another way, or tell the user what is wrong.`;
-    const cause = `The turn was stopped, because the model kept repeating a call of ${call.name} that fails. ${clip(oneLine(result.text), 300)}`;
-    return {
-      result: { ...result, text: `${result.text}\n${warning}` },
-      stop: times >= STOP_AT ? new ProemError("tool-loop", cause) : undefined,
-    };
+    return { ...result, text: `${result.text}\n${warning}` };
   }
 }

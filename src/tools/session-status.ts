@@ -1,13 +1,13 @@
 import { chosenModel } from "../models/resolve.js";
-import { param, type Tool, type ToolContext } from "./tool.js";
+import { type BuiltinTool, type CallContext, param } from "./tool.js";
 
 /** The model that a call names, or null for the default. */
-export function permittedModel(name: string, { session, setup, reader }: ToolContext): string | null {
+export function permittedModel(name: string, { session, setup, reader }: CallContext): string | null {
   if (reader !== "owner") throw new Error("Only the owner can switch the model.");
-  return chosenModel(setup, name, session.facts.harness as string | undefined);
+  return chosenModel(setup, name, session.facts.harness);
 }
 
-export const sessionStatus: Tool<{ model?: string }> = {
+export const sessionStatus: BuiltinTool<{ model?: string }> = {
   name: "session_status",
   description:
     'Show the current date and time, model and usage. Give model to switch this session to it; "default" switches back.',
@@ -21,7 +21,7 @@ export const sessionStatus: Tool<{ model?: string }> = {
   async run({ model }, context) {
     const { session } = context;
     if (!model) return session.statusCard();
-    await session.set({ model: permittedModel(model, context) });
+    await session.chooseModel(permittedModel(model, context));
     return `${await session.statusCard()}\nThe switch takes effect with the next turn.`;
   },
 };

@@ -1,9 +1,9 @@
 import { wallClock } from "../session/calendar.js";
 import { messageOf, plural } from "../text/notice.js";
 import { word } from "../text/quote.js";
-import { param, type Tool } from "./tool.js";
+import { type BuiltinTool, param } from "./tool.js";
 
-export const sessionsList: Tool<{ limit?: number; activeMinutes?: number; search?: string }> = {
+export const sessionsList: BuiltinTool<{ limit?: number; activeMinutes?: number; search?: string }> = {
   name: "sessions_list",
   description: "List this agent's sessions, newest first.",
   parameters: param.object({ limit: param.number(), activeMinutes: param.number(), search: param.string() }),
@@ -21,7 +21,8 @@ export const sessionsList: Tool<{ limit?: number; activeMinutes?: number; search
       const about = await sessions
         .read(key)
         .then(
-          ({ turns, values }) => `${values.parent ? "sub-agent" : (values.reader ?? "new")}, ${plural(turns, "turn")}`,
+          ({ turns, kind, party }) =>
+            `${kind.type === "subagent" ? "sub-agent" : (party?.reader ?? "new")}, ${plural(turns, "turn")}`,
           messageOf,
         );
       return `${word(key)}: ${about}, last used ${wallClock(updatedAt, setup.settings.userTimezone)}`;

@@ -1,8 +1,8 @@
 import { THINKING_LEVELS } from "../prompt/facts.js";
-import { sandboxFor } from "./sandbox-facts.js";
-import { isSet, param, type Task, type Tool, withAliases } from "./tool.js";
+import { isSandboxed } from "./sandbox-facts.js";
+import { type BuiltinTool, isSet, param, type Task, withAliases } from "./tool.js";
 
-export const sessionsSpawn: Tool<Task> = {
+export const sessionsSpawn: BuiltinTool<Task> = {
   name: "sessions_spawn",
   description:
     "Start a sub-agent in the background. It sees only the task, so include all it needs. Its result is sent to you.",
@@ -23,7 +23,7 @@ export const sessionsSpawn: Tool<Task> = {
     }
     if (input.context === "fork" || isSet(input.attachments))
       throw new Error("A sub-agent cannot see this chat or attachments. Put what it needs in the task.");
-    if (input.sandbox === "require" && !sandboxFor(setup, "subagent"))
+    if (input.sandbox === "require" && !isSandboxed(setup, "subagent"))
       throw new Error("Sub-agents have no sandbox here.");
     const task = input.task && input.cwd ? `${input.task}\n\nWork in the folder ${input.cwd}.` : input.task;
     return { ...withAliases(input, { label: ["taskName"] }), task };

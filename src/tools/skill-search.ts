@@ -1,7 +1,7 @@
 import { formatSkill } from "../prompt/skill-list.js";
-import { param, type Tool } from "./tool.js";
+import { type BuiltinTool, param } from "./tool.js";
 
-export const skillSearch: Tool<{ query: string }> = {
+export const skillSearch: BuiltinTool<{ query: string }> = {
   name: "skill_search",
   description: "Find skills by keywords, including those that the list leaves out.",
   parameters: param.object({ query: param.string() }, "query"),

@@ -1,8 +1,8 @@
 import { word } from "../text/quote.js";
 import { sessionsSpawn } from "./sessions-spawn.js";
-import { param, type Tool, withAliases } from "./tool.js";
+import { type BuiltinTool, param, withAliases } from "./tool.js";
 
-export const subagents: Tool<{ action?: "list" | "cancel"; taskId?: string }> = {
+export const subagents: BuiltinTool<{ action?: "list" | "cancel"; taskId?: string }> = {
   name: "subagents",
   description: "List your sub-agents, or cancel one by taskId.",
   parameters: param.object({ action: param.oneOf("list", "cancel"), taskId: param.string() }),

@@ -1,6 +1,7 @@
 import type { Setup } from "../config/setup.js";
+import type { ToolSpec } from "../ledger/types.js";
 import type { SandboxFacts } from "../prompt/facts.js";
-import type { Step, ToolSpec, Values } from "../session/record.js";
+import type { TurnFacts } from "../session/facts.js";
 import type { Sessions } from "../session/sessions.js";
 import type { Catalogue } from "../skills/catalogue.js";
 import type { Notice } from "../text/notice.js";
@@ -40,7 +41,7 @@ export interface Task {
   runTimeoutSeconds?: unknown;
 }
 
-export interface Child {
+export interface Subagent {
   session: string;
   requester: string;
   label: string;
@@ -49,6 +50,15 @@ export interface Child {
   /** Aborts when it is cancelled or runs out of time, and so ends its commands and its own sub-agents. */
   signal: AbortSignal;
   stop(): void;
+}
+
+/** The turn that starts a sub-agent. */
+export interface Parent {
+  key: string;
+  /** 0 for a session that is not itself a sub-agent. */
+  depth: number;
+  facts: TurnFacts;
+  approve?: Approver;
 }
 
 /** A function is called once the session is free, and gives nothing if the event is no longer news by then. */
@@ -64,12 +74,24 @@ export interface Background {
   lifetime(session: string): AbortSignal;
   /** Stores an event for a session's next turn and, if `now`, runs that turn. */
   wake(session: string, event: SessionEvent, now?: boolean): Promise<void>;
-  children: Child[];
+  children: Subagent[];
+  /** Starts a sub-agent with no right that its parent lacks. */
+  spawn(parent: Parent, task: Task): Promise<Subagent>;
 }
 
+/** What a host's tool is told of the turn that calls it. */
 export interface ToolContext {
+  /** Who reads this session's replies. */
+  reader: Reader;
+  session: { key: string };
+  signal: AbortSignal;
+  /** Tells the caller of the turn, not the model. */
+  notice(notice: Notice): void;
+}
+
+/** What one turn may see of this machine's files. */
+export interface FileAccess {
   setup: Setup;
-  /** Who reads this session's replies, and what they may not see. */
   reader: Reader;
   privacy: Privacy;
   /** The paths of the files that the prompt holds. */
@@ -79,29 +101,41 @@ export interface ToolContext {
   skillRoots: string[];
   /** The host's docs and source on this machine. */
   hostPaths: string[];
-  sandbox?: SandboxFacts;
-  /** The most characters that a result may have. */
-  limit: number;
-  signal: AbortSignal;
+  sandbox?: Sandbox;
+}
+
+/** What a built-in tool may do with its own session. */
+export interface SessionAccess {
+  key: string;
+  /** The facts that a job inherits from this turn. */
+  facts: TurnFacts;
+  /** Null goes back to the default. */
+  chooseModel(model: string | null): Promise<void>;
+  statusCard(): Promise<string>;
+  spawn(task: Task): Promise<Subagent>;
+}
+
+/** What the built-in tools may do with the rest of the agent. */
+interface AgentAccess {
   approve?: Approver;
   deliver?: Deliverer;
-  /** Tells the caller of the turn, not the model. */
-  notice(notice: Notice): void;
-  /** Says that text from a file is going into the history, so that it can be taken out if the file loses it. */
-  quote(path: string, text: string): void;
   background: Background;
   sessions: Sessions;
   /** Loads the config, plugins and skills anew. */
   reload(): Promise<Setup>;
-  session: {
-    key: string;
-    /** The facts that a job or sub-agent inherits from this turn. */
-    facts: Record<string, unknown>;
-    values(): Values;
-    set(values: NonNullable<Step["values"]>): Promise<void>;
-    statusCard(): Promise<string>;
-    spawn(task: Task): Promise<Child>;
-  };
+}
+
+export interface CallContext extends ToolContext, FileAccess, AgentAccess {
+  session: SessionAccess;
+  /** The most characters that a result may have. */
+  limit: number;
+  /** Says that text from a file is going into the history, so that it can be taken out if the file loses it. */
+  quote(path: string, text: string): void;
+}
+
+export interface Sandbox extends SandboxFacts {
+  /** The folder on this machine behind its scratch folder. */
+  scratch: string;
 }
 
 /** What decides whether a tool is offered. None of it changes with the channel or the trigger. */
@@ -113,23 +147,27 @@ export interface OfferFacts {
   depth: number;
 }
 
-export interface Tool<Arguments = Record<string, unknown>> extends ToolSpec {
+export interface BuiltinTool<Arguments = Record<string, unknown>> extends ToolSpec {
   /** Default: always. */
   offered?(facts: OfferFacts): boolean;
   /** The caller named it, but Proem has no such tool. A preview can speak of it, and no turn can run. */
   absent?: true;
   /** Turns other spellings of the arguments into those of `parameters`, at no cost in tokens. It runs before the check. */
-  adapt?(input: Record<string, unknown>, context: ToolContext): Record<string, unknown>;
+  adapt?(input: Record<string, unknown>, context: CallContext): Record<string, unknown>;
   /** Gets arguments that match `parameters`. What it throws goes to the model as an error. */
-  run(input: Arguments, context: ToolContext): Promise<string> | string;
+  run(input: Arguments, context: CallContext): unknown;
 }
 
-export type AnyTool = Tool<never>;
+export type AnyTool = BuiltinTool<never>;
 
-export interface HostTool extends Omit<AnyTool, "description" | "parameters"> {
+/** A tool of the host's. */
+export interface Tool<Arguments = Record<string, unknown>> {
+  name: string;
   description?: string;
   /** A JSON Schema, or a zod or other Standard Schema. */
   parameters: Record<string, unknown> | { "~standard": unknown };
+  /** Gets arguments that match `parameters`. What it throws goes to the model as an error. */
+  run(input: Arguments, context: ToolContext): unknown;
 }
 
 /** Gives each parameter that is absent the value of the first of its other names that is present. */

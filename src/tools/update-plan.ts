@@ -1,7 +1,7 @@
 import { toolSettings } from "../config/agents.js";
-import { param, type Tool } from "./tool.js";
+import { type BuiltinTool, param } from "./tool.js";
 
-export const updatePlan: Tool<{ plan: { step: string; status: string }[] }> = {
+export const updatePlan: BuiltinTool<{ plan: { step: string; status: string }[] }> = {
   name: "update_plan",
   description:
     "Keep a plan, only for non-trivial multi-step work. Skip it for simple one-step work. At most one step is in_progress. Do not repeat the plan after each update.",

@@ -1,6 +1,6 @@
-import { PATH_ALIASES, param, type Tool, withAliases } from "./tool.js";
+import { type BuiltinTool, PATH_ALIASES, param, withAliases } from "./tool.js";
 
-export const write: Tool<{ path: string; content: string }> = {
+export const write: BuiltinTool<{ path: string; content: string }> = {
   name: "write",
   description: "Create or overwrite a file, and any folders above it.",
   parameters: param.object({ path: param.string(), content: param.string() }, "path", "content"),

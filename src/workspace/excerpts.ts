@@ -1,4 +1,4 @@
-import { seal } from "../text/quote.js";
+import { escapeReservedTags } from "../text/quote.js";
 
 /** A line of this many letters and digits is known again anywhere, even in the middle of other text. */
 const DISTINCT = 20;
@@ -41,7 +41,7 @@ export function excerptFinder(secrets: readonly string[], open: string): (text: 
 
   const known = gist(open);
   return (text) => {
-    const lines = seal(text)
+    const lines = escapeReservedTags(text)
       .split(/[\r\n]/)
       .map(gist);
     if (lines.some((line) => wholeLines.has(line) && !known.includes(line))) return true;

@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { deserialize, serialize } from "node:v8";
-import { faultNotice } from "../disk/faults.js";
+import { errorNotice } from "../disk/errors.js";
 import { sha256 } from "../disk/hash.js";
 import { assertMarkdownTarget, namesIn, readText, spellings } from "../disk/read.js";
 import { isCurrent, type Stamp, stampNow } from "../disk/stamps.js";
 import { writeAtomically } from "../disk/write.js";
+import { Postings } from "../search/postings.js";
 import type { Notice } from "../text/notice.js";
-import { Postings } from "../text/postings.js";
 import { listNotes } from "./notes.js";
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
@@ -98,7 +98,7 @@ class MemoryIndex {
       for (const { heading, text } of passages) this.#postings.add(`${name}\n${heading}\n${text}`);
       entry.count = passages.length;
     } catch (error) {
-      entry.fault = faultNotice(file, error);
+      entry.fault = errorNotice(file, error);
     }
   }
 

@@ -1,13 +1,13 @@
 import { basename, join } from "node:path";
 import type { AgentSettings } from "../config/schema/index.js";
-import { faultNotice } from "../disk/faults.js";
+import { errorNotice } from "../disk/errors.js";
 import { assertMarkdownTarget, namesIn, readText, spellings } from "../disk/read.js";
 import { identityOf, type Stamp, stamp, statOf } from "../disk/stamps.js";
 import { fileContent, formatFile } from "../prompt/sections/files.js";
 import { cutMarkdown } from "../text/cut.js";
 import type { Notice } from "../text/notice.js";
 import { passagesOf } from "../text/passages.js";
-import { seal } from "../text/quote.js";
+import { escapeReservedTags } from "../text/quote.js";
 
 export const memoryFolders = (workspace: string): string[] =>
   spellings(namesIn(workspace), "memory").map((name) => join(workspace, name));
@@ -53,7 +53,11 @@ export function recentNotes(
       try {
         assertMarkdownTarget(path);
         const file = readText(path, Math.ceil(maxFileBytes / 4) * 4, "edges");
-        const { text, omitted } = cutMarkdown(seal(file.text.trimEnd()), Math.min(maxFileChars, room), file.seam);
+        const { text, omitted } = cutMarkdown(
+          escapeReservedTags(file.text.trimEnd()),
+          Math.min(maxFileChars, room),
+          file.seam,
+        );
         room -= text.length;
         quotes[path] = passagesOf(fileContent(text));
         if (omitted) {
@@ -62,7 +66,7 @@ export function recentNotes(
         }
         return text ? formatFile({ name: basename(path), path, text }) : [];
       } catch (error) {
-        notices.push(faultNotice(path, error));
+        notices.push(errorNotice(path, error));
         return [];
       }
     });

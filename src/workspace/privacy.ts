@@ -8,6 +8,8 @@ import { loadWorkspaceFile, standardName, type WorkspaceScan } from "./scan.js";
 
 const PRIVATE = new Set(["USER.md", "MEMORY.md", "BOOTSTRAP.md"]);
 
+export const isPrivateName = (path: string): boolean => PRIVATE.has(standardName(path) ?? "");
+
 /** What an audience must not get, judged by the real file and its content, never by the name that it goes under. */
 export interface Privacy {
   /** File names, `memory` and `extra`, as in the audience table. */
@@ -65,7 +67,7 @@ export function privacyFor({ folder, files }: WorkspaceScan, allowed: ReadonlySe
 export function isPrivatePath({ folder, files }: WorkspaceScan, path: string): boolean {
   const real = realPathOf(path);
   return (
-    PRIVATE.has(standardName(path) ?? "") ||
+    isPrivateName(path) ||
     files.some(({ name, path: own }) => PRIVATE.has(name) && realPathOf(own) === real) ||
     memoryFolders(folder).some((notes) => isInside(path, notes) || isInside(real, realPathOf(notes)))
   );

@@ -1,10 +1,10 @@
 import { basename, join } from "node:path";
-import { encodingNotices, faultNotice, spellingNotice } from "../disk/faults.js";
+import { encodingNotices, errorNotice, isUnreadable, spellingNotice } from "../disk/errors.js";
 import { assertMarkdownTarget, namesIn, peekText, readText, spellings } from "../disk/read.js";
 import { identityOf, isCurrent, type Stamp, stamp, stampNow, statOf } from "../disk/stamps.js";
 import { parseJson } from "../text/json.js";
 import type { Notice } from "../text/notice.js";
-import { seal } from "../text/quote.js";
+import { escapeReservedTags } from "../text/quote.js";
 import { valueAt } from "../text/values.js";
 
 /** In the order in which the prompt shows them. */
@@ -31,7 +31,7 @@ export interface WorkspaceFile {
   /** The standard spelling, or the name that a hook gave it. */
   name: string;
   path: string;
-  /** Sealed, so that its length is the length that the prompt pays for. */
+  /** With its tags escaped, so that its length is the length that the prompt pays for. */
   text?: string;
   /** Where the text joins the two ends of a file that is too large to load. */
   seam?: number;
@@ -40,6 +40,7 @@ export interface WorkspaceFile {
   identities: string[];
   /** Why it cannot be used, where it exists but has no text. */
   fault?: Notice;
+  unreadable?: boolean;
   notices: Notice[];
 }
 
@@ -64,10 +65,18 @@ export function loadWorkspaceFile(name: string, path: string): WorkspaceFile {
     );
     // The seam between two ends can split a character, which is no fault of the file's.
     const notices = encodingNotices(path, seam ? text.slice(0, seam - 4) : text);
-    const sealedSeam = seam && seal(text.slice(0, seam)).length;
-    return { name, path, text: seal(text.trimEnd()), seam: sealedSeam, bytes: stats?.size, identities, notices };
+    const escapedSeam = seam && escapeReservedTags(text.slice(0, seam)).length;
+    return {
+      name,
+      path,
+      text: escapeReservedTags(text.trimEnd()),
+      seam: escapedSeam,
+      bytes: stats?.size,
+      identities,
+      notices,
+    };
   } catch (error) {
-    return { name, path, identities, fault: faultNotice(path, error), notices: [] };
+    return { name, path, identities, fault: errorNotice(path, error), unreadable: isUnreadable(error), notices: [] };
   }
 }
 

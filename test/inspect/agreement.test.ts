@@ -111,7 +111,7 @@ test("export says so when the stored session no longer gives what was sent", asy
     state,
     readdirSync(state, { recursive: true }).find((name) => name.endsWith(".jsonl")),
   );
-  writeFileSync(log, readFileSync(log, "utf8").replace("Be brief.", "Be wordy."));
+  writeFileSync(log, readFileSync(log, "utf8").replace("Hello", "Goodbye"));
 
   const { code, stderr } = await cli("export");
   expect(code).toBe(1);

@@ -214,7 +214,7 @@ describe("a log as people save it", () => {
     expect(code).toBe(0);
     expect(stdout).toContain("Line 6, against line 1");
     expect(stdout).toContain("Line 3 is not valid JSON");
-    expect(stdout).toContain("Line 4 is not an Anthropic or OpenAI request");
+    expect(stdout).toContain("Line 4 is not an Anthropic, OpenAI or Gemini request");
     expect(tooWide(stdout)).toEqual([]);
   });
 

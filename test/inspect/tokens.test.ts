@@ -2,7 +2,7 @@ import fc from "fast-check";
 import ranks from "gpt-tokenizer/bpeRanks/o200k_base";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
-import { loadTokenCounter } from "../../src/text/tokens.js";
+import { loadTokenCounter } from "../../src/tokens/count.js";
 
 const count = await loadTokenCounter();
 const reference = (text) => countTokens(text, { disallowedSpecial: new Set() });

@@ -18,7 +18,7 @@ describe("render", () => {
     const cwd = folder(FILES);
     const [plain, json] = await Promise.all([proem(["render"], { cwd }), proem(["render", "--json"], { cwd })]);
     const rendered = JSON.parse(json.stdout);
-    expect(Object.keys(rendered)).toEqual(["text", "stable", "dynamic", "blocks", "notices", "tools"]);
+    expect(Object.keys(rendered)).toEqual(["text", "stable", "dynamic", "blocks", "notices", "audience", "tools"]);
     expect(plain).toMatchObject({ code: 0, stdout: `${rendered.text}\n` });
     expect(plain.stdout).toContain("blue pot");
     expect(plain.stderr).toMatch(/^warning: .*AGENTS\.md was cut .* raise agents\.defaults\.bootstrapMaxChars\.$/m);

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseReply } from "../../src/index.js";
-import { contentOf, ReplyText } from "../../src/server/reply-text.js";
+import { contentOf, ReplyText } from "../../src/turn/reply-text.js";
 
 function streamed(raw, size) {
   const text = new ReplyText(() => {});

@@ -101,7 +101,7 @@ test("Ctrl-C keeps what was shown, and frees the session", async () => {
   await until(() => running.output.stdout);
   running.child.kill("SIGINT");
   expect(await running).toMatchObject({ code: 130, stderr: "proem: Stopped. The session is intact.\n" });
-  expect(readdirSync(join(process.env.HOME, ".proem/sessions"))).toHaveLength(1);
+  expect(readdirSync(join(process.env.HOME, ".proem/sessions")).filter((name) => name.includes("lock"))).toEqual([]);
   await run(["-m", "Two."]);
   expect(addedBy(...model.requests)[0].text).toMatch(/^I was saying that/);
 });

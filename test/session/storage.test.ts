@@ -1,5 +1,5 @@
 import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { fileStore, memoryStore, openAgent } from "../../src/index.js";
 import { numbered, setClock, startAgent } from "../support/agent.js";
@@ -33,8 +33,8 @@ test.each([
   ["a damaged record", '{"v":1,"at"\n', /Record 2 of session "main" in .* is damaged/],
   ["a record of the wrong shape", '{"v":1,"at":1,"items":[{"kind":"message"}]}\n', /is damaged/],
   ["foreign text at the end", "not a record", /is damaged/],
-  ["a newer record", '{"v":2}\n', /format 2.*Upgrade Proem/],
-  ["a newer record with no line end", '{"v":2}', /format 2.*Upgrade Proem/],
+  ["a newer record", '{"v":3}\n', /format 3.*Upgrade Proem/],
+  ["a newer record with no line end", '{"v":3}', /format 3.*Upgrade Proem/],
 ])("%s is named and never overwritten", async (_, text, message) => {
   const t = await startAgent();
   await t.say("One.");
@@ -55,6 +55,15 @@ test("a running agent notices that its log was replaced or deleted", async () =>
   expect(t.last().raw).not.toContain("Mine");
   rmSync(t.log());
   expect((await t.say("Afresh.")).ledger.reason).toBe("start");
+});
+
+test("a session whose stored prompt is lost goes on, and says why it starts afresh", async () => {
+  const t = await startAgent();
+  await t.say("One.");
+  for (const name of readdirSync(dirname(t.log()))) if (name.startsWith("blob")) rmSync(join(dirname(t.log()), name));
+  await t.restart();
+  expect((await t.say("Two.")).ledger).toEqual({ kind: "rebase", reason: "lost" });
+  expect(wireText(t.last())).toMatch(/One\.[\s\S]*Two\./);
 });
 
 test("a writer that has lost its lock stores nothing", async () => {

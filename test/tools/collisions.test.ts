@@ -57,7 +57,8 @@ test("config changes by agents with stores of their own are all saved", async ()
 
 test("after a kill in mid-write, the next edit succeeds and clears up", async () => {
   const { model, workspace, call, text } = await startAgent({ files: { "MEMORY.md": "END" } });
-  const die = `require("fs/promises").rename = () => process.kill(process.pid, "SIGKILL");`;
+  const die = `const fs = require("fs/promises"), { rename } = fs;
+    fs.rename = (from, to) => (to.endsWith(".md") ? process.kill(process.pid, "SIGKILL") : rename(from, to));`;
   const env = { NODE_OPTIONS: `--require ${put(join(folder(), "die.cjs"), die)}`, PROEM_STATE_DIR: folder() };
   model.script.push({ call: { name: "edit", input: adding("lost") } });
   await proem(["run", "-m", "Go.", "--config", join(process.env.HOME, ".proem/proem.json")], { cwd: workspace, env });
@@ -80,6 +81,8 @@ test("a turn that is stopped while it waits for the lock changes nothing", async
 
 test("an edit fails, and does not overwrite, what a program without the lock wrote meanwhile", async () => {
   const { workspace, call, text } = await startAgent({ files: { "MEMORY.md": "END" } });
+  // The first turn stores the prompt, which is a flush of its own.
+  await call("read", { path: "MEMORY.md" });
   const handle = await open(join(workspace, "MEMORY.md"));
   const flush = vi.spyOn(Object.getPrototypeOf(handle), "datasync");
   await handle.close();

@@ -200,9 +200,9 @@ test("a host's own read, and memory tools that config hands to a group, still gi
     name: "read",
     description: "Reads.",
     parameters: { type: "object" },
-    run: (_, { setup }) => readFileSync(join(setup.workspace, "MEMORY.md"), "utf8"),
+    run: () => readFileSync(join(workspace, "MEMORY.md"), "utf8"),
   };
-  const { calls } = await privateWorkspace({
+  const { calls, workspace } = await privateWorkspace({
     tools: [read],
     defaults: { audiences: { group: { tools: ["read", "group:memory"] } } },
   });

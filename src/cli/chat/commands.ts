@@ -1,6 +1,5 @@
-import type { Agent } from "../../agent/agent.js";
-import { SESSION_COMMANDS } from "../../runtimes/commands.js";
-import type { TurnFacts } from "../../runtimes/options.js";
+import type { Agent, TurnFacts } from "../../index.js";
+import { sessionCommands } from "../../index.js";
 
 export interface Chat {
   agent: Agent;
@@ -15,8 +14,8 @@ interface ChatCommand {
   run(chat: Chat, argument: string): Promise<string> | string;
 }
 
-function help(): string {
-  const rows = Object.entries({ ...SESSION_COMMANDS, ...CHAT_COMMANDS }).map(
+async function help(): Promise<string> {
+  const rows = Object.entries({ ...(await sessionCommands()), ...CHAT_COMMANDS }).map(
     ([name, command]) => `${`/${name} ${command.usage}`.padEnd(30)}${command.help}`,
   );
   return [...rows, "", "Ctrl-C stops a turn. Ctrl-D leaves. Up and Down bring back earlier lines."].join("\n");
@@ -54,7 +53,7 @@ const CHAT_COMMANDS: Record<string, ChatCommand> = {
 export async function runChatCommand(chat: Chat, line: string): Promise<string | undefined> {
   const [, given, argument = ""] = /^\/([\w-]+)(?:\s+([\s\S]*))?$/.exec(line.trim()) ?? [];
   const name = given?.toLowerCase().replace(/^quit$/, "exit");
-  if (!name || Object.hasOwn(SESSION_COMMANDS, name)) return undefined;
+  if (!name || Object.hasOwn(await sessionCommands(), name)) return undefined;
   if (Object.hasOwn(CHAT_COMMANDS, name)) return CHAT_COMMANDS[name]?.run(chat, argument);
   // A sentence may begin with a path, and a skill may be called by its name. A lone mistyped command should cost nothing.
   if (argument || (await chat.agent.skills(chat.facts)).skills.some((skill) => skill.name.toLowerCase() === name))

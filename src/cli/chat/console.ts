@@ -1,4 +1,4 @@
-import type { Approver } from "../../tools/tool.js";
+import type { Approver } from "../../index.js";
 
 /** Where a chat takes its lines from, and how it prints without getting in the way of typing. */
 export interface ChatConsole {

@@ -1,6 +1,4 @@
-import { type Agent, coreOf } from "../../agent/agent.js";
-import { storedSessionKey } from "../../runtimes/default-session.js";
-import type { AgentOptions, BackgroundOutcome, TurnEvent, TurnFacts, TurnResult } from "../../runtimes/options.js";
+import type { Agent, AgentOptions, BackgroundOutcome, TurnEvent, TurnFacts, TurnResult } from "../../index.js";
 import { share } from "../../text/figures.js";
 import { messageOf } from "../../text/notice.js";
 import { aside, printNotice, printReport } from "../output.js";
@@ -49,10 +47,9 @@ export class Conversation {
   };
 
   async run(agent: Agent, given: TurnFacts): Promise<void> {
-    this.#session = await storedSessionKey(coreOf(agent), given);
+    this.#session = await agent.sessions.keyFor(given);
     const facts = { ...given, session: this.#session };
-    const core = coreOf(agent);
-    const history = this.#interactive && (await openHistory((await core.sources()).setup.stateDir));
+    const history = this.#interactive && (await openHistory(agent.stateDir));
     if (history) aside(`Session ${this.#session} in ${agent.workspace}. Type /help for commands.`);
     const input = history ? new TerminalConsole(history, this.#session, () => this.#interrupt()) : pipedConsole();
     this.#console = input;
@@ -64,7 +61,7 @@ export class Conversation {
       for (let line = await input.read(); line !== undefined; line = await input.read())
         await this.#take(agent, facts, line);
       await stopScheduler();
-      if (!(await core.background()).busy) return;
+      if (!(await agent.busy())) return;
       const { signal } = this.#leaving;
       if (this.#interactive || signal.aborted) return aside("Ending background work.");
       // The end of a pipe says only that there is no more to ask.

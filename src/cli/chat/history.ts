@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { readText } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
 import { writeAtomically } from "../../disk/write.js";
-import { FORMAT } from "../../session/record.js";
 import { messageOf } from "../../text/notice.js";
 import { aside } from "../output.js";
 
@@ -17,7 +16,7 @@ export interface History {
   add(text: string): void;
 }
 
-const recordOf = (text: string): string => `${JSON.stringify({ v: FORMAT, text })}\n`;
+const recordOf = (text: string): string => `${JSON.stringify({ v: 1, text })}\n`;
 
 /** A line that a kill cut short holds nothing. */
 function textOf(line: string): string[] {

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";
-import { keyedQueue } from "../../session/store.js";
+import { keyedQueue } from "../../disk/queue.js";
 import { describeApproval } from "../approval.js";
 import { aside } from "../output.js";
 import { answerIn, type ChatConsole } from "./console.js";

@@ -1,4 +1,4 @@
-import type { ApprovalRequest } from "../../tools/tool.js";
+import type { ApprovalRequest } from "../../index.js";
 import { describeApproval } from "../approval.js";
 import { aside, paint } from "../output.js";
 import { endLine } from "../turn-printer.js";

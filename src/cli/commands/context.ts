@@ -1,12 +1,11 @@
 import { chmod } from "node:fs/promises";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { type Agent, coreOf } from "../../agent/agent.js";
 import { expandPath } from "../../disk/paths.js";
 import { statOf } from "../../disk/stamps.js";
 import { writeAtomically } from "../../disk/write.js";
-import type { ContextReport } from "../../inspect/context.js";
-import type { TurnFacts } from "../../runtimes/options.js";
+import type { Agent, ContextReport, TurnFacts } from "../../index.js";
 import { ProemError } from "../../text/notice.js";
 import { withHarnessOption, withPromptOptions } from "../options.js";
 import { type ReportOptions, showReport } from "../report-command.js";
@@ -19,8 +18,7 @@ const VIEWS = {
 
 /** The page holds private files, so by default it stays out of the workspace, which may be shared or committed. */
 async function saveMap(agent: Agent, facts: TurnFacts, out?: string): Promise<ContextReport & { path: string }> {
-  const { home, stateDir } = (await coreOf(agent).sources()).setup;
-  const path = out ? expandPath(out, home) : join(stateDir, "context-map.html");
+  const path = out ? expandPath(out, homedir()) : join(agent.stateDir, "context-map.html");
   const existing = statOf(path);
   if (!/\.html?$/i.test(path) || (existing && !existing.isFile()))
     throw new ProemError("usage", `${path} cannot take the map. Give --out a file name that ends in .html.`);

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
-import { doctorReport } from "../../inspect/doctor.js";
-import { AgentCore } from "../../runtimes/core.js";
+import { doctor } from "../../index.js";
 import { splitOptions, withHarnessOption, withPromptOptions } from "../options.js";
 import { printJson, printReport } from "../output.js";
 import type { ReportOptions } from "../report-command.js";
@@ -14,10 +13,7 @@ export function register(program: Command): void {
     )
     .option("--json", "print { ok, findings, heartbeat }")
     .action(async ({ json, ...options }: ReportOptions) => {
-      const [where, facts] = splitOptions(options);
-      // Opening an agent would throw on a bad config, which is a finding here.
-      const core = new AgentCore(where);
-      const report = await doctorReport(core, facts).finally(() => core.close());
+      const report = await doctor(...splitOptions(options));
       if (json) printJson(report);
       else printReport(formatDoctor(report));
       if (!report.ok) process.exitCode = 1;

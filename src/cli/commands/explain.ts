@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { explainLog } from "../../agent/reports.js";
 import { statOf } from "../../disk/stamps.js";
+import { explainLog } from "../../index.js";
 import { ProemError } from "../../text/notice.js";
 import { collectGarbageEarly } from "../heap.js";
 import { wholeNumber, withPromptOptions } from "../options.js";

@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import type { Command } from "commander";
 import { expandPath } from "../../disk/paths.js";
+import { createStarter } from "../../index.js";
 import { word } from "../../text/quote.js";
-import { createStarter } from "../../workspace/starter.js";
 import { print } from "../output.js";
 
 export function register(program: Command): void {

@@ -1,7 +1,6 @@
 import { type Command, Option } from "commander";
-import { type Agent, coreOf, type Rendered } from "../../agent/agent.js";
-import { FORMATS } from "../../models/apis.js";
-import type { TurnRequest } from "../../runtimes/options.js";
+import { FORMATS } from "../../index.js";
+import { formatLayers } from "../../text/labels.js";
 import { printNotices } from "../notice-list.js";
 import { type PromptOptions, withAgent, withHarnessOption, withPromptOptions } from "../options.js";
 import { print, printJson } from "../output.js";
@@ -12,27 +11,11 @@ interface Options extends PromptOptions {
   message?: string;
 }
 
-/** What to print as text, and what as JSON. Another harness gets the prompt in several layers. */
-async function preview(agent: Agent, request: TurnRequest): Promise<{ shown: string; rendered: Rendered }> {
-  const core = coreOf(agent);
-  const harness = request.harness ?? (await core.sources()).setup.settings.harness ?? "embedded";
-  if (harness === "embedded") {
-    const rendered = await agent.render(request);
-    return { shown: rendered.text, rendered };
-  }
-  const { previewHarness, formatLayers } = await import("../../runtimes/harness/preview.js");
-  const { promptSent } = await import("../../runtimes/preview.js");
-  const previewed = await previewHarness(core, request, harness);
-  const { layers, parameters } = previewed;
-  const rendered = { ...promptSent(previewed), layers, parameters };
-  return { shown: formatLayers(layers), rendered };
-}
-
 export function register(program: Command): void {
   withHarnessOption(withPromptOptions(program.command("render")))
     .summary("print the system prompt")
     .description("Print the system prompt. It needs no key, server or model. Notices go to standard error.")
-    .option("--json", "print { text, stable, dynamic, blocks, notices, tools }")
+    .option("--json", "print { text, stable, dynamic, blocks, notices, audience, tools }")
     .addOption(
       new Option(
         "--format <api>",
@@ -58,9 +41,9 @@ Examples:
           print(body);
           return printNotices(notices);
         }
-        const { shown, rendered } = await preview(agent, request);
+        const rendered = await agent.render(request);
         if (json) return printJson(rendered);
-        print(shown);
+        print(rendered.layers ? formatLayers(rendered.layers) : rendered.text);
         printNotices(rendered.notices);
       }),
     );

@@ -1,8 +1,7 @@
 import { fstatSync } from "node:fs";
 import type { Command } from "commander";
-import { type Agent, coreOf } from "../../agent/agent.js";
 import { decodeText } from "../../disk/read.js";
-import type { BackgroundOutcome, TurnFacts } from "../../runtimes/options.js";
+import type { Agent, BackgroundOutcome, TurnFacts } from "../../index.js";
 import { type PromptOptions, withAgent, withHarnessOption, withPromptOptions } from "../options.js";
 import { aside, print, printJson, printNotice } from "../output.js";
 import { turnPrinter } from "../turn-printer.js";
@@ -28,11 +27,8 @@ function hasPipedInput(): boolean {
 
 /** The report needs the terminal's formatting, so the session cannot answer this command by itself. */
 async function contextReport(agent: Agent, facts: TurnFacts, line: string): Promise<string | undefined> {
-  const [{ runChatCommand }, { storedSessionKey }] = await Promise.all([
-    import("../chat/commands.js"),
-    import("../../runtimes/default-session.js"),
-  ]);
-  const session = await storedSessionKey(coreOf(agent), facts);
+  const { runChatCommand } = await import("../chat/commands.js");
+  const session = await agent.sessions.keyFor(facts);
   return runChatCommand({ agent, facts: { ...facts, session }, exit() {} }, line);
 }
 
@@ -77,7 +73,7 @@ async function run({ json, message: given, ...options }: Options): Promise<void>
           throw error;
         });
       if (!json) printer.finish(result);
-      if ((await coreOf(agent).background()).busy) {
+      if (await agent.busy()) {
         aside("Waiting for background commands and sub-agents. Ctrl-C ends them.");
         await Promise.race([agent.idle(), interrupted]);
       }

@@ -1,17 +1,17 @@
 import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { type Agent, coreOf } from "../../agent/agent.js";
 import { expandPath } from "../../disk/paths.js";
 import { decodeText } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
 import { writeAtomically } from "../../disk/write.js";
-import { SNAPSHOT_TURNS, snapshotDiff, snapshotPage, takeSnapshot } from "../../runtimes/harness/snapshot.js";
-import type { TurnFacts } from "../../runtimes/options.js";
+import type { Agent, TurnFacts } from "../../index.js";
+import { countTokens } from "../../index.js";
 import { ProemError, plural } from "../../text/notice.js";
-import { loadTokenCounter } from "../../text/tokens.js";
 import { type PromptOptions, withAgent, withHarnessOption, withPromptOptions } from "../options.js";
 import { print, printNotice } from "../output.js";
+import { SNAPSHOT_TURNS, snapshotDiff, snapshotPage } from "../snapshot-page.js";
 
 /** Hidden, because file tools keep hidden folders from groups and guests, and a snapshot repeats private files. */
 const FOLDER = ".proem-snapshots";
@@ -33,7 +33,7 @@ async function pagesFor(agent: Agent, facts: TurnFacts): Promise<{ name: string;
   const pages = [];
   const shown = new Set<string>();
   for (const [turn, request] of turnsFor(facts)) {
-    const { layers, tools, notices } = await takeSnapshot(coreOf(agent), { ...request, ...facts });
+    const { layers, tools, notices } = await agent.snapshot({ ...request, ...facts });
     for (const notice of notices.filter(({ level, message }) => level !== "info" && !shown.has(message))) {
       shown.add(notice.message);
       printNotice(notice);
@@ -47,9 +47,7 @@ async function pagesFor(agent: Agent, facts: TurnFacts): Promise<{ name: string;
 
 async function snapshot(agent: Agent, { check, out, ...facts }: TurnFacts & Options): Promise<void> {
   if (facts.session) throw new ProemError("usage", "A snapshot is of a new session. Leave out --session.");
-  const { home } = (await coreOf(agent).sources()).setup;
-  const folder = out ? expandPath(out, home) : join(agent.workspace, FOLDER);
-  const count = await loadTokenCounter();
+  const folder = out ? expandPath(out, homedir()) : join(agent.workspace, FOLDER);
   const files = (await pagesFor(agent, facts)).map(({ name, page }) => {
     const path = join(folder, name);
     const stored = statOf(path) && decodeText(readFileSync(path));
@@ -61,7 +59,7 @@ async function snapshot(agent: Agent, { check, out, ...facts }: TurnFacts & Opti
   });
 
   for (const { name, page, path, stored } of files) {
-    const [before, after] = [count(stored ?? page), count(page)];
+    const [before, after] = [await countTokens(stored ?? page), await countTokens(page)];
     const change = `${before} to ${after} tokens (${after < before ? "" : "+"}${after - before})`;
     if (stored === page) print(`${path}: unchanged, ${after} tokens`);
     else if (check) print(`${snapshotDiff(name, stored ?? "", page)}${path}: changed, ${change}\n`);

@@ -1,9 +1,10 @@
-import type { ContextReport } from "../../inspect/context.js";
-import { GROUPS, type Group, runByNote, tokenizerNote } from "../../inspect/parts.js";
-import type { Usage } from "../../session/record.js";
+import type { ContextReport, Usage } from "../../index.js";
 import { figure, share } from "../../text/figures.js";
+import { paragraphs } from "../../text/join.js";
+import type { Group } from "../../text/labels.js";
+import { GROUPS, runByNote, tokenizerNote } from "../../text/labels.js";
 import { plural } from "../../text/notice.js";
-import { fields, noticeList, paragraphs, table, windowUse, wrap } from "./layout.js";
+import { fields, noticeList, table, windowUse, wrap } from "./layout.js";
 
 const usageText = ({ input, cacheRead, output }: Usage): string =>
   `${figure(input)} in, of which ${figure(cacheRead)} cached; ${figure(output)} out`;

@@ -1,6 +1,7 @@
-import type { DoctorReport } from "../../inspect/doctor.js";
+import type { DoctorReport } from "../../index.js";
+import { paragraphs } from "../../text/join.js";
 import { plural } from "../../text/notice.js";
-import { noticeList, paragraphs } from "./layout.js";
+import { noticeList } from "./layout.js";
 
 export function formatDoctor({ ok, findings }: DoctorReport): string {
   const losses = findings.filter(({ level }) => level !== "info");

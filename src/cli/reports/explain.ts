@@ -1,11 +1,10 @@
-import type { Forecast, SessionExplanation } from "../../inspect/explain.js";
-import type { LogBreak, LogExplanation } from "../../inspect/log/explain.js";
-import { tokenizerNote } from "../../inspect/parts.js";
-import type { LedgerStep } from "../../inspect/timeline.js";
+import type { Forecast, LedgerStep, LogBreak, LogExplanation, SessionExplanation } from "../../index.js";
 import { clip } from "../../text/clip.js";
 import { figure, share } from "../../text/figures.js";
+import { paragraphs } from "../../text/join.js";
+import { tokenizerNote } from "../../text/labels.js";
 import { plural } from "../../text/notice.js";
-import { fields, noticeList, paragraphs, table, wrap } from "./layout.js";
+import { fields, noticeList, table, wrap } from "./layout.js";
 
 const why = ({ cause, noteTokens }: LedgerStep): string =>
   noteTokens ? `${cause} (${figure(noteTokens)} tokens)` : cause;

@@ -45,8 +45,6 @@ export const fields = (rows: Record<string, string | false | undefined>): string
   );
 
 /** Joins the parts that have text, with a blank line between them. */
-export const paragraphs = (...parts: (string | false | 0 | undefined)[]): string => parts.filter(Boolean).join("\n\n");
-
 export const noticeList = (notices: readonly Notice[]): string =>
   table(
     "l",

@@ -1,5 +1,4 @@
-import type { SkillEntry } from "../../prompt/skill-list.js";
-import type { SkillRow } from "../../skills/eligible.js";
+import type { SkillEntry, SkillRow } from "../../index.js";
 import { clip } from "../../text/clip.js";
 import { printable } from "../../text/quote.js";
 import { wrap } from "./layout.js";

@@ -1,7 +1,8 @@
-import type { StatusReport } from "../../inspect/status.js";
+import type { StatusReport } from "../../index.js";
 import { figure, share } from "../../text/figures.js";
+import { paragraphs } from "../../text/join.js";
 import { plural } from "../../text/notice.js";
-import { fields, paragraphs, table, timeText, windowUse } from "./layout.js";
+import { fields, table, timeText, windowUse } from "./layout.js";
 
 export function formatStatus(report: StatusReport): string {
   const { session, turns, runBy, usage, cutFiles, jobs, pendingEvents } = report;

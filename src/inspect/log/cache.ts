@@ -1,13 +1,12 @@
-import type { TokenCounter } from "../../text/tokens.js";
+import type { TokenCounter } from "../../tokens/count.js";
+import { MARK_LOOKBACK } from "../../wire/cache.js";
 import { tokensIn } from "../parts.js";
 import { fingerprint, Recent, rememberingCounter, TextRing } from "./memory.js";
-import type { WireBlock, WireRequest } from "./request.js";
+import type { LogBlock, LogRequest } from "./request.js";
 
-/** A mark finds an entry that ends at most this many blocks before it. */
-const LOOKBACK = 20;
 const RING_BYTES = 16 * 1024 * 1024;
 
-export interface Counted extends Omit<WireBlock, "text"> {
+export interface Counted extends Omit<LogBlock, "text"> {
   hash: number;
   tokens: number;
 }
@@ -45,7 +44,7 @@ export class Cache {
   }
 
   /** Blocks as hashes and sizes, which are cheap to keep. Their texts are kept apart, for as long as there is room. */
-  take({ blocks }: WireRequest): Counted[] {
+  take({ blocks }: LogRequest): Counted[] {
     return blocks.map(({ kind, name, message, marked, text }) => {
       const hash = fingerprint(text);
       (kind === "message" ? this.#messages : this.#heads).keep(hash, text);
@@ -76,7 +75,7 @@ export class Cache {
       return key;
     });
     for (let index = blocks.length - 1; index >= 0 && !hit; index--) {
-      if (blocks[index]?.marked) reach = LOOKBACK + 1;
+      if (blocks[index]?.marked) reach = MARK_LOOKBACK + 1;
       if (reach > 0 && this.#marked.get(keys[index] ?? 0)) hit = index + 1;
       if (blocks[index]?.kind !== "setting") reach--;
     }

@@ -14,7 +14,7 @@ export interface Latest {
   messages: Counted[];
 }
 
-export const messagesOf = (blocks: readonly Counted[]): Counted[] => blocks.filter(({ kind }) => kind === "message");
+export const messageBlocks = (blocks: readonly Counted[]): Counted[] => blocks.filter(({ kind }) => kind === "message");
 
 export const headOf = (blocks: readonly Counted[]): Counted[] => blocks.filter(({ kind }) => kind !== "message");
 

@@ -1,14 +1,14 @@
 import { createReadStream } from "node:fs";
 import { unreadable } from "../../disk/read.js";
 import { type Notice, ProemError, plural } from "../../text/notice.js";
-import { loadTokenCounter } from "../../text/tokens.js";
+import { loadTokenCounter } from "../../tokens/count.js";
 import { isEstimate, tokensIn } from "../parts.js";
 import { Cache, type Counted } from "./cache.js";
 import { differences, lostTokens, topicOf } from "./changes.js";
-import { Conversations, headOf, messagesOf } from "./conversations.js";
+import { Conversations, headOf, messageBlocks } from "./conversations.js";
 import { linesOf, MAX_LINE_CHARS } from "./lines.js";
 import type { Difference } from "./locate.js";
-import { readRequest, type WireRequest } from "./request.js";
+import { type LogRequest, readRequest } from "./request.js";
 
 const MAX_CAUSES = 200;
 const MAX_NOTICES = 20;
@@ -83,11 +83,11 @@ class Analysis {
     this.#limit = limit;
   }
 
-  add(request: WireRequest, line: number): void {
+  add(request: LogRequest, line: number): void {
     const { report } = this;
     const cache = this.#cache;
     const blocks = cache.take(request);
-    const messages = messagesOf(blocks);
+    const messages = messageBlocks(blocks);
     const continued = this.#conversations.continuedBy(messages);
     const earlier = continued ?? this.#conversations.sharingHead(blocks);
     const sent = tokensIn(blocks);
@@ -134,10 +134,10 @@ class Analysis {
 }
 
 /** A line's request, or why it has none. */
-function parse(text: string | undefined): WireRequest | string {
+function parse(text: string | undefined): LogRequest | string {
   if (text === undefined) return `is longer than the limit of ${MAX_LINE_CHARS} characters`;
   try {
-    return readRequest(text) ?? "is not an Anthropic or OpenAI request";
+    return readRequest(text) ?? "is not an Anthropic, OpenAI or Gemini request";
   } catch {
     return "is not valid JSON";
   }

@@ -1,6 +1,6 @@
 // Node lets its heap grow to several times what is live, so all that is kept from line to line is small or off the heap.
 import { sha256 } from "../../disk/hash.js";
-import type { TokenCounter } from "../../text/tokens.js";
+import type { TokenCounter } from "../../tokens/count.js";
 
 const MAX_ENTRIES = 60_000;
 

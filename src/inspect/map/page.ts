@@ -1,11 +1,13 @@
 import { sha256 } from "../../disk/hash.js";
-import type { AgentCore } from "../../runtimes/core.js";
 import { figure, share } from "../../text/figures.js";
+import type { Group } from "../../text/labels.js";
+import { GROUPS, runByNote, tokenizerNote } from "../../text/labels.js";
 import { type Notice, plural } from "../../text/notice.js";
-import { loadTokenCounter } from "../../text/tokens.js";
+import { loadTokenCounter } from "../../tokens/count.js";
+import type { Runtime } from "../../turn/turn.js";
 import { type ContextReport, measure, withoutText } from "../context.js";
 import { nextTurn, type ReportFacts } from "../next-turn.js";
-import { GROUPS, type Group, type Part, runByNote, tokenizerNote } from "../parts.js";
+import type { Part } from "../parts.js";
 import { type TimelineRow, timelineOf } from "../timeline.js";
 import { SCRIPT, STYLES } from "./assets.js";
 import { html, Markup } from "./markup.js";
@@ -125,8 +127,8 @@ ${rows.length > 0 && turnsCard(rows)}${noticesCard(report.notices)}${partsCard(r
 `.text;
 }
 
-export async function contextMap(core: AgentCore, facts: ReportFacts): Promise<ContextMap> {
-  const report = await measure(await nextTurn(core, facts), facts.session);
-  const entries = facts.session ? await (await core.sessions()).entries(facts.session) : [];
+export async function contextMap(runtime: Runtime, facts: ReportFacts): Promise<ContextMap> {
+  const report = await measure(await nextTurn(runtime, facts), facts.session);
+  const entries = facts.session ? await (await runtime.sessions()).entries(facts.session) : [];
   return { ...withoutText(report), html: page(report, timelineOf(entries, await loadTokenCounter())) };
 }

@@ -1,5 +1,7 @@
 import { hierarchy, treemap, treemapSquarify } from "d3-hierarchy";
-import { GROUPS, type Part, tokensIn } from "../parts.js";
+import { GROUPS } from "../../text/labels.js";
+import type { Part } from "../parts.js";
+import { tokensIn } from "../parts.js";
 
 interface Branch {
   part?: Part;

@@ -1,5 +1,6 @@
-import { literal, sealProse, word } from "../../text/quote.js";
-import { anyOf, dynamicSection, lines, sentences, stableSection } from "../section.js";
+import { lines, sentences } from "../../text/join.js";
+import { escapeProse, literal, word } from "../../text/quote.js";
+import { anyOf, dynamicSection, stableSection } from "../section.js";
 
 export const outputDirectives = stableSection({
   id: "output_directives",
@@ -56,6 +57,7 @@ export const voice = dynamicSection({
 
 export const groupContext = dynamicSection({
   id: "group_context",
+  personal: true,
   title: ({ mode }) => (mode === "minimal" ? "Subagent Context" : "Group Chat Context"),
   render: ({ chat, group, mode, delivery, silentInGroups, extraContext }) =>
     lines(
@@ -67,11 +69,11 @@ export const groupContext = dynamicSection({
           mode === "full" && "Speak when you are addressed or can help.",
           mode === "full" && delivery === "automatic" && silentInGroups && "Otherwise answer exactly NO_REPLY.",
         ),
-      extraContext && sealProse(extraContext.trim()),
+      extraContext && escapeProse(extraContext.trim()),
     ),
   // The extra context is the caller's, and holds a sub-agent's briefing.
   reword: (text, { chat, extraContext }) =>
-    lines(chat === "group" && text, extraContext && sealProse(extraContext.trim())),
+    lines(chat === "group" && text, extraContext && escapeProse(extraContext.trim())),
 });
 
 export const guest = dynamicSection({

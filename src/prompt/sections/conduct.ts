@@ -1,4 +1,5 @@
-import { dynamicSection, lines, sentences, stableSection } from "../section.js";
+import { lines, sentences } from "../../text/join.js";
+import { dynamicSection, stableSection } from "../section.js";
 
 /** For a section with no text of its own, which an operator may fill on every run. */
 const reword = (text: string): string => text;
@@ -60,6 +61,7 @@ export const providerSuffix = dynamicSection({
 
 export const instructions = dynamicSection({
   id: "instructions",
+  personal: true,
   title: "Instructions",
   render: (facts) => facts.instructions,
   reword: (text, facts) => facts.instructions && lines(text, facts.instructions),

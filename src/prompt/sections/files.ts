@@ -1,10 +1,12 @@
-import { literal, seal, word } from "../../text/quote.js";
+import { sentences } from "../../text/join.js";
+import { escapeReservedTags, literal, word } from "../../text/quote.js";
 import type { ContextFile } from "../facts.js";
-import { anyOf, dynamicSection, type Part, sentences, stableSection } from "../section.js";
+import type { Part } from "../section.js";
+import { anyOf, dynamicSection, stableSection } from "../section.js";
 
 export function formatFile({ path, text, unusable }: ContextFile): string {
   if (text === undefined) return `[${word(path)} ${unusable ? "could not be loaded" : "is missing"}.]`;
-  return `<workspace_file path=${literal(path)}>\n${seal(text)}\n</workspace_file>`;
+  return `<workspace_file path=${literal(path)}>\n${escapeReservedTags(text)}\n</workspace_file>`;
 }
 
 const FRAME = /^(?:<\/?workspace_file\b.*|\[Left out.*\]|\[.* (?:could not be loaded|is missing)\.\])$/gm;

@@ -1,5 +1,6 @@
+import { lines, sentences } from "../../text/join.js";
 import { word } from "../../text/quote.js";
-import { anyOf, dynamicSection, lines, sentences, stableSection } from "../section.js";
+import { anyOf, dynamicSection, stableSection } from "../section.js";
 
 export const control = stableSection({
   id: "control",

@@ -1,5 +1,7 @@
+import { sentences } from "../../text/join.js";
 import { plural } from "../../text/notice.js";
-import { anyOf, type Part, sentences, stableSection } from "../section.js";
+import type { Part } from "../section.js";
+import { anyOf, stableSection } from "../section.js";
 import { formatSkill, LIST_END, LIST_START } from "../skill-list.js";
 
 export const skills = stableSection({

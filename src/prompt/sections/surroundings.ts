@@ -1,5 +1,6 @@
+import { sentences } from "../../text/join.js";
 import { word } from "../../text/quote.js";
-import { anyOf, sentences, stableSection } from "../section.js";
+import { anyOf, stableSection } from "../section.js";
 
 export const workspace = stableSection({
   id: "workspace",

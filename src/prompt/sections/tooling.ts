@@ -1,4 +1,5 @@
-import { anyOf, dynamicSection, lines, sentences, stableSection } from "../section.js";
+import { lines, sentences } from "../../text/join.js";
+import { anyOf, dynamicSection, stableSection } from "../section.js";
 
 export const tooling = stableSection({
   id: "tooling",

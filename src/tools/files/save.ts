@@ -2,10 +2,10 @@ import { constants, readFileSync } from "node:fs";
 import { access, mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { withFileLock } from "../../disk/change.js";
+import { keyedQueue } from "../../disk/queue.js";
 import { statOf } from "../../disk/stamps.js";
 import { writeAtomically } from "../../disk/write.js";
-import { keyedQueue } from "../../session/store.js";
-import type { ToolContext } from "../tool.js";
+import type { CallContext } from "../tool.js";
 import { absolutePath, permittedPath } from "./access.js";
 
 const MAX_BYTES = 32 * 1024 * 1024;
@@ -16,7 +16,7 @@ const inTurn = keyedQueue();
 /** Replaces a file's content with what `change` makes of it, and gives its path as the model should know it. */
 export async function changeFile(
   given: string,
-  context: ToolContext,
+  context: CallContext,
   change: (before: Buffer | undefined) => string | Uint8Array,
 ): Promise<string> {
   const path = permittedPath(given, "write", context);

@@ -4,7 +4,7 @@ import { namesIn } from "../../disk/read.js";
 import { identityOf, statOf } from "../../disk/stamps.js";
 import { memoryFolders } from "../../workspace/notes.js";
 import { standardName } from "../../workspace/scan.js";
-import type { ToolContext } from "../tool.js";
+import type { FileAccess } from "../tool.js";
 import { realTarget } from "./links.js";
 
 /** Some file systems ignore letter case, so whatever forbids must too. */
@@ -14,11 +14,11 @@ const isUnder = (real: string, folder: string): boolean => isInside(real.toLower
 export class Target {
   readonly path: string;
   readonly real: string;
-  readonly context: ToolContext;
+  readonly context: FileAccess;
   readonly #workspace: string;
   #homes: string[] | undefined;
 
-  constructor(path: string, context: ToolContext) {
+  constructor(path: string, context: FileAccess) {
     this.path = path;
     this.real = realTarget(path);
     this.context = context;

@@ -12,7 +12,7 @@ import { statOf } from "../../disk/stamps.js";
 import { writeAtomically } from "../../disk/write.js";
 import { messageOf } from "../../text/notice.js";
 import { isRecord } from "../../text/values.js";
-import type { ToolContext } from "../tool.js";
+import type { CallContext } from "../tool.js";
 import { guardEffect, guardKeys } from "./guard.js";
 import { patched, patchTowards } from "./patch.js";
 import { configHash, redactedConfig } from "./show.js";
@@ -73,7 +73,7 @@ async function changedContent(setup: Setup, file: string, { action, raw, baseHas
   return encodeLike(bytes, draft);
 }
 
-export async function changeConfig({ setup, reload, signal }: ToolContext, change: Change): Promise<string> {
+export async function changeConfig({ setup, reload, signal }: CallContext, change: Change): Promise<string> {
   const file = writableFile(setup);
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   // The config is loaded under the lock, so that the change is judged against what another process has just saved.

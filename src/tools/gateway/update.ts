@@ -5,12 +5,12 @@ import { Command } from "../shell/command.js";
 import { commandEnvironment } from "../shell/environment.js";
 import { requireApproval } from "../shell/permission.js";
 import { enlist, newOutput } from "../shell/table.js";
-import type { ToolContext } from "../tool.js";
+import type { CallContext } from "../tool.js";
 
 const TIMEOUT_SECONDS = 1200;
 const FAST_FORWARD = "git pull --ff-only && npm ci --include=dev";
 
-export async function runUpdate(context: ToolContext): Promise<string> {
+export async function runUpdate(context: CallContext): Promise<string> {
   const { setup, reader, signal } = context;
   if (reader !== "owner") throw new Error("Only the owner can ask for an update.");
   const own = setup.config.update?.command;

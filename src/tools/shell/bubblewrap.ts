@@ -2,11 +2,10 @@ import { execFile } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { promisify } from "node:util";
 import { findProgram } from "../../disk/paths.js";
-import type { SandboxFacts } from "../../prompt/facts.js";
 import { messageOf } from "../../text/notice.js";
 import { oneLine } from "../../text/quote.js";
-import { SCRATCH, scratchFolder } from "../sandbox-facts.js";
-import type { ToolContext } from "../tool.js";
+import { SCRATCH } from "../sandbox-facts.js";
+import type { FileAccess, Sandbox } from "../tool.js";
 import { mountsFor } from "./mounts.js";
 
 /** Why bubblewrap cannot start here, or undefined if it can. */
@@ -25,8 +24,8 @@ export async function sandboxFault(
 }
 
 /** The start of a command line that runs the rest in the sandbox. It throws if the sandbox cannot start. */
-export async function sandboxPrefix(context: ToolContext, sandbox: SandboxFacts, workdir: string): Promise<string[]> {
-  const scratch = scratchFolder(context);
+export async function sandboxPrefix(context: FileAccess, sandbox: Sandbox, workdir: string): Promise<string[]> {
+  const { scratch } = sandbox;
   mkdirSync(scratch, { recursive: true, mode: 0o700 });
   const args = [
     ...["--die-with-parent", "--unshare-all", "--cap-drop", "ALL", ...(sandbox.network ? ["--share-net"] : [])],

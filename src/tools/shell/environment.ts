@@ -3,16 +3,15 @@ import { resolveSecret } from "../../config/secrets.js";
 import { configVariables } from "../../config/variables.js";
 import type { Env } from "../../disk/paths.js";
 import { KEY_VARIABLES } from "../../models/resolve.js";
-import { listOf } from "../../skills/gates.js";
 import { messageOf } from "../../text/notice.js";
-import { valueAt } from "../../text/values.js";
+import { stringsIn, valueAt } from "../../text/values.js";
 import { looksSecret, ownSecrets } from "../secrets.js";
-import type { ToolContext } from "../tool.js";
+import type { CallContext } from "../tool.js";
 
 const KEPT_IN_SANDBOX = /^(PATH|LANG|LC_\w+|TZ|TERM)$/;
 
 /** What `skills.entries` hands to commands. A key that cannot be had must not stop commands that do not need it. */
-function skillVariables({ setup, skills, notice }: ToolContext): Env {
+function skillVariables({ setup, skills, notice }: CallContext): Env {
   const env: Env = {};
   for (const { key, metadata } of skills.eligible.map(({ skill }) => skill)) {
     const entry = setup.config.skills?.entries?.[key];
@@ -31,10 +30,10 @@ function skillVariables({ setup, skills, notice }: ToolContext): Env {
  * The variables that a command gets. Secrets and all that `.env` files hold are left out, except what an eligible skill
  * requires. A provider's key gets through, and any secret gets into the sandbox, only by way of `skills.entries`.
  */
-export function commandEnvironment(context: ToolContext, sandboxed: boolean): Env {
+export function commandEnvironment(context: CallContext, sandboxed: boolean): Env {
   const { setup, skills } = context;
   const required = new Set(
-    skills.eligible.flatMap(({ skill }) => listOf(valueAt(skill.metadata, ["requires", "env"]))),
+    skills.eligible.flatMap(({ skill }) => stringsIn(valueAt(skill.metadata, ["requires", "env"]))),
   );
   const meant: Env = { ...configVariables(setup.config), ...(setup.options.env ?? process.env) };
   const secrets = ownSecrets(setup);

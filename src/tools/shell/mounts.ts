@@ -8,7 +8,7 @@ import { realTarget, trace } from "../files/links.js";
 import { codePaths, secretFiles, stateFolders } from "../files/protected.js";
 import { refusalOf } from "../files/rules.js";
 import { Target } from "../files/target.js";
-import type { ToolContext } from "../tool.js";
+import type { FileAccess } from "../tool.js";
 
 type Access = SandboxFacts["workspaceAccess"];
 
@@ -39,7 +39,7 @@ const show = (paths: string[]): Layer => ({ paths, access: (around) => (around =
 const freeze = (paths: string[]): Layer => ({ paths, access: (around) => (around === "rw" ? "ro" : around) });
 
 /** Whole roots keep the mounts few, but not one that a command could have linked to a place of its choice. */
-function skillPaths({ setup, skills, skillRoots }: ToolContext, access: Access): string[] {
+function skillPaths({ setup, skills, skillRoots }: FileAccess, access: Access): string[] {
   return [
     ...skillRoots.filter((root) => access !== "rw" || !isInside(root, setup.workspace)),
     ...skills.eligible.flatMap(({ skill }) => [dirname(skill.path), ...(skill.linked ? [skill.path] : [])]),
@@ -47,7 +47,7 @@ function skillPaths({ setup, skills, skillRoots }: ToolContext, access: Access):
 }
 
 /** The entries of a folder that file tools would not open either. A folder may be shared with a guest only in part. */
-function closedEntries(context: ToolContext, folder = context.setup.workspace): string[] {
+function closedEntries(context: FileAccess, folder = context.setup.workspace): string[] {
   return namesIn(folder).flatMap((name) => {
     const target = new Target(join(folder, name), context);
     if (target.inWorkspace && refusalOf(target, "read")) return target.real;
@@ -58,7 +58,7 @@ function closedEntries(context: ToolContext, folder = context.setup.workspace): 
 }
 
 /** Bubblewrap's arguments for all that a command sees of this machine's files, each at the path that it has here. */
-export function mountsFor(context: ToolContext, access: Access): string[] {
+export function mountsFor(context: FileAccess, access: Access): string[] {
   const { setup } = context;
   const skills = skillPaths(context, access);
   // Of two layers with one path, the later wins.

@@ -1,8 +1,8 @@
 import { agentEntry, toolSettings } from "../../config/agents.js";
 import type { Setup } from "../../config/setup.js";
+import { unlessAborted } from "../../text/abort.js";
 import { word } from "../../text/quote.js";
-import { unlessAborted } from "../abort.js";
-import type { ApprovalRequest, ToolContext } from "../tool.js";
+import type { ApprovalRequest, CallContext, ToolContext } from "../tool.js";
 import { isAllowlisted } from "./allowlist.js";
 
 const MODES = {
@@ -25,7 +25,7 @@ export function execSettings({ config, agentId }: Setup): ExecSettings {
 
 /** Returns once the owner has approved, and throws the reason otherwise. */
 export async function requireApproval(
-  context: ToolContext,
+  context: Pick<CallContext, "approve" | "signal"> & Pick<ToolContext, "session">,
   request: Omit<ApprovalRequest, "session">,
   otherwise = "",
 ): Promise<void> {
@@ -47,7 +47,7 @@ interface Wish {
 }
 
 /** Returns if a command may run, asking first where the rules say so. */
-export async function permitCommand(context: ToolContext, wish: Wish): Promise<void> {
+export async function permitCommand(context: CallContext, wish: Wish): Promise<void> {
   const { command, workdir, env, elevated, asked } = wish;
   const { security, ask, allowlist = [], safeBins = [] } = execSettings(context.setup);
   if (security === "deny") throw new Error("Commands are switched off: tools.exec.security is deny.");

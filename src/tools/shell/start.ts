@@ -1,11 +1,10 @@
 import { expandPath } from "../../disk/paths.js";
 import { statOf } from "../../disk/stamps.js";
-import { lines } from "../../prompt/section.js";
 import { clip } from "../../text/clip.js";
+import { lines } from "../../text/join.js";
 import { oneLine } from "../../text/quote.js";
 import { screened } from "../call.js";
-import type { ExecInput } from "../exec.js";
-import type { ToolContext } from "../tool.js";
+import type { CallContext } from "../tool.js";
 import { sandboxPrefix } from "./bubblewrap.js";
 import { Command } from "./command.js";
 import { commandEnvironment } from "./environment.js";
@@ -13,9 +12,22 @@ import { execSettings, permitCommand } from "./permission.js";
 import { withPlaceholders } from "./placeholders.js";
 import { assertRoom, enlist, type Listed, newOutput } from "./table.js";
 
+export interface ExecInput {
+  command: string;
+  workdir?: string;
+  env?: Record<string, unknown>;
+  yieldMs?: number;
+  background?: boolean;
+  timeout?: number;
+  elevated?: boolean;
+  /** These two work without being in the schema. In a sandbox, the host `gateway` means `elevated`. */
+  ask?: unknown;
+  host?: unknown;
+}
+
 const WAKE_OUTPUT_CHARS = 2000;
 
-async function start(input: ExecInput, context: ToolContext): Promise<Command> {
+async function start(input: ExecInput, context: CallContext): Promise<Command> {
   const { setup, background, session } = context;
   const { timeoutSec, timeoutSeconds = 1800 } = execSettings(setup);
   const elevated = Boolean((input.elevated || input.host === "gateway") && context.sandbox);
@@ -57,14 +69,14 @@ async function start(input: ExecInput, context: ToolContext): Promise<Command> {
 }
 
 /** The model may learn the outcome by itself while the wake-up waits for the session. */
-function completionEvent(listed: Listed, context: ToolContext): string | undefined {
+function completionEvent(listed: Listed, context: CallContext): string | undefined {
   if (listed.reported) return undefined;
   const { id, command } = listed;
   const event = `The background command ${id} (${clip(oneLine(command.line), 80)}) ${command.outcome}.`;
   return lines(event, screened(newOutput(listed, WAKE_OUTPUT_CHARS), context));
 }
 
-export async function runCommand(input: ExecInput, context: ToolContext): Promise<string> {
+export async function runCommand(input: ExecInput, context: CallContext): Promise<string> {
   const { background, signal, limit } = context;
   const { backgroundMs = 10_000, notifyOnExit = true } = execSettings(context.setup);
   const command = await start(input, context);

@@ -1,5 +1,5 @@
 import { characterEdge } from "../../text/clip.js";
-import type { Background, ToolContext } from "../tool.js";
+import type { Background, CallContext } from "../tool.js";
 import type { Command } from "./command.js";
 
 const MAX_RUNNING = 32;
@@ -18,16 +18,16 @@ export interface Listed {
 const tables = new WeakMap<Background, Listed[]>();
 
 /** The commands of this session alone. */
-export const commandsOf = ({ background, session }: ToolContext): Listed[] =>
+export const commandsOf = ({ background, session }: CallContext): Listed[] =>
   (tables.get(background) ?? []).filter((listed) => listed.session === session.key);
 
-export function assertRoom(context: ToolContext): void {
+export function assertRoom(context: CallContext): void {
   if (commandsOf(context).filter(({ command }) => !command.outcome).length >= MAX_RUNNING) {
     throw new Error(`${MAX_RUNNING} commands are already running. Stop one first.`);
   }
 }
 
-export function enlist({ background, session }: ToolContext, command: Command): Listed {
+export function enlist({ background, session }: CallContext, command: Command): Listed {
   const listed = { id: crypto.randomUUID().slice(0, 8), session: session.key, command, seen: 0, reported: false };
   const kept = (tables.get(background) ?? []).filter(
     (one, index, all) => !one.command.outcome || all.length - index < MAX_REMEMBERED,

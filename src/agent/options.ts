@@ -1,0 +1,13 @@
+import type { SourceOptions } from "../assemble/sources.js";
+import type { BackgroundOutcome } from "../background/outcome.js";
+import type { Store } from "../store/store.js";
+import type { Approver } from "../tools/tool.js";
+
+export interface AgentOptions extends SourceOptions {
+  /** Default: PostgreSQL where the config names it, and else files in the state folder. */
+  store?: Store;
+  /** Asks the owner. Without it, whatever needs approval is refused. */
+  approve?: Approver;
+  /** Gets the outcome of each turn that nobody is waiting on: wake-ups, heartbeats and jobs. */
+  onBackground?(outcome: BackgroundOutcome): void | Promise<void>;
+}

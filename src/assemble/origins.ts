@@ -1,0 +1,81 @@
+import { expandPath, isInside } from "../disk/paths.js";
+import { readText, realPathOf } from "../disk/read.js";
+import { isCurrent, type Stamp, stampNow } from "../disk/stamps.js";
+import type { Block } from "../ledger/blocks.js";
+import type { Origin, Origins } from "../ledger/deletion.js";
+import { fileContent } from "../prompt/sections/files.js";
+import { passagesOf } from "../text/passages.js";
+import { escapeReservedTags } from "../text/quote.js";
+import type { Reader } from "../workspace/audiences.js";
+import { isPrivatePath } from "../workspace/privacy.js";
+import type { WorkspaceScan } from "../workspace/scan.js";
+import type { Gathered } from "./gather.js";
+import type { Sources } from "./sources.js";
+
+const MAX_BYTES = 32 * 1024 * 1024;
+const MAX_CACHED_CHARS = 8_000_000;
+
+const cache = new Map<string, { stamp: Stamp; text: string }>();
+let cachedChars = 0;
+
+/** A file's text as the model would get it: empty if the file is gone, and undefined if it cannot be read. */
+function currentText(path: string): string | undefined {
+  const known = cache.get(path);
+  if (known && isCurrent(known.stamp)) return known.text;
+  const stamp = stampNow(path);
+  try {
+    const text = stamp.ino < 0 ? "" : escapeReservedTags(readText(path, MAX_BYTES, "edges").text);
+    if (cachedChars > MAX_CACHED_CHARS) cache.clear();
+    cachedChars = (cache.size ? cachedChars : 0) + text.length;
+    cache.set(path, { stamp, text });
+    return text;
+  } catch {
+    return undefined;
+  }
+}
+
+const descriptionIn = (entry: string): string => /<description>(.*)<\/description>/.exec(entry)?.[1] ?? "";
+
+/** Tells the ledger which files stand behind a prompt, and whose text must not outlive its deletion. */
+export function originsOf(sources: Sources, { access, files }: Gathered, blocks: readonly Block[]): Origins {
+  const { setup, reader, privacy } = access;
+  const unreadable = [
+    ...files.given.flatMap((file) => (file.unreadable ? file.path : [])),
+    ...sources.skills.scan.unreadable,
+  ];
+  const isNamed = (id: string, { name }: { name: string }): boolean => `file:${name}` === id;
+  const isWithdrawn = (id: string): boolean =>
+    files.withheld.some((one) => one.private && isNamed(id, one.file)) &&
+    !files.given.some((file) => isNamed(id, file));
+  const sensitivityOf = (path: string): Origin["sensitive"] =>
+    reader !== "owner" ? "everything" : isPrivatePath(sources.scan(), path) ? "deletions" : "nothing";
+  const textOf = (path: string): string | undefined => (privacy.hides(path) ? "" : currentText(path));
+
+  function originOf({ id, kind, source }: Block): Origin | undefined {
+    if (kind === "skill" && source) {
+      const path = expandPath(source, setup.home);
+      const text = descriptionIn(blocks.find((block) => block.id === id)?.text ?? "");
+      return { path, text, sensitive: sensitivityOf(path), content: descriptionIn };
+    }
+    if (kind === "file" && source) {
+      if (isWithdrawn(id)) return { path: source, text: "", sensitive: "everything", content: fileContent };
+      const file = [...files.given, ...files.withheld.map(({ file }) => file)].find((one) => isNamed(id, one));
+      return { path: source, text: file?.text ?? "", sensitive: sensitivityOf(source), content: fileContent };
+    }
+    const { replace = {}, add = [] } = setup.settings.sections ?? {};
+    const section = add.find((one) => one.id === id) ?? replace[id];
+    if (typeof section !== "object" || !section.file) return undefined;
+    const path = expandPath(section.file, setup.home, setup.workspace);
+    return { path, text: textOf(path) ?? "", sensitive: sensitivityOf(path), content: (text) => text };
+  }
+  const isUnreadable = ({ source }: Block): boolean =>
+    source !== undefined && unreadable.some((path) => isInside(expandPath(source, setup.home), path));
+  return { originOf, textOf, isUnreadable, isWithdrawn };
+}
+
+/** The passages of a tool's `text` that came from the file at `path`, and must leave the history if they leave the file. */
+export function passagesToWatch(scan: WorkspaceScan, reader: Reader, path: string, text: string): string[] {
+  const watched = isPrivatePath(scan, path) || (reader !== "owner" && isInside(path, realPathOf(scan.folder)));
+  const whole = (watched && currentText(path)) || "";
+  return whole ? passagesOf(escapeReservedTags(text)).filter((passage) => whole.includes(passage)) : [];
+}

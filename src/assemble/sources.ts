@@ -1,0 +1,72 @@
+import type { Setup, SetupOptions } from "../config/setup.js";
+import { loadSetup } from "../config/setup.js";
+import { isCurrent } from "../disk/stamps.js";
+import type { Extensions } from "../plugins/extensions.js";
+import { noExtensions } from "../plugins/extensions.js";
+import type { SectionChanges } from "../prompt/changes.js";
+import type { ProviderContribution } from "../prompt/facts.js";
+import type { HOSTS, Host } from "../prompt/host.js";
+import { SkillLibrary } from "../skills/library.js";
+import { adoptTool } from "../tools/host-tools.js";
+import type { AnyTool, Deliverer, Tool } from "../tools/tool.js";
+import type { WorkspaceScan } from "../workspace/scan.js";
+import { scanWorkspace } from "../workspace/scan.js";
+
+export interface SourceOptions extends SetupOptions {
+  /** The host's own tools. One with the name of a built-in tool replaces it. */
+  tools?: Tool<never>[];
+  /** Applied after the config's changes. */
+  sections?: SectionChanges;
+  contribution?: ProviderContribution;
+  host?: keyof typeof HOSTS | Host;
+  /** Sends a message for the `message` tool, which is offered only if this is given. */
+  deliver?: Deliverer;
+}
+
+/** All that an agent's prompts are made from, under one reading of its config. */
+export interface Sources {
+  options: SourceOptions;
+  setup: Setup;
+  extensions: Extensions;
+  skills: SkillLibrary;
+  hostTools: AnyTool[];
+  /** The workspace's files as they are now. It gives the same object for as long as none has changed. */
+  scan(): WorkspaceScan;
+}
+
+async function loadSources(options: SourceOptions): Promise<Sources> {
+  const setup = await loadSetup(options);
+  const hostTools = await Promise.all((options.tools ?? []).map(adoptTool));
+  const { plugins, hooks } = setup.config;
+  const extensions =
+    plugins || hooks?.internal ? await (await import("../plugins/load.js")).loadExtensions(setup) : noExtensions();
+  let last: WorkspaceScan | undefined;
+  const scan = (): WorkspaceScan => {
+    last = scanWorkspace(setup.workspace, last);
+    return last;
+  };
+  return { options, setup, extensions, hostTools, scan, skills: new SkillLibrary(setup, extensions.skillFolders) };
+}
+
+/** Keeps an agent's sources until its config changes on disk. */
+export class SourceCache {
+  readonly #options: SourceOptions;
+  #loading: Promise<Sources> | undefined;
+
+  constructor(options: SourceOptions) {
+    this.#options = options;
+  }
+
+  async current(): Promise<Sources> {
+    const loading = this.#loading;
+    const sources = await loading?.catch(() => undefined);
+    if (sources?.setup.stamps.every(isCurrent)) return sources;
+    // Turns that notice a change together share one reload.
+    return this.#loading && this.#loading !== loading ? this.#loading : this.reload();
+  }
+
+  reload(): Promise<Sources> {
+    this.#loading = loadSources(this.#options);
+    return this.#loading;
+  }
+}

@@ -1,0 +1,43 @@
+import { join } from "node:path";
+import type { Setup } from "../config/setup.js";
+import { PACKAGE_ROOT } from "../disk/paths.js";
+import type { ChannelCapabilities } from "../prompt/facts.js";
+import { HOSTS, type Host } from "../prompt/host.js";
+import type { TurnFacts } from "../session/facts.js";
+import { valueAt } from "../text/values.js";
+import { readerOf } from "../workspace/audiences.js";
+import type { SourceOptions } from "./sources.js";
+
+const CHANNELS: Record<string, ChannelCapabilities> = {
+  webchat: { approvals: true, embeds: true },
+  telegram: { approvals: true, reactions: "minimal" },
+  discord: { approvals: true, reactions: "minimal" },
+  slack: { approvals: true, reactions: "minimal" },
+  signal: { reactions: "minimal" },
+  whatsapp: { reactions: "minimal" },
+};
+
+export function capabilitiesOf({ config }: Setup, { channel = "", capabilities }: TurnFacts): ChannelCapabilities {
+  const name = channel.toLowerCase();
+  const level = valueAt(config.channels, [name, "reactionLevel"]);
+  const configured: ChannelCapabilities = level
+    ? { reactions: level === "minimal" || level === "extensive" ? level : undefined }
+    : {};
+  return capabilities ?? { ...CHANNELS[name], ...configured };
+}
+
+function chosenHost({ config }: Setup, options: SourceOptions, facts: TurnFacts): Host {
+  const chosen = facts.host ?? options.host ?? config.host ?? "proem";
+  const { preset, ...own } = typeof chosen === "string" ? { preset: chosen } : { preset: undefined, ...chosen };
+  // A host with a name of its own must not inherit another's docs.
+  if (!preset && "name" in own && own.name) return { cli: own.name.toLowerCase(), ...own, name: own.name };
+  const local = { docsPath: join(PACKAGE_ROOT, "docs"), sourcePath: join(PACKAGE_ROOT, "src") };
+  return preset === "openclaw" ? { ...HOSTS.openclaw, ...own } : { ...HOSTS.proem, ...local, ...own };
+}
+
+/** Guests and groups may not open this machine's files, so the prompt must not send them there. */
+export function hostOf(setup: Setup, options: SourceOptions, facts: TurnFacts): Host {
+  const host = chosenHost(setup, options, facts);
+  if (readerOf(facts) === "owner") return host;
+  return { ...host, docsPath: undefined, sourcePath: undefined, configPages: host.docsUrl ? host.configPages : [] };
+}

@@ -1,0 +1,61 @@
+import { toolSettings } from "../../config/agents.js";
+import { surroundingsOf } from "../../session/facts.js";
+import { closingItems, resultItem, unansweredCalls } from "../../session/transcript.js";
+import { assembleTurn, planTurn } from "../../turn/plan.js";
+import { runToolCall } from "../../turn/tool-calls.js";
+import type { Driver, Outcome, Turn } from "../../turn/turn.js";
+import { textOf } from "../../wire/messages.js";
+import { ModelLoop } from "./model-loop.js";
+
+/** Asks the model, runs its tools, and asks again until it has no more calls. */
+async function run(turn: Turn): Promise<Outcome> {
+  const { session, signal, notice } = turn;
+  const { config, settings } = turn.sources.setup;
+  const { maxSteps = 100 } = toolSettings(config, settings);
+  const loop = new ModelLoop(turn);
+  await loop.begin();
+
+  for (let step = 1; ; step++) {
+    const { content, ended } = await loop.next();
+    if (ended === "filter")
+      notice({ level: "warning", code: "reply-filtered", message: "The provider's filter stopped the reply." });
+    if (ended === "length")
+      notice({
+        level: "warning",
+        code: "reply-cut",
+        message: "The reply reached its length limit.",
+        fix: "Raise params.maxTokens.",
+      });
+
+    const { assembly, decision, usage } = loop;
+    const calls = unansweredCalls(session.state.items);
+    for (const call of calls) {
+      if (signal.aborted) break;
+      const { toolCallId: id, toolName: name, input } = call;
+      const { text, failed } = await runToolCall(turn, assembly, { id, name, input });
+      // Each result is stored at once, since the call may have changed the world.
+      await session.commit({ items: [resultItem([call], text, failed)] });
+    }
+    if (signal.aborted && calls.length) {
+      await session.commit({ items: closingItems(session.state.items) });
+      signal.throwIfAborted();
+    }
+    if (calls.length && step < maxSteps) continue;
+    if (calls.length) {
+      const message = `The turn was stopped after ${maxSteps} requests to the model.`;
+      notice({ level: "warning", code: "step-limit", message, fix: "Ask it to go on, or raise tools.maxSteps." });
+    }
+    return { text: textOf({ content }), ended: calls.length ? "step-limit" : ended, usage, decision, assembly };
+  }
+}
+
+/** Proem's own loop. */
+export const driver: Driver = {
+  preview: async (turn, { api, adjust } = {}) => planTurn(turn, await assembleTurn(turn, { api, adjust })),
+  run,
+  async compact(turn, focus) {
+    // The summary is asked of the model, and under the prompt, that the last turn had.
+    const facts = { ...surroundingsOf(turn.session.state.facts), ...turn.facts };
+    return (await import("./compaction.js")).compact(turn, await assembleTurn({ ...turn, facts }), focus);
+  },
+};

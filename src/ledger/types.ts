@@ -1,0 +1,126 @@
+import type { Block } from "./blocks.js";
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** A JSON Schema for an object. */
+  parameters: Record<string, unknown>;
+}
+
+/** A cache belongs to one model on one API. The ledger only compares these. */
+export interface ModelId {
+  provider: string;
+  id: string;
+  api: string;
+}
+
+/** What every request begins with, until the next rebase. */
+export interface Head {
+  blocks: Block[];
+  tools: ToolSpec[];
+  model?: ModelId;
+}
+
+/** A note that tells the model what has changed since the head. A rebase drops these. */
+export interface Update {
+  kind: "update";
+  text: string;
+  role: "system" | "user";
+  /** It follows a tool's result, so it cannot go inside the message before it. */
+  alone?: boolean;
+  /** The tools and the thinking effort from here on, where they differ from the head's. */
+  tools?: ToolSpec[];
+  effort?: string;
+}
+
+/** One piece of a history. The ledger never looks inside a message. A note belongs to the message before it. */
+export type Item<Message = unknown> =
+  | { kind: "message"; message: Message }
+  /** A message that the caller keeps. The hash covers it and all of the caller's messages before it. */
+  | { kind: "external"; hash: string }
+  /** Not sent. A client keeps a shorter history of its own, which had this hash at this point. */
+  | { kind: "seen"; hash: string }
+  | Update
+  /** The date, the sender and the like. These outlast a rebase. */
+  | { kind: "context"; text: string };
+
+export type RebaseReason =
+  | "start"
+  | "reset"
+  | "compaction"
+  | "model"
+  | "tools"
+  | "withdrawn"
+  | "deleted"
+  | "aged"
+  | "refresh"
+  | "lost"
+  | "expired"
+  | "outweighed"
+  | "history"
+  | "role"
+  | "reasoning";
+
+export interface Change {
+  id: string;
+  /** Null for a block that was removed. */
+  block: Block | null;
+}
+
+/** Text that the model was given, and must not be given again. */
+export interface Deleted {
+  passages: string[];
+  credentials: string[];
+}
+
+/** By path, the passages of a file that are in the history and not in the prompt, as after a tool has read it. */
+export type Quotes = Record<string, string[]>;
+
+export interface Rebase {
+  reason: RebaseReason;
+  head: Head;
+  /** These three replace the ledger's own. The two counts default to all of the messages before this entry. */
+  deleted?: Deleted;
+  staleMessages?: number;
+  redactedMessages?: number;
+}
+
+/** One atomic change to a ledger. Its fields take effect in this order. */
+export interface LedgerEntry<Message = unknown> {
+  /** Milliseconds since 1970. */
+  at: number;
+  /** Cuts the history back to this many items. */
+  keep?: number;
+  rebase?: Rebase;
+  changes?: Change[];
+  /** When the changes first superseded text, if that was before this entry. */
+  supersededAt?: number;
+  items?: Item<Message>[];
+  /** What the model answered. */
+  reply?: Item<Message>[];
+  /** Empties the history, and so its quotes. */
+  clear?: boolean;
+  /** Replaces the lists of these files. */
+  quotes?: Quotes;
+  due?: RebaseReason;
+}
+
+/** What a model has been told in one conversation. It is never changed in place. */
+export interface Ledger<Message = unknown> {
+  head?: Head;
+  /** The head's blocks with every update applied, by id. */
+  told: ReadonlyMap<string, Block>;
+  items: readonly Item<Message>[];
+  /** This many messages came before the head, so any signed reasoning in them is no longer valid. */
+  staleMessages: number;
+  /** This many messages are sent without the `deleted` text. */
+  redactedMessages: number;
+  deleted: Deleted;
+  quotes: Quotes;
+  /** A rebase that the next turn must make. */
+  due?: RebaseReason;
+  /** When a note first superseded text that is still being sent. */
+  supersededAt?: number;
+  /** When the cache was last used. */
+  usedAt: number;
+}

@@ -1,0 +1,30 @@
+import { Server, type ServerCapabilities } from "@modelcontextprotocol/server";
+import { packageInfo } from "../disk/paths.js";
+
+type Listed = { name: string; description: string; parameters: object };
+
+export interface ToolSource {
+  list(): Promise<Listed[]> | Listed[];
+  call(
+    call: { id: string; name: string; input: unknown },
+    signal: AbortSignal,
+  ): Promise<{ text: string; failed: boolean }>;
+}
+
+/** An MCP server for some tools. Proem checks the arguments itself, so that a model gets the same errors everywhere. */
+export function toolServer(source: ToolSource, capabilities: ServerCapabilities = {}): Server {
+  const server = new Server(packageInfo(), { capabilities: { tools: {}, ...capabilities } });
+  server.setRequestHandler("tools/list", async () => ({
+    tools: (await source.list()).map(({ name, description, parameters }) => ({
+      name,
+      description,
+      inputSchema: { ...parameters, type: "object" as const },
+    })),
+  }));
+  server.setRequestHandler("tools/call", async ({ params }, context) => {
+    const call = { id: crypto.randomUUID(), name: params.name, input: params.arguments ?? {} };
+    const { text, failed } = await source.call(call, context.mcpReq.signal);
+    return { content: [{ type: "text", text }], isError: failed };
+  });
+  return server;
+}

@@ -1,0 +1,133 @@
+import { mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { unescape as decode } from "node:querystring";
+import { sha256 } from "../disk/hash.js";
+import { acquireLock, type Lock } from "../disk/lock.js";
+import { keyedQueue } from "../disk/queue.js";
+import { namesIn } from "../disk/read.js";
+import { statOf } from "../disk/stamps.js";
+import { writeAtomically, writeError } from "../disk/write.js";
+import { messageOf, ProemError } from "../text/notice.js";
+import { appendToLog, readLog } from "./log-file.js";
+import { probeWrite } from "./probe.js";
+import type { Lease, Store } from "./store.js";
+
+/** About the size of a session's first record, which holds the whole prompt. */
+const PROBE_BYTES = 32 * 1024;
+const MAX_NAME = 200;
+/** A name with this mark is the start of a long key and its hash. The key itself is in a `.key` file beside the log. */
+const SHORTENED = "~";
+
+/** Capitals are escaped too, since some file systems do not tell them from small letters. */
+function fileName(key: string): string {
+  const name = encodeURIComponent(key.toWellFormed()).replace(/%..|[^a-z0-9_-]/g, (char) =>
+    char.length > 1 ? char.toLowerCase() : `%${char.charCodeAt(0).toString(16)}`,
+  );
+  return name.length > MAX_NAME ? name.slice(0, 60) + SHORTENED + sha256(key) : name;
+}
+
+const textIn = (path: string): string | undefined => statOf(path) && readFileSync(path, "utf8");
+
+const sizeOf = (path: string): number => statOf(path)?.size ?? 0;
+
+/** Keeps each key's log as JSON Lines in `folder`, which only its owner can open. */
+export function fileStore(folder: string): Store {
+  const inTurn = keyedQueue();
+  const base = (key: string): string => join(folder, fileName(key));
+  /** The last write or probe that failed, until a probe of its size succeeds. */
+  let failed: { path: string; bytes: number } | undefined;
+
+  function unusable(path: string, error: unknown): ProemError {
+    const known = writeError(path, error);
+    if (known instanceof ProemError) return known;
+    const fix = "Mend its permissions, or set PROEM_STATE_DIR to a folder that can be written.";
+    return new ProemError("store-unusable", `Nothing can be stored in ${folder}: ${messageOf(error)}. ${fix}`);
+  }
+
+  async function acquire(path: string, signal?: AbortSignal): Promise<Lock> {
+    try {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      return await acquireLock(path, signal);
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw unusable(folder, error);
+    }
+  }
+
+  async function write(path: string, text: string, how: (path: string, text: string) => Promise<void>): Promise<void> {
+    try {
+      await how(path, text);
+    } catch (error) {
+      failed = { path, bytes: Buffer.byteLength(text) + 1 };
+      throw writeError(path, error);
+    }
+  }
+
+  /** A log grows from its end, which is where a limit on a file's size is met. */
+  function probe(path: string, bytes: number): void {
+    try {
+      probeWrite(folder, path.endsWith(".jsonl") ? sizeOf(path) : 0, bytes);
+    } catch (error) {
+      failed = { path, bytes };
+      throw unusable(path, error);
+    }
+  }
+
+  async function locked<T>(key: string, work: (lease: Lease) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const [name, path] = [fileName(key), base(key)];
+    const lock = await acquire(path, signal);
+    const sizeNow = (): number => sizeOf(`${path}.jsonl`);
+    let size = sizeNow();
+    // A process that was suspended can reach a write before the lock's own timer sees the loss.
+    const assertHeld = (): void => {
+      if (lock.lost || size !== sizeNow())
+        throw new ProemError("lock-lost", `Another process changed ${key} while this one was using it. Try again.`);
+    };
+    const append = async (log: string, record: string): Promise<void> => {
+      size = await appendToLog(log, record).catch((error) => {
+        size = sizeNow();
+        throw error;
+      });
+    };
+    const inOrder = keyedQueue();
+    try {
+      return await work({
+        append: (record) =>
+          inOrder(key, async () => {
+            assertHeld();
+            if (!size && name.includes(SHORTENED)) await writeAtomically(`${path}.key`, key);
+            await write(`${path}.jsonl`, record, append);
+          }),
+        put: (document) =>
+          inOrder(key, async () => {
+            assertHeld();
+            await write(`${path}.json`, document, writeAtomically);
+          }),
+      });
+    } finally {
+      lock.release();
+    }
+  }
+
+  return {
+    lock: (key, work, signal) => inTurn(key, () => locked(key, work, signal), signal),
+    read: async (key, cursor) => readLog(`${base(key)}.jsonl`, cursor),
+    get: async (key) => textIn(`${base(key)}.json`),
+    list: async (prefix) =>
+      namesIn(folder)
+        .flatMap((file) => {
+          const name = /^(.+)\.jsonl$/.exec(file)?.[1];
+          const key = name && (name.includes(SHORTENED) ? textIn(join(folder, `${name}.key`)) : decode(name));
+          return key?.startsWith(prefix) && fileName(key) === name
+            ? { key, updatedAt: statOf(join(folder, file))?.mtimeMs ?? 0 }
+            : [];
+        })
+        .sort((a, b) => b.updatedAt - a.updatedAt),
+    describe: (key) => `${base(key)}.json*`,
+    async check(key) {
+      if (failed) probe(failed.path, failed.bytes);
+      failed = undefined;
+      probe(key === undefined ? folder : `${base(key)}.jsonl`, PROBE_BYTES);
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import { keyedQueue } from "../disk/queue.js";
+import type { Store } from "./store.js";
+
+/** A store that lasts as long as the process. */
+export function memoryStore(): Store {
+  const logs = new Map<string, { records: string[]; updatedAt: number }>();
+  const documents = new Map<string, string>();
+  const inTurn = keyedQueue();
+  return {
+    lock: (key, work, signal) =>
+      inTurn(
+        key,
+        () =>
+          work({
+            async append(record) {
+              const records = logs.get(key)?.records ?? [];
+              records.push(record);
+              logs.delete(key);
+              logs.set(key, { records, updatedAt: Date.now() });
+            },
+            put: async (document) => void documents.set(key, document),
+          }),
+        signal,
+      ),
+    async read(key, cursor) {
+      const records = logs.get(key)?.records ?? [];
+      return { records: records.slice(cursor), cursor: records.length };
+    },
+    get: async (key) => documents.get(key),
+    list: async (prefix) =>
+      [...logs].flatMap(([key, { updatedAt }]) => (key.startsWith(prefix) ? { key, updatedAt } : [])).reverse(),
+    describe: (key) => `${key} (in memory)`,
+  };
+}

@@ -1,0 +1,20 @@
+import { dirname, join } from "node:path";
+import { isInside } from "../disk/paths.js";
+import { read } from "./read.js";
+import type { BuiltinTool } from "./tool.js";
+import { param } from "./tool.js";
+
+/** For a client that has no `read` tool of Proem's. It is offered only when it is asked for by name. */
+export const skillGet: BuiltinTool<{ name: string; file?: string; offset?: number }> = {
+  name: "skill_get",
+  description: "Load a skill's SKILL.md by the skill's name, or another file in its folder. offset is the first line.",
+  parameters: param.object({ name: param.string(), file: param.string(), offset: param.number() }, "name"),
+  offered: () => false,
+  run({ name, file, offset }, context) {
+    const { skill } = context.skills.eligible.find((one) => one.skill.name === name) ?? {};
+    if (!skill) throw new Error(`There is no skill "${name}".`);
+    const path = file ? join(dirname(skill.path), file) : skill.path;
+    if (!isInside(path, dirname(skill.path))) throw new Error(`${file} is outside the skill's folder.`);
+    return read.run({ path, offset }, context);
+  },
+};

@@ -1,0 +1,190 @@
+import type { Assembly } from "../assemble/assemble.js";
+import type { Sources } from "../assemble/sources.js";
+import { sha256 } from "../disk/hash.js";
+import type { Decision } from "../ledger/advance.js";
+import { align } from "../ledger/align.js";
+import type { ToolSpec } from "../ledger/types.js";
+import type { Model } from "../models/resolve.js";
+import { hasPromptHooks } from "../plugins/extensions.js";
+import { localDate } from "../session/calendar.js";
+import { chainHash, runningHashes } from "../session/client-history.js";
+import type { TurnFacts } from "../session/facts.js";
+import { badFacts, checkFacts, lastingFacts } from "../session/facts.js";
+import type { SessionItem, Step } from "../session/format.js";
+import { saysWho } from "../session/speaker.js";
+import type { SessionState } from "../session/state.js";
+import { EMPTY, forkStep, stateAfter } from "../session/state.js";
+import type { Notice } from "../text/notice.js";
+import { ProemError } from "../text/notice.js";
+import { wireOfMessages } from "../wire/detect.js";
+import { canonicalText, escapeMessage, textOf, writeMessages } from "../wire/messages.js";
+import type { Wire } from "../wire/wire.js";
+import { splitSystem } from "../wire/wire.js";
+import { allowedFiles } from "../workspace/audiences.js";
+import { privateFilesIn } from "../workspace/privacy.js";
+import { assembleTurn, planTurn } from "./plan.js";
+import { resolveTurn } from "./resolve.js";
+import type { Plan, Runtime, TurnInput } from "./turn.js";
+
+/** A message in the shape of the AI SDK, OpenAI or Anthropic. */
+export interface Message {
+  role: string;
+  content?: unknown;
+}
+
+export interface PrepareRequest<M extends Message> extends Omit<TurnFacts, "tools" | "toolsWithin" | "harness"> {
+  /** The whole conversation as the caller keeps it, never as an earlier call returned it. */
+  messages: readonly M[];
+  /** The caller's own tools, by name or with their schemas. The prompt speaks of these alone. Default: none. */
+  tools?: readonly (string | ToolSpec)[];
+}
+
+export interface Prepared<M extends Message> {
+  /** The system text. It stays the same until a rebase. */
+  system: string;
+  stable: string;
+  dynamic: string;
+  /** The caller's messages with Proem's notes in the user turns. Send these, and do not keep them. */
+  messages: M[];
+  ledger: Decision;
+  notices: Notice[];
+}
+
+/** What the middleware knows beyond a call of `prepare`. */
+export interface CallerOptions {
+  wire?: Wire;
+  /** The API that the messages are for. */
+  api?: string;
+  /** Several people may be behind the caller. */
+  shared?: boolean;
+}
+
+/** The caller's messages, the hash of each start of them, and the positions of the person's own. */
+interface History {
+  messages: readonly Message[];
+  hashes: string[];
+  turns: number[];
+}
+
+const STARTED_AFRESH: Notice = {
+  level: "info",
+  code: "no-session-key",
+  message: "This conversation has no key and is not known as it is now, so its cache starts afresh.",
+  fix: "Pass session, and the system text and other facts can change without that.",
+};
+
+function assertNothingPrivate({ scan, setup }: Sources): void {
+  const names = privateFilesIn(scan(), allowedFiles(setup.settings, ["guest"]));
+  if (!names.length) return;
+  throw badFacts(
+    `The workspace has private files (${names.join(", ")}), and nothing says who is speaking. Write proemMiddleware(agent, { sender: "guest" }) for other people, or { sender: "owner" } if only you use it.`,
+  );
+}
+
+/** Plans the request that brings a session up to the caller's history. */
+function follow(turn: TurnInput, assembly: Assembly, { messages, hashes, turns }: History): Plan {
+  const { state } = turn.session;
+  const start = turns.at(-1) ?? 0;
+  const turnLength = hashes.length - start;
+  const today = localDate(Date.now(), turn.sources.setup.settings.userTimezone);
+  const newFrom = (count: number): SessionItem[] => hashes.slice(count).map((hash) => ({ kind: "external", hash }));
+
+  const whole = align(state.items, hashes);
+  // The same question on a later day is a new one, and its notes are out of date.
+  if (whole.keep === undefined && whole.messages > start && (turnLength > 1 || state.latest.date === today)) {
+    const facts = lastingFacts(turn.given);
+    const changed = JSON.stringify(facts) !== JSON.stringify(state.facts);
+    // After a tool's result, a change in the files can wait for the next turn. A change by the caller cannot.
+    const urgent = changed || turnLength === 1 ? "changes" : "deletions";
+    const plan = planTurn(turn, assembly, { add: newFrom(whole.messages), turnLength, urgent, noteRole: "user" });
+    return changed ? { ...plan, step: { ...plan.step, set: { facts } } } : plan;
+  }
+
+  const { messages: known, keep } = align(state.items, hashes.slice(0, start));
+  // Replies to turns that were never prepared here carry reasoning that was signed for some other prefix.
+  const missed = turns.some((at) => at >= known && at < start && messages[at + 1]?.role === "assistant");
+  const force = missed ? "history" : undefined;
+  const plan = planTurn(turn, assembly, {
+    add: newFrom(known),
+    turnLength,
+    keep,
+    force,
+    redate: keep !== undefined,
+    noteRole: "user",
+  });
+  return { ...plan, step: { ...plan.step, set: { ...plan.step.set, kind: { type: "external" } } } };
+}
+
+/** Lets a conversation with no key go on from its first turn, which was stored under another. */
+function takeOver(first: SessionState, hashes: string[]): Step {
+  const { keep } = align(first.items, hashes);
+  return forkStep(stateAfter(first, { keep, items: [] }));
+}
+
+/** One request of a caller that runs its own loop. Repeating a call gives the same bytes. */
+export async function prepare<M extends Message>(
+  runtime: Runtime,
+  { messages: all, tools = [], ...request }: PrepareRequest<M>,
+  { wire: known, api, shared }: CallerOptions = {},
+): Promise<Prepared<M> & { model?: Model }> {
+  checkFacts(request);
+  const { system, messages } = splitSystem<M>(Array.isArray(all) && all.every(Boolean) ? all : []);
+  const wire = known ?? wireOfMessages(messages);
+  const turns = messages.flatMap((one, index) => (wire.speakerOf(one) === "user" && one.content != null ? index : []));
+  const [firstTurn, secondTurn] = turns;
+  if (firstTurn === undefined)
+    throw new ProemError("no-message", 'messages must be a list that holds a { role: "user", content } message.');
+  const hashes = runningHashes(messages, (hash, one) => chainHash(hash, sha256(canonicalText(one)).slice(0, 32)));
+  const instructions = [request.instructions ?? [], system.map(textOf)].flat().join("\n\n") || undefined;
+  const facts = { ...request, instructions, message: textOf(messages[turns.at(-1) ?? 0] ?? {}) };
+  const callerTools = tools.map((tool) =>
+    typeof tool === "string" ? { name: tool, description: "", parameters: {} } : tool,
+  );
+  const options = { callerTools, api, messages: () => messages };
+  const [sources, sessions] = [await runtime.sources.current(), await runtime.sessions()];
+
+  // Without a key, all that a session would hold of the caller's is in its key, so nothing can pass between two
+  // conversations that read alike. Hooks may know who is asking, so what they say counts too.
+  const keyless = request.session ? undefined : resolveTurn(sources, { key: "", state: EMPTY }, facts);
+  const early = keyless && (await assembleTurn(keyless, options));
+  const keyAt = (turn: number): string => {
+    const hooks = hasPromptHooks(sources.extensions) && [early?.prompt.text, early?.hookContext];
+    const about = [
+      { ...keyless?.facts, model: undefined, thinking: undefined },
+      callerTools,
+      sources.setup.workspace,
+      hooks,
+    ];
+    return `conversation:${chainHash(canonicalText({ content: about }), hashes[turn] ?? "")}`;
+  };
+
+  return sessions.open(request.session || keyAt(secondTurn ?? firstTurn), async (session) => {
+    if (shared && (session.state.party?.reader ?? "owner") === "owner" && !saysWho(request))
+      assertNothingPrivate(sources);
+    if (early && secondTurn && !session.state.head) {
+      const first = await sessions.read(keyAt(firstTurn));
+      if (first.head) await session.commit(takeOver(first, hashes.slice(0, firstTurn + 1)));
+      else early.report.notices.push(STARTED_AFRESH);
+    }
+    if (session.state.items.length && session.state.kind.type !== "external") {
+      const message = `Session "${session.key}" holds turns that Proem ran itself. Use another session key.`;
+      throw new ProemError("bad-session", message);
+    }
+
+    const turn = resolveTurn(sources, session, facts);
+    const assembly = early ?? (await assembleTurn(turn, options));
+    const { decision, step, layout } = follow(turn, assembly, { messages, hashes, turns });
+    if (decision.kind !== "keep" || step.items?.length || step.set) await session.commit(step);
+    const safe = (message: M): M => (message.role === "assistant" ? message : escapeMessage(message));
+    const { text, stable, dynamic } = layout.system;
+    return {
+      system: text,
+      stable,
+      dynamic,
+      messages: writeMessages(wire, layout, (index) => safe(messages[index] as M)),
+      ledger: decision,
+      notices: assembly.report.notices,
+      model: assembly.model,
+    };
+  });
+}

@@ -1,0 +1,81 @@
+import type { Assembly } from "../assemble/assemble.js";
+import { passagesToWatch } from "../assemble/origins.js";
+import type { Quotes } from "../ledger/types.js";
+import { lastingFacts } from "../session/facts.js";
+import type { ToolCall, ToolResult } from "../tools/call.js";
+import { callTool } from "../tools/call.js";
+import { toolRefusal } from "../tools/policy.js";
+import type { Background, CallContext, SessionAccess } from "../tools/tool.js";
+import { assembleTurn } from "./plan.js";
+import { withChoices } from "./resolve.js";
+import { statusCard } from "./status-card.js";
+import type { Turn } from "./turn.js";
+
+/** A result may fill about a quarter of a small window. */
+function resultLimit({ access, window }: Assembly): number {
+  const usual = !window ? 16_000 : window >= 200_000 ? 64_000 : window >= 100_000 ? 32_000 : Math.min(16_000, window);
+  return access.setup.settings.contextLimits?.toolResultMaxChars ?? usual;
+}
+
+function sessionAccess(turn: Turn, assembly: Assembly, background: Background): SessionAccess {
+  const { session, given, facts, approve } = turn;
+  const { key, state } = session;
+  const { tools, barred } = assembly.toolset;
+  const inherited = {
+    ...lastingFacts(facts),
+    toolsWithin: tools.map(({ name }) => name).filter((name) => !barred(name)),
+  };
+  const parent = {
+    key,
+    depth: state.kind.type === "subagent" ? state.kind.depth : 0,
+    facts: { ...inherited, model: assembly.model?.ref, thinking: assembly.inputs.thinking },
+    approve,
+  };
+  return {
+    key,
+    facts: inherited,
+    chooseModel: (model) => session.commit({ set: { choices: { model } } }),
+    statusCard: async () =>
+      statusCard(session, await assembleTurn({ ...turn, facts: withChoices(session.state, given) })),
+    spawn: (task) => background.spawn(parent, task),
+  };
+}
+
+/** Runs one of the model's tool calls, and tells the caller of the turn about it. */
+export async function runToolCall(
+  turn: Turn,
+  assembly: Assembly,
+  call: ToolCall,
+  maxChars = Number.POSITIVE_INFINITY,
+): Promise<ToolResult> {
+  const { runtime, session, sources, signal, notice, approve } = turn;
+  turn.emit({ type: "tool-call", ...call });
+  // The config may have changed since the turn began, and the tool list must stay as it is for the cache's sake.
+  const { setup } = await runtime.sources.current().catch(() => sources);
+  const refusal = toolRefusal(setup, turn.facts, assembly.model);
+  const background = await runtime.background();
+  const quotes: Quotes = {};
+  const context: CallContext = {
+    ...assembly.access,
+    ...{ setup, signal, notice, approve, background },
+    limit: Math.min(resultLimit(assembly), maxChars),
+    deliver: sources.options.deliver,
+    session: sessionAccess(turn, assembly, background),
+    sessions: await runtime.sessions(),
+    reload: async () => (await runtime.sources.reload()).setup,
+    quote(path, text) {
+      const known = quotes[path] ?? session.state.quotes[path] ?? [];
+      const all = [...new Set([...known, ...passagesToWatch(sources.scan(), assembly.access.reader, path, text)])];
+      if (all.length > known.length) quotes[path] = all;
+    },
+  };
+  const { tools, barred } = assembly.toolset;
+  const result = turn.repeats.check(
+    call,
+    await callTool(tools, (name) => refusal(name) ?? barred(name), call, context),
+  );
+  // A session that only serves tools has no history for a quote to stay in.
+  if (session.state.head && Object.keys(quotes).length) await session.commit({ quotes });
+  turn.emit({ type: "tool-result", id: call.id, name: call.name, ...result });
+  return result;
+}

@@ -1,0 +1,38 @@
+import type { Decision } from "../ledger/advance.js";
+import type { ModelEvent } from "../models/send.js";
+import type { TurnFacts } from "../session/facts.js";
+import type { Notice } from "../text/notice.js";
+import type { Approver } from "../tools/tool.js";
+import type { Usage } from "../wire/wire.js";
+import type { Reply } from "./reply.js";
+
+export type TurnEvent =
+  | ModelEvent
+  | { type: "tool-call"; id: string; name: string; input: unknown }
+  | { type: "tool-result"; id: string; name: string; text: string; failed: boolean }
+  | { type: "notice"; notice: Notice };
+
+export interface TurnRequest extends TurnFacts {
+  /** The person's words, or a command such as `/new`. A heartbeat needs none. */
+  message?: string;
+  onEvent?(event: TurnEvent): void;
+  signal?: AbortSignal;
+  /** Overrides the agent's approver for this turn. */
+  approve?: Approver;
+}
+
+export interface TurnResult {
+  session: string;
+  /** The model's last text as it wrote it, without a leading `<think>` block. */
+  text: string;
+  /** The same with its directives taken out, ready to deliver. */
+  reply: Reply;
+  usage: Usage;
+  /** What the ledger did. It is absent where no model was called. */
+  ledger?: Decision;
+  /** Why the reply stopped before the model had finished. */
+  ended?: "step-limit" | "filter" | "length";
+  /** Why no model was called, for a heartbeat or wake-up with nothing to do. */
+  skipped?: string;
+  notices: Notice[];
+}
