@@ -4,6 +4,7 @@ import { isCurrent, type Stamp, stampNow } from "../disk/stamps.js";
 import type { Block } from "../ledger/blocks.js";
 import type { Origin, Origins } from "../ledger/deletion.js";
 import { fileContent } from "../prompt/sections/files.js";
+import { credentialsIn } from "../text/credentials.js";
 import { passagesOf } from "../text/passages.js";
 import { escapeReservedTags } from "../text/quote.js";
 import type { Reader } from "../workspace/audiences.js";
@@ -76,6 +77,9 @@ export function originsOf(sources: Sources, { access, files }: Gathered, blocks:
 /** The passages of a tool's `text` that came from the file at `path`, and must leave the history if they leave the file. */
 export function passagesToWatch(scan: WorkspaceScan, reader: Reader, path: string, text: string): string[] {
   const watched = isPrivatePath(scan, path) || (reader !== "owner" && isInside(path, realPathOf(scan.folder)));
-  const whole = (watched && currentText(path)) || "";
-  return whole ? passagesOf(escapeReservedTags(text)).filter((passage) => whole.includes(passage)) : [];
+  // In a program's source, a label such as "password:" is followed by a name and not by a secret.
+  if (!watched && !/\.md$/i.test(path)) return [];
+  const passages = passagesOf(escapeReservedTags(text)).filter((passage) => watched || credentialsIn(passage).length);
+  const whole = (passages.length && currentText(path)) || "";
+  return passages.filter((passage) => whole.includes(passage));
 }

@@ -4,7 +4,7 @@ import { findDeletions } from "./deletion.js";
 import type { Layout } from "./layout.js";
 import { layoutOf } from "./layout.js";
 import { describeChanges, tagged } from "./notes.js";
-import { isNothing, redactor } from "./redact.js";
+import { isNothing, redact } from "./redact.js";
 import { applyEntry, changesBetween, countMessages, NOTHING_DELETED } from "./state.js";
 import type { Deleted, Head, Item, Ledger, LedgerEntry, RebaseReason, Update } from "./types.js";
 
@@ -95,6 +95,7 @@ function rebaseFields(
   input: LedgerInput,
   reason: RebaseReason,
   deleted: Deleted,
+  found: Deleted,
 ): Omit<LedgerEntry<never>, "at"> {
   const { head, keep, add = [], turnLength = 1 } = input;
   // A block that is told once stays out of later heads, and still counts as told.
@@ -102,6 +103,8 @@ function rebaseFields(
     ({ id, text, once }) => once && reason !== "reset" && ledger.told.get(id)?.text === text,
   );
   const messages = countMessages(ledger.items.slice(0, keep)) + countMessages(add);
+  // What a person has said again since a deletion is theirs to say, so an unrelated rebase leaves it in.
+  const redacts = !isNothing(found) || ledger.due || reason === "history";
   return {
     rebase: {
       reason,
@@ -109,10 +112,10 @@ function rebaseFields(
       deleted: differ(deleted, ledger.deleted) ? deleted : undefined,
       staleMessages: messages,
       // The model may be working with the deleted text, so this turn's own messages lose it at the next turn.
-      redactedMessages: messages - turnLength,
+      redactedMessages: redacts ? messages - turnLength : ledger.redactedMessages,
     },
     changes: said.length ? said.map((block) => ({ id: block.id, block })) : undefined,
-    due: (input.urgent || turnLength > 1) && !isNothing(deleted) ? "deleted" : undefined,
+    due: redacts && (input.urgent || turnLength > 1) && !isNothing(deleted) ? "deleted" : undefined,
   };
 }
 
@@ -136,7 +139,7 @@ export function advance<Message>(
   if (!urgent || note) reason ??= chosenRebase(ledger, input, note);
   const deleted = !reason ? ledger.deleted : reason === "reset" ? NOTHING_DELETED : deletions.all();
 
-  const context = [redactor(deleted)(given.recalled ?? ""), ...(given.context ?? [])].filter(Boolean);
+  const context = [redact(given.recalled ?? "", deleted), ...(given.context ?? [])].filter(Boolean);
   const notes: Item<Message>[] = [];
   if (note && !reason) notes.push({ kind: "update", text: note, role, alone: (urgent && turnLength > 1) || undefined });
   // Each text has a tag of its own, so that no line of one can pass for part of another.
@@ -146,7 +149,9 @@ export function advance<Message>(
   const entry: LedgerEntry<Message> = {
     at: now,
     keep,
-    ...(reason ? rebaseFields(ledger, input, reason, deleted) : { changes: note ? changes : undefined }),
+    ...(reason
+      ? rebaseFields(ledger, input, reason, deleted, deletions.found)
+      : { changes: note ? changes : undefined }),
     // A new turn's notes go with the person's message. Later ones follow the tool results.
     items: add.toSpliced(urgent ? add.length : add.length + 1 - turnLength, 0, ...notes),
     quotes: waits || !Object.keys(deletions.quotes).length ? undefined : deletions.quotes,

@@ -1,6 +1,6 @@
 import { diffArrays } from "diff";
 import { credentialsIn } from "../text/credentials.js";
-import { passageFinder, passagesOf, wholeWords, wordsOf } from "../text/passages.js";
+import { passageFinder, passagesOf, wordsOf } from "../text/passages.js";
 import type { Block } from "./blocks.js";
 import type { Deleted, Ledger, Quotes } from "./types.js";
 
@@ -26,7 +26,9 @@ export interface Origins {
   isWithdrawn(id: string): boolean;
 }
 
-const MAX_SWAPPED_WORDS = 3;
+const MAX_SWAPPED_WORDS = 2;
+/** A long number may be a code. These words are what people type over text that they want gone. */
+const NO_CORRECTION = { from: /\d{4}/, to: /\b(removed|deleted|redacted|hidden|private|secret|something|x+)\b/ };
 /** Past this many changed lines, none is taken for a correction. */
 const MAX_EDITS = 1000;
 /** A longer passage may have been clipped in mid-word to fit a budget. */
@@ -38,15 +40,15 @@ function onlyGainedWords(before: string[], after: string[]): boolean {
   return kept === before.length;
 }
 
-/** Whether a few words in a row gave way to others, as Porto to Lisbon. A long number may be a code, so it never does. */
+/** Whether a word or two gave way to as many others, as Porto to Lisbon. */
 function isCorrection(before: string[], after: string[]): boolean {
   const shortest = Math.min(before.length, after.length);
   let [start, end] = [0, 0];
   while (start < shortest && before[start] === after[start]) start++;
   while (start + end < shortest && before.at(-1 - end) === after.at(-1 - end)) end++;
-  const swapped = before.slice(start, before.length - end);
-  const replaced = after.length > start + end;
-  return replaced && swapped.length <= Math.min(MAX_SWAPPED_WORDS, start + end) && !/\d{4}/.test(swapped.join(""));
+  const [from, to] = [before.slice(start, before.length - end), after.slice(start, after.length - end)];
+  if (from.length !== to.length || from.length > Math.min(MAX_SWAPPED_WORDS, start + end)) return false;
+  return !NO_CORRECTION.from.test(from.join("")) && !NO_CORRECTION.to.test(to.join(" "));
 }
 
 /** The passages of `before` that have no successor at their place in `after`. */
@@ -71,7 +73,7 @@ function holder(text: string): { passage(passage: string): boolean; credential(v
   const finds = passageFinder(text);
   return {
     passage: (passage) => (passage.length > LONG_PASSAGE && text.includes(passage)) || finds(passage),
-    credential: (value) => text.includes(value) && new RegExp(wholeWords(value)).test(text),
+    credential: (value) => text.includes(value) && finds(value),
   };
 }
 

@@ -1,6 +1,6 @@
 import type { Prompt } from "./blocks.js";
 import { toPrompt } from "./blocks.js";
-import { redactor } from "./redact.js";
+import { redact } from "./redact.js";
 import type { Deleted, Ledger, ToolSpec, Update } from "./types.js";
 
 /** One message of a request, with what has to be done to it. */
@@ -27,7 +27,6 @@ export interface Layout<Message = unknown> {
 /** The request that a ledger stands for. */
 export function layoutOf<Message>(ledger: Ledger<Message>): Layout<Message> {
   const { head, items, deleted, staleMessages, redactedMessages } = ledger;
-  const redact = redactor(deleted);
   const slots: Slot<Message>[] = [];
   for (const item of items) {
     const last = slots.at(-1);
@@ -35,7 +34,7 @@ export function layoutOf<Message>(ledger: Ledger<Message>): Layout<Message> {
       const message = item.kind === "message" ? item.message : undefined;
       const [stale, redacted] = [slots.length < staleMessages, slots.length < redactedMessages];
       slots.push({ message, stale, redacted, before: [], after: [] });
-    } else if (item.kind === "context") last?.before.push(last.redacted ? redact(item.text) : item.text);
+    } else if (item.kind === "context") last?.before.push(last.redacted ? redact(item.text, deleted) : item.text);
     else if (item.kind === "update" && (item.role === "system" || item.alone)) last?.after.push(item);
     else if (item.kind === "update") last?.before.push(item.text);
   }

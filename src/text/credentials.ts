@@ -1,28 +1,40 @@
-/** Keys with a vendor's prefix, long random strings, card numbers, and the password in an address. */
+/** Keys with a vendor's prefix, long random strings, card numbers, and a password that follows a user's name. */
 const SHAPES = [
   /\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|hf_|npm_)(?=[\w-]{0,80}[\dA-Z])[\w-]{10,}/g,
-  /(?<![a-z\d+])(?=[a-z+]{0,80}\d)(?=[\d+]{0,80}[a-z])[a-z\d+]{24,}/gi,
+  // Hashes and trace ids have no mixed case, and change with every turn.
+  /(?<![A-Za-z\d+])(?=[A-Za-z+]{0,80}\d)(?=[a-z\d+]{0,80}[A-Z])(?=[A-Z\d+]{0,80}[a-z])[A-Za-z\d+]{24,}/g,
   /\b\d(?:[ -]?\d){14,15}\b/g,
   /(?<=:\/\/[^\s:@/]{1,80}:)[^\s@/]{1,200}(?=@)/g,
+  /(?<=\s(?:-u|--user) ["']?\w{1,80}:|\blogin\W{1,6}\S{1,80} \/ |\bBearer )\S{4,200}/gi,
 ];
 
-const PASSWORD = "pass(?:word|wd|phrase|code)";
+const PASSWORD =
+  "pass(?:word|wd|phrase|code|wort)|(?<=_)pass|pwd?|mot de passe|contraseña|senha|пароль|密[码碼]|パスワード";
 /** These words have everyday uses too, so their value must hold a digit. */
-const CODE = `${PASSWORD}|pwd|pin|secret|token|(?:api)?key|code|combination`;
-const label = (words: string): string => `(?<![a-z])(?:${words})(?![a-z])`;
-const IS = String.raw`[^\n:=.]{0,40}?(?: is(?: now)? | was |[:=])`;
+const KEY =
+  "(?:api|access|auth|refresh|client|secret|private)?(?:key|token|secret)|pin|combination|(?:door|gate|lock|alarm|access|safe|entry|security|backup|recovery) code";
+/** What may stand between a label and its value, as in `KEY_PROD=`, "for the NAS is" or a heading's line break. */
+const LINK = String.raw`(?:_\w{1,30}| (?:for|to|of|on|at) [^\n:=]{1,40}?)?(?:["'*\s]{0,4}(?:[:=：|]|\b(?:is now|is|was|ist|est|es) )|(?<=^#.{1,80})(?=\n))[\s*]{0,8}`;
+const labelled = (label: string, value: string): RegExp => new RegExp(`(?<![a-z])(?:${label})(?![a-z])${value}`, "gim");
 
 /** A value that its label gives away, as in "The door code is 4711". */
 const LABELLED = [
-  new RegExp(String.raw`${label(PASSWORD)}${IS}[ \t*]*(.{4,200}?)(?=[.,;]\s|$)`, "gim"),
-  new RegExp(String.raw`${label(CODE)}(?:${IS}| )[ \t*]*((?=\S{0,80}\d)\S{4,200})`, "gi"),
+  labelled(
+    PASSWORD,
+    String.raw`${LINK}(?!(?:not|never|in|an?|the|required|forbidden|kept|stored)\b)([^\s#].{3,200}?)(?=[.,;]\s| \||$)`,
+  ),
+  labelled(
+    `${PASSWORD}|${KEY}`,
+    String.raw`(?:${LINK}| )((?=\S{0,80}\d)\S{3,200}(?: \d{2,4}\b){0,3}|\d\d(?: \d\d){1,4}\b)`,
+  ),
+  labelled("code", String.raw`(?:${LINK}| )(\d{4}\S{0,20})`),
 ];
 
-const unwrapped = (value: string): string => value.replace(/^["'`*(]+|["'`*).,;]+$/g, "");
+const unwrapped = (value: string): string => value.replace(/^["'`*(]+|["'`*).,;}]+$/g, "");
 
 /** The values in a text that look like passwords, keys, codes or card numbers. */
 export function credentialsIn(text: string): string[] {
-  const labelled = LABELLED.flatMap((pattern) => [...text.matchAll(pattern)].map(([, value = ""]) => unwrapped(value)));
-  const found = [...SHAPES.flatMap((pattern) => text.match(pattern) ?? []), ...labelled];
-  return [...new Set(found.filter((value) => value.length >= 4))];
+  const values = LABELLED.flatMap((pattern) => [...text.matchAll(pattern)].map(([, value = ""]) => value));
+  const found = [...SHAPES.flatMap((pattern) => text.match(pattern) ?? []), ...values].map(unwrapped);
+  return [...new Set(found.filter((value) => value.length >= 3))];
 }

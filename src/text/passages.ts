@@ -1,6 +1,6 @@
 const LINE_MARKUP = /^[\s>#]*(?:(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s)?)?/;
 /** Chinese and Japanese have no spaces, so each of their characters counts as a word. */
-const WORD =
+export const WORD =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{N}\p{M}])+/gu;
 
 /** A line's words, without its bullet, punctuation or capitals. */
@@ -25,9 +25,3 @@ export function passageFinder(text: string): (passage: string) => boolean {
     return words.includes(` ${wordsOf(passage).join(" ")} `);
   };
 }
-
-const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-
-/** A pattern for a text where it is not part of a longer word. */
-export const wholeWords = (text: string): string =>
-  (/^\w/.test(text) ? "(?<!\\w)" : "") + escaped(text) + (/\w$/.test(text) ? "(?!\\w)" : "");

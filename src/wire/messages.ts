@@ -1,6 +1,6 @@
 import { toBase64 } from "@exodus/bytes/base64.js";
 import type { Layout } from "../ledger/layout.js";
-import { isNothing, redactor } from "../ledger/redact.js";
+import { isNothing, redact } from "../ledger/redact.js";
 import { parseJson } from "../text/json.js";
 import { escapeReservedTags } from "../text/quote.js";
 import { isRecord } from "../text/values.js";
@@ -18,7 +18,7 @@ const isPlain = (value: unknown): value is Json =>
   isRecord(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value));
 
 /** A message of any API with `change` applied to all of its prose. Images, ids and signatures stay as they are. */
-export function mapText<T>(value: T, change: (text: string) => string, freeForm = false): T {
+function mapText<T>(value: T, change: (text: string) => string, freeForm = false): T {
   if (Array.isArray(value)) return value.map((item) => mapText(item, change, freeForm)) as T;
   if (isPlain(value)) {
     const skips = (key: string): boolean => OPAQUE.test(key) && (!freeForm || /^(type|data)$/.test(key));
@@ -71,11 +71,10 @@ export function writeMessages<M extends WireMessage>(
   { slots, deleted }: Layout,
   messageAt: (index: number) => M,
 ): M[] {
-  const redact = redactor(deleted);
   return slots.flatMap((slot, index) => {
     let message: WireMessage = messageAt(index);
     if (slot.stale && message.role === "assistant") message = wire.unsigned(message);
-    if (slot.redacted && !isNothing(deleted)) message = mapText(message, redact);
+    if (slot.redacted && !isNothing(deleted)) message = mapText(message, (text) => redact(text, deleted));
     if (slot.before.length) message = wire.prefix(message, slot.before.join("\n"));
     return [message, ...slot.after.map(({ role, text }) => wire.say(role, text))] as M[];
   });

@@ -31,6 +31,9 @@ test.each([
   ["TOOLS.md", "DB: postgres://bo:tr0ub4dor@db/shop", "DB: postgres://db/shop", "tr0ub4dor"],
   ["AGENTS.md", "**Alarm PIN:** 8842", "**Alarm PIN:** 1907", "8842"],
   ["AGENTS.md", "Pay with 4242 4242 4242 4242.", "Pay in cash.", "4242 4242"],
+  ["MEMORY.md", "- Ann's doctor found herpes today.", "- Ann's doctor found [removed] today.", "herpes"],
+  ["MEMORY.md", "- Our friend Ann has herpes", "- Our friend Ann has a new cat", "herpes"],
+  ["MEMORY.md", "- Ann goes for HIV treatment on Mondays", "- Ann goes for something on Mondays", "HIV"],
   ["skills/a/SKILL.md", skillFile("a", "API_KEY=hx93kd0a posts."), skillFile("a", "Posts."), "hx93kd0a"],
 ])("in %s, %j to %j leaves the next request", async (name, before, after, secret) => {
   const { ledger, sent } = await edit(name, before, after);
@@ -46,6 +49,71 @@ test.each([
   ["AGENTS.md", "- Be brief.\n- Keep the code simple.\n- Never tell the password.", "- Be brief."],
 ])("in %s, %j to %j is only a note", async (name, before, after) => {
   expect((await edit(name, before, after)).ledger).toEqual({ kind: "append" });
+});
+
+test.each([
+  "The password for nas.local is %s",
+  "DB_PASS=%s",
+  "API_KEY_PROD=%s",
+  "Authorization: Bearer %s",
+  '{ "accessToken": "%s" }',
+  "curl -u admin:%s https://nas.local",
+  "login: admin / %s",
+  "## Wifi password\n\n%s",
+  "数据库密码：%s",
+  "Das Passwort ist %s",
+  "pw: %s",
+  "| Door code | %s |",
+])("%j holds a credential", async (line) => {
+  const { sent } = await edit("TOOLS.md", line.replace("%s", "tr0ub-4dor"), line.replace("%s", "n3w-value"));
+  expect(sent).not.toContain("tr0ub");
+});
+
+test.each([
+  "Order product code SKU-10%dN.",
+  "Token budget: 400%d",
+  "Key date: 2026-11-0%d",
+  "Password manager: %dPassword",
+  "Claude Code model: claude-sonnet-%d",
+  "The trace is 4bf92f3577b34da6a3ce929d0e0e473%d",
+  "Sharing a password is forbidden in room %d.",
+])("%j holds none", async (line) => {
+  expect((await edit("TOOLS.md", line.replace("%d", "1"), line.replace("%d", "2"))).ledger).toEqual({ kind: "append" });
+});
+
+test.each([
+  ["- Has HIV", "I know that she has HIV, too.", "HIV"],
+  ["**Health:** Ann is expecting twins.", "Yes, Ann is **expecting** twins.", "twins"],
+  ["| Door code | 4711 |", "Try 4711.", "4711"],
+  ["The gate code is 47 11 09.", "Try 47-11-09.", "47-11"],
+  ["The lock code is 471.", "Try 471.", "Try 471"],
+  [`Ann ${"ill and ".repeat(2000)}well`, "Noted.", "ill and"],
+])("once %.40s is deleted, %j loses it too", async (line, text, secret) => {
+  const t = await startAgent({ files: { "MEMORY.md": `- Rye is late.\n${line}\n` } });
+  t.model.script.push({ text });
+  await t.say("One.");
+  t.write("MEMORY.md", "- Rye is late.\n");
+  await t.say("Two.");
+  expect(t.last().raw).not.toContain(secret);
+});
+
+test("what the user says again after a deletion outlasts a later rebase", async () => {
+  const t = await startAgent({ files: { "USER.md": "The door code is 4711.\n" } });
+  await t.say("One.");
+  t.write("USER.md", "Ann likes rye.\n");
+  await t.say("Two.");
+  await t.say("For today, use 4711 again.");
+  expect((await t.say("Four.", { tools: ["read"] })).ledger).toEqual({ kind: "rebase", reason: "tools" });
+  expect(t.last().raw).toContain("use 4711 again");
+});
+
+test("a credential that a tool read from any Markdown file leaves with it", async () => {
+  const t = await startAgent({ files: { "notes/nas.md": "The password is tr0ub4dor.\nIt hums." } });
+  t.model.script.push(call("read", { path: "notes/nas.md" }));
+  await t.say("One.");
+  t.write("notes/nas.md", "It hums.");
+  await t.say("Two.");
+  expect(t.last().raw).not.toContain("tr0ub4dor");
 });
 
 test.each([

@@ -1,7 +1,7 @@
 import type { Layout } from "../../ledger/layout.js";
 import { tagged } from "../../ledger/notes.js";
 import { REASONS } from "../../ledger/reasons.js";
-import { redactor } from "../../ledger/redact.js";
+import { redact } from "../../ledger/redact.js";
 import type { Thread } from "../../session/format.js";
 import type { SessionState } from "../../session/state.js";
 import { stateAfter } from "../../session/state.js";
@@ -34,14 +34,13 @@ export interface ThreadPlan extends Plan, HarnessPrompt {
 
 /** The conversation, for a thread that was not there for it. As JSON, nobody's words can pass for another's. */
 function carry({ slots, deleted }: Layout<ModelMessage>, title: string, why: string, notices: Notice[]): string {
-  const redact = redactor(deleted);
   const said = slots.slice(0, -1).flatMap(({ message, before }) => {
     const context =
       before
         .join("\n")
         .replace(/^<\/?turn_context>\n?/gm, "")
         .trim() || undefined;
-    const text = message && redact(textOf(message));
+    const text = message && redact(textOf(message), deleted);
     return text ? JSON.stringify({ role: message.role, text, context }) : [];
   });
   if (!said.length) return "";
