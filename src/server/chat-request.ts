@@ -53,11 +53,14 @@ const message = z.object({
   function_call: z.optional(z.unknown()),
 });
 
+const user = z.nullish(z.union([z.literal(""), id], "expected up to 256 characters, or a whole number"));
+
 const schema = z.strictObject({
   ...FACT_FIELDS,
   model: name,
   messages: z.array(message),
-  user: z.nullish(z.union([z.literal(""), id], "expected up to 256 characters, or a whole number")),
+  user,
+  safety_identifier: user,
   stream: z.nullish(z.boolean()),
   stream_options: z.nullish(z.object({ include_usage: z.nullish(z.boolean()) })),
   reasoning_effort: z.nullish(z.enum(["none", ...CHOICES.thinking])),
@@ -115,7 +118,7 @@ export function parseChatRequest(body: Record<string, unknown>, headers: Headers
   return {
     model: fields.model.toLowerCase(),
     facts: factsOf(fields, {
-      account: fields.user || undefined,
+      account: fields.user || fields.safety_identifier || undefined,
       instructions: system.join("\n\n").trim() || undefined,
       thinking: effort === "none" ? "off" : effort,
     }),

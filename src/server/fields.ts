@@ -37,7 +37,7 @@ const OPENCLAW_HEADERS = new Map([
   ["x-openclaw-message-channel", "channel"],
 ]);
 
-const AUDIENCE_WORD = /sender|guest|owner|audience|proem|chat.?(type|kind)|^(is|in)?.?group/i;
+const AUDIENCE_WORD = /sender|guest|owner|audience|proem|^user.?id$|^account$|chat.?(type|kind)|^(is|in)?.?group/i;
 
 /** Whether a key with this value, or one inside it, speaks of who is asking. */
 function namesAudience(key: string, value: unknown, depth = 0): boolean {

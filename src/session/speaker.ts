@@ -5,7 +5,6 @@ import { type Reader, readerOf } from "../workspace/audiences.js";
 import type { TurnFacts } from "./facts.js";
 import { badFacts, checkFacts } from "./facts.js";
 import type { Party } from "./format.js";
-import { isMainSession } from "./keys.js";
 import type { SessionState } from "./state.js";
 
 /** Whether the config's list of owners has a sender, by id or as `channel:id`. It is undefined without a list or an id. */
@@ -53,8 +52,9 @@ const NAMES: Record<Reader, string> = { owner: "the owner", guest: "a guest", gr
 
 function assertTheirs(facts: TurnFacts, bound?: Party): void {
   const { reader, id, name } = partyOf(facts);
-  // Heartbeats run in the main session, so it is the owner's even while it is empty.
-  const theirs = bound?.reader ?? (isMainSession(facts.session ?? "") ? "owner" : reader);
+  // The owner's default sessions are theirs even while they are empty.
+  const theirs =
+    bound?.reader ?? (/^(main|cron|subagent)(@[0-9a-f]{8})?$/.test(facts.session ?? "") ? "owner" : reader);
   if (theirs !== reader) {
     throw new ProemError(
       theirs === "owner" ? "wider-audience" : "other-audience",
@@ -73,7 +73,7 @@ function senderOf(config: Config, facts: TurnFacts, party?: Party): "owner" | "g
   const listed = isListed(config, facts);
   if (listed !== undefined) return listed ? "owner" : "guest";
   if (facts.chat === "group" || party?.reader === "guest") return "guest";
-  if (!namesSomeone(facts)) return "owner";
+  if (!namesSomeone(facts) && (party || !/(^|:)guest:/.test(facts.session ?? ""))) return "owner";
   throw badFacts(
     'A person is named, but nothing says whether that is the owner. Add sender: "guest" or "owner" (--sender on the command line), or give senderId and list the owners in commands.ownerAllowFrom.',
     "sender",

@@ -270,6 +270,16 @@ describe("audiences", () => {
     expect(lastSent()).not.toContain("PRIVATE");
   });
 
+  test.each([
+    { user_id: "7" },
+    { userId: "7" },
+    { account: "7" },
+    { metadata: { user_id: "7" } },
+    { safety_identifier: "7" },
+  ])("%j names someone, and is never served as the owner", (fields) =>
+    expect(server.ask("Hi", fields)).rejects.toMatchObject({ status: 400 }),
+  );
+
   test("a wider audience is refused by the owner's session, which stays whole", async () => {
     await server.ask("My secret is 41", { session: "diary" });
     const edited = [user("Other"), assistant("history"), user("Hi")];

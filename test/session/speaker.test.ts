@@ -230,3 +230,11 @@ test("the server refuses a user until it is told who speaks, and follows the lis
   expect(model.requests.map(({ raw }) => PRIVATE.test(raw))).toEqual([false, false, true]);
   model.close();
 });
+
+test("a key that Proem makes for one audience is not begun by another", async () => {
+  const t = await startAgent();
+  await expect(t.say("Hi.", { session: "telegram:guest:555" })).rejects.toThrow(/Add sender/);
+  for (const session of ["main", "cron", "subagent"])
+    await expect(t.say("Hi.", { session, ...guest("7") })).rejects.toMatchObject({ code: "wider-audience" });
+  expect(t.model.requests).toEqual([]);
+});
