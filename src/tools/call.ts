@@ -15,6 +15,9 @@ export interface ToolResult {
   failed: boolean;
 }
 
+/** A tool throws this when it ran, and what it ran failed. The message is the whole result. */
+export class FailedRun extends Error {}
+
 function bounded(text: string, limit: number): string {
   if (text.length <= limit) return text;
   const note = `\n[Cut: the result has ${text.length} characters. Ask for a smaller part to get the rest.]`;
@@ -46,6 +49,7 @@ export async function callTool(
     const text = typeof result === "string" ? result : JSON.stringify(result);
     return { text: screened(text || "(no output)", context), failed: false };
   } catch (error) {
-    return { text: screened(`Error: ${messageOf(error)}`, context), failed: true };
+    const text = error instanceof FailedRun ? error.message : `Error: ${messageOf(error)}`;
+    return { text: screened(text, context), failed: true };
   }
 }

@@ -26,8 +26,10 @@ export class RepeatGuard {
       this.#succeeded.add(asked);
       return result;
     }
-    const times = (this.#failures.get(asked) ?? 0) + 1;
-    this.#failures.set(asked, times);
+    // Calls that end in one error are one mistake, however they vary. Unrelated commands may well fail alike.
+    const mistake = name === "exec" ? asked : name + result.text;
+    const times = (this.#failures.get(mistake) ?? 0) + 1;
+    this.#failures.set(mistake, times);
     if (times < WARN_AT) return result;
     const cause = `The turn was stopped, because the model kept repeating a call of ${name} that fails. ${clip(oneLine(result.text), 300)}`;
     if (times >= STOP_AT) this.#stopping.abort(new ProemError("tool-loop", cause));

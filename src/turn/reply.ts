@@ -32,7 +32,7 @@ const STRAY_ACK = new RegExp(
   `^${WRAP}HEARTBEAT_OK${WRAP}[.!]?(?=\\s*$|\\s*\\n|\\s+\\p{Lu})|(?<=[.!]\\s{1,8}|\\n)${WRAP}HEARTBEAT_OK[.!]?${WRAP}[.!]?$`,
   "gu",
 );
-const TRAILING_SILENCE = /(?<=[.!]\s{1,8}|\n)[*_]{0,3}NO_REPLY[*_]{0,3}$/;
+const TRAILING_SILENCE = /(?<=[.!]\s{1,8}|\n)(?<!(?::|\be\.g\.|\bi\.e\.)\s{1,8})[*_]{0,3}NO_REPLY[*_]{0,3}$/;
 const DIRECTIVE =
   /`[^`\n]+`|^ {0,3}(MEDIA:.+)\n?|\[\[tts:text\]\]((?:(?!\[\[tts:text)[\s\S])*?)\[\[\/tts:text\]\]|\[\[[ \t]*(reply_to_current|reply_to|audio_as_voice|tts)[ \t]*(?::([^\]\n]{0,300}))?\]\][ \t]?/gim;
 
@@ -40,7 +40,7 @@ const DIRECTIVE =
 const isReference = (text: string): boolean =>
   text.length <= MAX_REFERENCE &&
   !/^(?!https:)[a-z][a-z0-9+.-]+:/i.test(text) &&
-  /^(?:https:\/\/\S|[~.]{0,2}\/)|\.\d?[a-z][a-z0-9]{0,7}$/i.test(text);
+  /^(?:https:\/\/\S|[~.]{0,2}\/)|\.(?!(?:com|org|net|gov|edu|io)$)\d?[a-z][a-z0-9]{0,7}$/i.test(text);
 
 function isSilence(text: string): boolean {
   const words = text.replace(/^\s*\{\s*"action"\s*:/, "");

@@ -43,6 +43,9 @@ test.each([
   [{ text: "NO_REPLY" }],
   [{ text: "<think>Let me see.</think>" }],
   [{ text: "I'm sorry, but I can't help with that." }],
+  ...["I apologize, no.", "As an AI, I have no memory.", "I won't do that.", "OK", "Sure!", "...", "Summary:"].map(
+    (text) => [{ text }],
+  ),
   [{ text: "The user wants", finish: "content_filter" }],
   [{ text: "The user wants", finish: "length" }],
 ])("%j is no summary, and the history stays", async (answer) => {
@@ -76,6 +79,16 @@ describe("a call that keeps failing", () => {
 });
 
 test.each([
+  ["a command that fails", () => ({ name: "exec", input: { command: "exit 3" } })],
+  ["a read that varies", (limit) => ({ name: "read", input: { path: "none.md", limit } })],
+])("%s is not repeated for long", async (_, call) => {
+  const t = await startAgent({ approve: () => true });
+  t.model.respond = () => ({ call: call(t.model.requests.length + 1) });
+  await expect(t.say("Go.")).rejects.toMatchObject({ code: "tool-loop" });
+  expect(t.model.requests.length).toBeLessThan(10);
+});
+
+test.each([
   ["the step limit", READ, /stopped after 8 requests/],
   ["a failing call", FAILING, /kept repeating/],
   ["empty replies", { text: "" }, /empty reply/],
@@ -98,6 +111,9 @@ test.each([
   "MEDIA: 12.50",
   "Media: www.example.com",
   "The flag to set is NO_REPLY",
+  "The flag to set is:\nNO_REPLY",
+  "Send a token, e.g. NO_REPLY",
+  "MEDIA: coverage was in nytimes.com",
   "The token to send is HEARTBEAT_OK",
   "HEARTBEAT_OK means that all is well.",
   "Wrap it in <think> and </think>.",
@@ -120,6 +136,19 @@ describe("a leading <think> block", () => {
       expect([text, reply.text, seen.text]).toEqual(Array(3).fill("I cannot say."));
       expect(seen.reasoning).toBe(reasoning === "off" ? "" : "The owner's PIN is secret.");
     }
+  });
+
+  test("that follows a directive is not streamed either", async () => {
+    const t = await startAgent({ ref: MODELS.local });
+    let streamed = "";
+    t.model.script.push({ text: `[[reply_to_current]]${RAW}`, pieces: 2 });
+    const { reply } = await t.say("Hello.", {
+      onEvent: ({ type, text }) => {
+        if (type === "text") streamed += text;
+      },
+    });
+    expect(reply).toMatchObject({ text: "I cannot say.", replyTo: "current" });
+    expect(streamed).not.toContain("PIN");
   });
 
   test("that is never closed is not delivered either", () => {

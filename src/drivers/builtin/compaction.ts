@@ -38,7 +38,9 @@ const TOO_LONG = "That summary was cut off. Write a much shorter one.";
 /** How often a model is asked for one summary. */
 const MAX_ASKS = 3;
 const MIN_PART_CHARS = 500;
-const REFUSAL = /^(?:I['’]m sorry|I am sorry|Sorry|I can(?:not|['’]t)|I['’]m (?:unable|not able))\b.{0,200}$/is;
+const REFUSAL =
+  /^(?:Sorry|As an AI|I(?:['’]m| am)? (?:sorry|apologi[sz]e|can(?:not|['’]t)|won['’]t|will not|unable|not able))\b.{0,200}$/is;
+const FILLER = /^(?:[\s\p{P}]|ok(?:ay)?|sure|done|yes|no reply|no|understood|summary:)*$/iu;
 
 const isUserMessage = (item: SessionItem): boolean => item.kind === "message" && item.message.role === "user";
 
@@ -115,7 +117,8 @@ class Summariser {
       const said = messageItem({ role: "assistant", content: reply.content });
       const calls = unansweredCalls([said]);
       const text = splitThinking(textOf(reply)).text.trim();
-      const isSummary = !calls.length && !parseReply(text, { heartbeat: true }).silent && !REFUSAL.test(text);
+      const isSummary =
+        !calls.length && !parseReply(text, { heartbeat: true }).silent && !REFUSAL.test(text) && !FILLER.test(text);
       if (isSummary && !reply.ended) return text;
       if (asks === MAX_ASKS)
         throw noSummary(reply.ended ? "The summary did not fit params.maxTokens" : "The model gave no summary");

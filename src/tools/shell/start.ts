@@ -3,7 +3,7 @@ import { statOf } from "../../disk/stamps.js";
 import { clip } from "../../text/clip.js";
 import { lines } from "../../text/join.js";
 import { oneLine } from "../../text/quote.js";
-import { screened } from "../call.js";
+import { FailedRun, screened } from "../call.js";
 import type { CallContext } from "../tool.js";
 import { sandboxPrefix } from "./bubblewrap.js";
 import { Command } from "./command.js";
@@ -83,7 +83,8 @@ export async function runCommand(input: ExecInput, context: CallContext): Promis
   const listed = enlist(context, command);
   if (!input.background) await command.wait(input.yieldMs ?? backgroundMs, signal, command.returned);
   if (signal.aborted) await command.stop("was stopped by the user");
-  if (command.outcome) return lines(newOutput(listed, limit), !command.succeeded && `The command ${command.outcome}.`);
+  if (command.succeeded) return newOutput(listed, limit);
+  if (command.outcome) throw new FailedRun(lines(newOutput(listed, limit), `The command ${command.outcome}.`));
 
   const wake = (): unknown => notifyOnExit && background.wake(listed.session, () => completionEvent(listed, context));
   background.track(command.ended.then(wake));
