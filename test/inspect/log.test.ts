@@ -49,6 +49,12 @@ const FORMATS = {
   }),
 };
 
+const geminiRequest = (system, texts) => ({
+  systemInstruction: { parts: [{ text: system }] },
+  tools: [{ functionDeclarations: [schema("read")] }],
+  contents: texts.map((text, index) => ({ role: index % 2 ? "model" : "user", parts: [{ text }] })),
+});
+
 const talk = (topic, turns) =>
   Array.from(
     { length: 2 * turns - 1 },
@@ -58,6 +64,17 @@ const request = (format, more) =>
   FORMATS[format]({ system: SYSTEM, tools: ["read", "write"], texts: talk("Rye", 3), ...more });
 const jsonl = (bodies) => bodies.map((body) => `${JSON.stringify(body)}\n`).join("");
 const explain = (bodies, options = undefined) => explainLog(Readable.from([Buffer.from(jsonl(bodies))]), options);
+
+test("a log of Gemini's requests is read too", async () => {
+  const systems = [SYSTEM, SYSTEM, SYSTEM.replace("3 March", "4 March")];
+  const report = await explain(systems.map((system, index) => geminiRequest(system, talk("Rye", index + 2))));
+  expect(report).toMatchObject({
+    requests: 3,
+    conversations: 1,
+    breaks: [{ line: 3, changes: [{ after: expect.stringContaining("4 March") }] }],
+  });
+  expect(report.cachedTokens).toBeGreaterThan(report.lostTokens);
+});
 
 describe.each(Object.keys(FORMATS))("in the %s format", (format) => {
   const longer = talk("Rye", 4);

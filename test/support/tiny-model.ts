@@ -1,5 +1,5 @@
-// A one-layer Llama with random weights, as a GGUF file. It talks nonsense, but a server templates and caches for it as
-// for any other. Each byte is one token.
+// A one-layer Llama that answers "z" to anything, as a GGUF file. A server templates and caches for it as for any
+// other. Each byte is one token.
 
 const [WIDTH, ALIGNMENT] = [32, 32];
 const TYPES = { uint32: 4, int32: 5, float32: 6, bool: 7, string: 8, array: 9 };
