@@ -11,6 +11,7 @@ import { prune, reachedDeclarations } from "./build/declarations.mjs";
 import { licenceNotices } from "./build/licences.mjs";
 import { bundledFolders, bundleImports, checkPackages } from "./build/packages.mjs";
 import { englishOnly, ownHeaders } from "./build/patches.mjs";
+import { packVocabulary } from "./build/vocabulary.mjs";
 
 const [manifest, lock] = ["package.json", "package-lock.json"].map((file) => JSON.parse(readFileSync(file, "utf8")));
 const entries = Object.values(manifest.exports).filter((entry) => entry.types);
@@ -65,8 +66,7 @@ const [library, neutral, launcher, command] = await Promise.all([
 ]);
 
 // The tokenizer's vocabulary is a file of its own, which only a count of tokens loads.
-const { packVocabulary } = await jiti.import("../src/tokens/vocabulary.ts");
-const vocabulary = Buffer.from(packVocabulary(ranks.map((token) => Buffer.from(token)))).toString("base64");
+const vocabulary = packVocabulary(ranks.map((token) => Buffer.from(token))).toString("base64");
 
 // With every other character escaped, the launcher can load it as Latin-1, which needs no decoding.
 const [{ path: commandPath, hash, text }] = command.outputFiles;
