@@ -54,15 +54,6 @@ export function fileStore(folder: string): Store {
     }
   }
 
-  async function write(path: string, text: string, how: (path: string, text: string) => Promise<void>): Promise<void> {
-    try {
-      await how(path, text);
-    } catch (error) {
-      failed = { path, bytes: Buffer.byteLength(text) + 1 };
-      throw writeError(path, error);
-    }
-  }
-
   /** A log grows from its end, which is where a limit on a file's size is met. */
   function probe(path: string, bytes: number): void {
     try {
@@ -74,35 +65,34 @@ export function fileStore(folder: string): Store {
   }
 
   async function locked<T>(key: string, work: (lease: Lease) => Promise<T>, signal?: AbortSignal): Promise<T> {
-    const [name, path] = [fileName(key), base(key)];
+    const path = base(key);
+    const log = `${path}.jsonl`;
     const lock = await acquire(path, signal);
-    const sizeNow = (): number => sizeOf(`${path}.jsonl`);
-    let size = sizeNow();
-    // A process that was suspended can reach a write before the lock's own timer sees the loss.
-    const assertHeld = (): void => {
-      if (lock.lost || size !== sizeNow())
-        throw new ProemError("lock-lost", `Another process changed ${key} while this one was using it. Try again.`);
-    };
-    const append = async (log: string, record: string): Promise<void> => {
-      size = await appendToLog(log, record).catch((error) => {
-        size = sizeNow();
+    const inOrder = keyedQueue();
+    let size = sizeOf(log);
+
+    async function appendRecord(file: string, record: string): Promise<void> {
+      if (!size && fileName(key).includes(SHORTENED)) await writeAtomically(`${path}.key`, key);
+      size = await appendToLog(file, record).catch((error) => {
+        size = sizeOf(file);
         throw error;
       });
-    };
-    const inOrder = keyedQueue();
+    }
+    const write = (file: string, text: string, save: typeof appendRecord): Promise<void> =>
+      inOrder(key, async () => {
+        // A process that was suspended can reach a write before the lock's own timer sees the loss.
+        if (lock.lost || size !== sizeOf(log))
+          throw new ProemError("lock-lost", `Another process changed ${key} while this one was using it. Try again.`);
+        await save(file, text).catch((error) => {
+          failed = { path: file, bytes: Buffer.byteLength(text) + 1 };
+          throw writeError(file, error);
+        });
+      });
+
     try {
       return await work({
-        append: (record) =>
-          inOrder(key, async () => {
-            assertHeld();
-            if (!size && name.includes(SHORTENED)) await writeAtomically(`${path}.key`, key);
-            await write(`${path}.jsonl`, record, append);
-          }),
-        put: (document) =>
-          inOrder(key, async () => {
-            assertHeld();
-            await write(`${path}.json`, document, writeAtomically);
-          }),
+        append: (record) => write(log, record, appendRecord),
+        put: (document) => write(`${path}.json`, document, writeAtomically),
       });
     } finally {
       lock.release();

@@ -1,18 +1,13 @@
 import type { Client } from "pg";
 import { codeOf, messageOf, ProemError } from "../text/notice.js";
-import { hasSchema, migrate } from "./postgres-schema.js";
+import { hasSchema, migrate, SQL, type Statement } from "./postgres-schema.js";
 
 const CONNECT_MS = 5000;
 const QUERY_MS = 10_000;
 /** PostgreSQL ends a connection that is silent for this long, which frees the locks of a frozen or cut-off process. */
 const SILENCE_MS = 30_000;
 
-export interface Statement {
-  name: string;
-  text: string;
-}
-
-/** A database by its address, with no user or password. */
+/** Names a database in messages, leaving out the user and password. It throws for an invalid URL. */
 export function databaseName(url: string): string {
   // A URL for a socket has no host, which the parser allows only without a user.
   const parsed = URL.parse(url.trim().replace(/^([^/]*\/\/)[^/]*@\//, "$1/"));
@@ -26,17 +21,17 @@ export function databaseName(url: string): string {
 }
 
 /**
- * One connection, which runs its statements in order. It is never opened again after a fault: its advisory locks ended
+ * One connection, which runs its statements in order. It is never opened again after an error: its advisory locks ended
  * with it, so whoever relied on them must fail too.
  */
-export class Connection {
+export class PostgresConnection {
   readonly #database: string;
   #client: Client | undefined;
   #tail: Promise<unknown>;
   #migrated = false;
   #waiting = 0;
   #ping: NodeJS.Timeout | undefined;
-  #fault: ProemError | undefined;
+  #error: ProemError | undefined;
 
   constructor(url: string) {
     this.#database = databaseName(url);
@@ -44,7 +39,7 @@ export class Connection {
   }
 
   get broken(): boolean {
-    return this.#fault !== undefined;
+    return this.#error !== undefined;
   }
 
   async #open(connectionString: string): Promise<void> {
@@ -61,36 +56,36 @@ export class Connection {
       `SET statement_timeout = ${QUERY_MS}; SET idle_in_transaction_session_timeout = ${QUERY_MS};
        SET idle_session_timeout = ${SILENCE_MS}; SET default_transaction_isolation = 'read committed'`,
     );
-    const ping = (): unknown => this.query({ name: "ping", text: "SELECT" }).catch(() => undefined);
+    const ping = (): unknown => this.query("ping").catch(() => undefined);
     this.#ping = setInterval(ping, SILENCE_MS / 3).unref();
   }
 
   #fail(error: unknown): ProemError {
     // A refusal from several addresses at once has a code and no message.
     const cause = (messageOf(error) || (codeOf(error) ?? "no answer")).replace(/\.$/, "");
-    this.#fault ??=
+    this.#error ??=
       error instanceof ProemError
         ? error
         : new ProemError("store-unavailable", `${this.#database} is unavailable (${cause}). Check it, and try again.`);
     clearInterval(this.#ping);
     this.#client?.connection.stream.destroy();
-    return this.#fault;
+    return this.#error;
   }
 
   /** Only a lock creates the tables, so that a report changes nothing. Until then, every statement gives no rows. */
-  query<Row>(statement: Statement, values: unknown[] = []): Promise<Row[]> {
+  query<Row>(name: Statement, values: unknown[] = []): Promise<Row[]> {
     this.#waiting++;
     const result = this.#tail.then(async () => {
       const client = this.#client as Client & { ref(): void; unref(): void };
-      if (this.#fault) throw this.#fault;
+      if (this.#error) throw this.#error;
       try {
         client.ref();
         if (!this.#migrated) {
-          if (statement.name !== "lock" && !(await hasSchema(client))) return [];
+          if (name !== "lock" && !(await hasSchema(client))) return [];
           await migrate(client, this.#database);
           this.#migrated = true;
         }
-        return (await client.query({ ...statement, values })).rows;
+        return (await client.query({ name, text: SQL[name], values })).rows;
       } catch (error) {
         throw this.#fail(error);
       } finally {
@@ -105,7 +100,7 @@ export class Connection {
   async close(): Promise<void> {
     await this.#tail;
     // This sends the goodbye at once. A hung database would never answer it.
-    if (!this.#fault) void this.#client?.end();
+    if (!this.#error) void this.#client?.end();
     this.#fail(new Error("the store was closed"));
   }
 }

@@ -20,6 +20,29 @@ const MIGRATIONS = [
    )`,
 ];
 
+const LOCK_ID = "hashtextextended(concat(current_schema(), ' ', $1::text), 0)";
+
+export const SQL = {
+  ping: "SELECT",
+  begin: "BEGIN",
+  rollback: "ROLLBACK",
+  lock: `SELECT pg_try_advisory_lock(${LOCK_ID}) AS taken`,
+  unlock: `SELECT pg_advisory_unlock(${LOCK_ID})`,
+  append: `WITH log AS (
+             INSERT INTO proem_logs VALUES ($1, clock_timestamp())
+             ON CONFLICT (key) DO UPDATE SET updated_at = excluded.updated_at RETURNING key
+           ) INSERT INTO proem_records (key, record) SELECT key, $2 FROM log`,
+  put: `INSERT INTO proem_documents VALUES ($1, $2, clock_timestamp())
+        ON CONFLICT (key) DO UPDATE SET document = excluded.document, updated_at = excluded.updated_at`,
+  read: `SELECT id::float8, CASE WHEN id > $2 THEN record END AS record
+         FROM proem_records AS r WHERE key = $1 AND id >= $2 ORDER BY r.id`,
+  get: "SELECT document FROM proem_documents WHERE key = $1",
+  list: `SELECT key, (extract(epoch FROM updated_at) * 1000)::float8 AS at
+         FROM proem_logs WHERE starts_with(key, $1) ORDER BY updated_at DESC`,
+};
+
+export type Statement = keyof typeof SQL;
+
 export async function hasSchema(client: Client): Promise<boolean> {
   // A query of the catalogue sees what another process has just created, which a cached name look-up may not.
   const { rowCount } = await client.query(
