@@ -1,10 +1,10 @@
 import { type Block, type Prompt, toPrompt } from "../ledger/blocks.js";
 import { ProemError } from "../text/notice.js";
 import { escapeReservedTags, oneLine } from "../text/quote.js";
+import { stated } from "../text/values.js";
 import { changedSections, type SectionChanges } from "./changes.js";
-import { type DynamicFacts, MODES } from "./facts.js";
+import { type DynamicFacts, MODES, type PromptMode } from "./facts.js";
 import { HOSTS } from "./host.js";
-import { IN_MODE } from "./modes.js";
 import { assertOwnNames } from "./names.js";
 import type { Section } from "./section.js";
 
@@ -40,6 +40,24 @@ const DEFAULTS: DynamicFacts = {
   reasoning: "off",
 };
 
+const NOT_IN_MINIMAL = new Set([
+  "memory_recall",
+  "self_update",
+  "model_aliases",
+  "user_identity",
+  "output_directives",
+  "messaging",
+  "silent_replies",
+  "heartbeats",
+]);
+
+/** Whether each mode has the section with an id. */
+const IN_MODE: Record<PromptMode, (id: string) => boolean> = {
+  full: () => true,
+  minimal: (id) => !NOT_IN_MINIMAL.has(id),
+  none: (id) => id === "identity",
+};
+
 function blocksOf(section: Section, facts: DynamicFacts): Block[] {
   const { id, placement, personal } = section;
   const parts = (section.parts?.(facts) ?? []).map((part): Block => ({ ...part, section: id, placement }));
@@ -65,8 +83,7 @@ function blocksOf(section: Section, facts: DynamicFacts): Block[] {
 /** Renders a prompt from explicit inputs. It is pure: it touches no config, file, clock or environment. */
 export function buildAgentSystemPrompt(inputs: PromptInputs = {}): Prompt {
   assertOwnNames(inputs);
-  const given = Object.fromEntries(Object.entries(inputs).filter(([, value]) => value !== undefined));
-  const facts: DynamicFacts = { ...DEFAULTS, ...given };
+  const facts: DynamicFacts = { ...DEFAULTS, ...stated(inputs) };
   if (!MODES.includes(facts.mode))
     throw new ProemError("bad-facts", `mode is "${facts.mode}". Use one of: ${MODES.join(", ")}.`);
   const { host } = facts;

@@ -44,7 +44,7 @@ export function changedSections({ remove = [], replace = {}, add = [] }: Section
     sections[index] = { ...section, render: (facts) => reword(text, facts) };
   }
   const removed = new Set(remove.map(indexOf));
-  // It would announce files that do not follow.
+  // Otherwise workspace_files would announce files that do not follow.
   if (remove.includes("project_context")) removed.add(indexOf("workspace_files"));
   return sections.filter((_, index) => !removed.has(index));
 }

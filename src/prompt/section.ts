@@ -4,16 +4,17 @@ import type { DynamicFacts, StableFacts } from "./facts.js";
 type Absent = undefined | false | "" | 0;
 
 /** A block that follows its section's own text. */
-export type Part = Omit<Block, "section" | "placement">;
+export type SectionPart = Omit<Block, "section" | "placement">;
 
 interface Definition<Facts> {
   id: string;
   title?: string | ((facts: Facts) => string);
   /** The section's text, or nothing where it does not apply. */
   render(facts: Facts): string | Absent;
-  /** The section with an operator's text in place of its own. By default that appears wherever its own would. */
+  /** Renders the section with replacement text. By default that text appears whenever `render` would give some. */
   reword?(text: string, facts: Facts): string | Absent;
-  parts?(facts: Facts): Part[];
+  parts?(facts: Facts): SectionPart[];
+  /** Whether a session is sent the section only once. */
   once?(facts: Facts): boolean;
   /** It holds text that the caller passed. */
   personal?: true;

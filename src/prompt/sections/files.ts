@@ -1,8 +1,7 @@
 import { sentences } from "../../text/join.js";
 import { escapeReservedTags, literal, word } from "../../text/quote.js";
 import type { ContextFile } from "../facts.js";
-import type { Part } from "../section.js";
-import { anyOf, dynamicSection, stableSection } from "../section.js";
+import { anyOf, dynamicSection, type SectionPart, stableSection } from "../section.js";
 
 export function formatFile({ path, text, unusable }: ContextFile): string {
   if (text === undefined) return `[${word(path)} ${unusable ? "could not be loaded" : "is missing"}.]`;
@@ -14,7 +13,7 @@ const FRAME = /^(?:<\/?workspace_file\b.*|\[Left out.*\]|\[.* (?:could not be lo
 /** The file's own text in what `formatFile` wrote. */
 export const fileContent = (formatted: string): string => formatted.replace(FRAME, "");
 
-const filePart = (file: ContextFile): Part => ({
+const filePart = (file: ContextFile): SectionPart => ({
   id: `file:${file.name}`,
   kind: "file",
   text: formatFile(file),

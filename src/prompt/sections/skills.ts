@@ -1,7 +1,6 @@
 import { sentences } from "../../text/join.js";
 import { plural } from "../../text/notice.js";
-import type { Part } from "../section.js";
-import { anyOf, stableSection } from "../section.js";
+import { anyOf, type SectionPart, stableSection } from "../section.js";
 import { formatSkill, LIST_END, LIST_START } from "../skill-list.js";
 
 export const skills = stableSection({
@@ -14,9 +13,9 @@ export const skills = stableSection({
       "Load it again if its version differs from an earlier turn. Paths in a skill start from its folder.",
     ),
   parts(facts) {
-    const frame = (id: string, text: string): Part => ({ id, kind: "section", text, tight: true });
+    const frame = (id: string, text: string): SectionPart => ({ id, kind: "section", text, tight: true });
     const entries = facts.skills.map(
-      (skill): Part => ({
+      (skill): SectionPart => ({
         id: `skill:${skill.name}`,
         kind: "skill",
         text: formatSkill(skill),
