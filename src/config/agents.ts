@@ -3,6 +3,7 @@ import { durationMs, merge } from "../text/values.js";
 import type { AgentSettings, Config } from "./schema/index.js";
 
 type Entry = AgentSettings & { id: string };
+export type ToolSettings = NonNullable<Config["tools"]>;
 
 const HEARTBEAT_PROMPT = "Check HEARTBEAT.md and do what is due. If nothing needs attention, reply HEARTBEAT_OK.";
 
@@ -50,9 +51,14 @@ export function heartbeatEveryMs(config: Config, agentId: string): number {
 export const heartbeatPrompt = (settings: AgentSettings): string =>
   settings.heartbeat?.prompt?.trim() || HEARTBEAT_PROMPT;
 
-/** The tool settings in force for an agent, with the old `bash` block read as `exec`. */
-export function toolSettings(config: Config, settings: AgentSettings): NonNullable<Config["tools"]> {
-  const modern = ({ bash, ...tools }: NonNullable<Config["tools"]> = {}): NonNullable<Config["tools"]> =>
-    bash ? merge({ exec: bash }, tools) : tools;
-  return merge(modern(config.tools), modern(settings.tools));
-}
+/** Reads the old `bash` block as `exec`. */
+const withBashAsExec = ({ bash, ...tools }: ToolSettings = {}): ToolSettings =>
+  bash ? merge({ exec: bash }, tools) : tools;
+
+/** The tool settings in force for an agent. */
+export const toolSettings = (config: Config, settings: AgentSettings): ToolSettings =>
+  merge(withBashAsExec(config.tools), withBashAsExec(settings.tools));
+
+/** The top-level `tools`, the defaults' and the agent's own, for rules that a plain merge would get wrong. */
+export const toolLayers = (config: Config, agentId: string): ToolSettings[] =>
+  [config.tools, config.agents?.defaults?.tools, agentEntry(config, agentId).tools].map(withBashAsExec);

@@ -14,7 +14,7 @@ const MAX_FILES = 1000;
 const MAX_NESTING = 100;
 
 /** One parsed file and the place in the config where it was put. */
-export interface Origin {
+export interface ParsedFile {
   file: string;
   at: PropertyKey[];
   value: unknown;
@@ -25,7 +25,7 @@ export interface IncludeOptions {
   /** Folders besides the config's own that an include may reach. */
   roots: string[];
   /** Filled with each file that is parsed. */
-  origins: Origin[];
+  parsed: ParsedFile[];
   notices: Notice[];
   /** Called before a file is opened. It may return text to stand in for the file's. */
   visit(file: string): string | undefined;
@@ -43,10 +43,13 @@ function read(file: string, includedBy?: string): string {
   }
 }
 
+/** Whether a file is empty or all comments. JSON5 rejects those, but people do save them. */
+export const isBlank = (text: string): boolean =>
+  /^(?:\s|\/\/.*$|\/\*[^*]*\*+(?:[^/*][^*]*\*+)*\/)*(?![\s\S])/my.test(text);
+
 function parse(file: string, text: string): unknown {
   try {
-    // JSON5 rejects a file that is empty or all comments, which people do save.
-    return /^(?:\s|\/\/.*$|\/\*[^*]*\*+(?:[^/*][^*]*\*+)*\/)*(?![\s\S])/my.test(text) ? {} : JSON5.parse(text);
+    return isBlank(text) ? {} : JSON5.parse(text);
   } catch (error) {
     const { lineNumber, columnNumber } = error as { lineNumber?: number; columnNumber?: number };
     const cause = messageOf(error).replace(/^JSON5: | at \d+:\d+$/g, "");
@@ -62,7 +65,7 @@ export function readConfigFile(root: string, options: IncludeOptions): unknown {
     const text = options.visit(file) ?? read(file, chain.at(-1));
     const value = parse(file, text);
     options.notices.push(...repeatedKeyNotices(file, text));
-    if (options.origins.push({ file, at, value }) > MAX_FILES) {
+    if (options.parsed.push({ file, at, value }) > MAX_FILES) {
       throw fail(`${root} includes more than the limit of ${MAX_FILES} files. Include each file once.`);
     }
     return expand(value, at, [...chain, file]);

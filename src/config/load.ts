@@ -4,7 +4,7 @@ import { type Env, expandPath } from "../disk/paths.js";
 import { type Stamp, stamp, statOf } from "../disk/stamps.js";
 import { type Notice, ProemError } from "../text/notice.js";
 import { isRecord, merge, valueAt } from "../text/values.js";
-import type { Origin } from "./include.js";
+import type { ParsedFile } from "./include.js";
 import { findPlaces, openclawConfigFiles, type Places } from "./places.js";
 import type { Config } from "./schema/index.js";
 import { configVariables, readDotEnv, substitute } from "./variables.js";
@@ -22,10 +22,10 @@ export interface LoadedConfig extends Places {
   notices: Notice[];
 }
 
-/** Elsewhere a variable is a key or an address. The prompt is whole without it, and whatever needs it says so. */
+/** Under these keys an unset variable spoils the prompt. Elsewhere, the code that needs the value reports it. */
 const SHAPES_PROMPT = new Set<unknown>(["agents", "commands", "host"]);
 
-/** Agents are laid over one another by id, whichever of the two forms each file uses. */
+/** Lays one config file over another. The entries of `agents.list` merge by id. */
 function overlay(base: unknown, over: unknown): unknown {
   const list = (config: unknown): unknown[] => [valueAt(config, ["agents", "list"]) ?? []].flat();
   const merged = merge(base, over);
@@ -68,7 +68,7 @@ export async function loadConfig(
     throw new ProemError("bad-config", `There is no config file at ${configFiles[0]}. Check --config or PROEM_CONFIG.`);
   }
 
-  const origins: Origin[] = [];
+  const parsed: ParsedFile[] = [];
   const notices: Notice[] = [];
   let raw: unknown = typeof named === "object" ? named : undefined;
   for (const file of configFiles) {
@@ -78,7 +78,7 @@ export async function loadConfig(
     const options = {
       home: places.home,
       roots: roots.map((root) => expandPath(root, places.home)),
-      origins,
+      parsed,
       notices,
       visit,
     };
@@ -107,7 +107,7 @@ export async function loadConfig(
   if (raw === undefined) return { ...loaded, config: {} };
 
   const fileOf = (path: readonly PropertyKey[]): string =>
-    origins.findLast(
+    parsed.findLast(
       ({ at, value }) =>
         at.every((key, index) => key === path[index]) && valueAt(value, path.slice(at.length)) !== undefined,
     )?.file ??

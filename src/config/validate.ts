@@ -45,6 +45,16 @@ function findNearMisses(schema: Schema, value: unknown, path: Path, found: (path
   }
 }
 
+const TYPES: Record<string, string> = {
+  string: "text in quotes",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  object: "an object",
+  record: "an object",
+};
+
 function explain(issue: z.core.$ZodIssue): { path: Path; expected: string } {
   const { path } = issue;
   switch (issue.code) {
@@ -66,16 +76,6 @@ function explain(issue: z.core.$ZodIssue): { path: Path; expected: string } {
       return { path, expected: issue.message.replace(/^expected /, "") };
   }
 }
-
-const TYPES: Record<string, string> = {
-  string: "text in quotes",
-  number: "a number",
-  int: "a whole number",
-  boolean: "true or false",
-  array: "a list",
-  object: "an object",
-  record: "an object",
-};
 
 function show(value: unknown, path: Path): string {
   if (value === undefined) return "missing";

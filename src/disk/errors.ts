@@ -10,7 +10,7 @@ const FIXES: Record<string, string> = {
   "too-large": "Shorten it, or move the detail into files beside it.",
 };
 
-/** Whether a file failed in a way that says nothing of what it should hold, as against being refused for what it is. */
+/** Whether a file's content is unknown because reading it failed, as opposed to the file having been refused. */
 export const isUnreadable = (error: unknown): boolean =>
   ["unreadable", "not-text", "not-a-file"].includes(codeOf(error) ?? "unreadable");
 

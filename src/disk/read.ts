@@ -1,4 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readSync, realpathSync, type Stats } from "node:fs";
+import { join } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { codeOf, messageOf, ProemError } from "../text/notice.js";
 import { lineAt } from "../text/outline.js";
@@ -67,7 +68,7 @@ export function readText(path: string, maxBytes: number, oversize: "refuse" | "e
   }
 }
 
-/** For a file that is only a hint: its text, or nothing where it cannot be had. */
+/** The text of an optional file, or an empty string if it cannot be read. */
 export function peekText(path: string): string {
   try {
     return readText(path, 8 * 1024 * 1024).text;
@@ -76,10 +77,12 @@ export function peekText(path: string): string {
   }
 }
 
+export const isMarkdown = (path: string): boolean => /\.(md|markdown|mdx|mdc)$/i.test(path);
+
 /** Refuses a Markdown name that is a link to something else, such as a key. */
 export function assertMarkdownTarget(path: string): void {
   const real = realPathOf(path);
-  if (!/\.(md|markdown|mdx|mdc)$/i.test(real)) {
+  if (!isMarkdown(real)) {
     const link = real === path ? "" : ` is a link to ${real}, which`;
     throw new ProemError("not-markdown", `${path}${link} is not a Markdown file.`);
   }
@@ -103,8 +106,14 @@ export function namesIn(folder: string): string[] {
   }
 }
 
+export const pathsIn = (folder: string): string[] => namesIn(folder).map((name) => join(folder, name));
+
 /** Every spelling of a name among a folder's entries, the standard one first. */
 export const spellings = (names: readonly string[], standard: string): string[] =>
   names
     .filter((name) => name.length === standard.length && name.toLowerCase() === standard.toLowerCase())
     .sort((a, b) => Number(b === standard) - Number(a === standard));
+
+/** The path of every spelling of a name that a folder has. */
+export const spellingsIn = (folder: string, standard: string): string[] =>
+  spellings(namesIn(folder), standard).map((name) => join(folder, name));

@@ -14,6 +14,7 @@ export function statOf(path: string): Stats | undefined {
 /** The same for every link to one file, hard or symbolic. */
 export const identityOf = (stats: Stats): string => `${stats.dev}:${stats.ino}`;
 
+/** A path's state, kept to tell later whether it has changed. */
 export interface Stamp {
   path: string;
   ino: number;

@@ -1,7 +1,7 @@
 import { type FileHandle, mkdir, open, rename, rm } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname } from "node:path";
 import { codeOf, ProemError } from "../text/notice.js";
-import { namesIn, realPathOf } from "./read.js";
+import { pathsIn, realPathOf } from "./read.js";
 import { statOf } from "./stamps.js";
 
 const DRAFT = ".proem-draft-";
@@ -51,6 +51,6 @@ export async function writeAtomically(
 
 /** Removes what killed writers of a file have left beside it. No other process may be writing that file. */
 export async function removeDrafts(target: string): Promise<void> {
-  const drafts = namesIn(dirname(target)).filter((name) => name.startsWith(basename(target) + DRAFT));
-  await Promise.all(drafts.map((name) => rm(join(dirname(target), name), { force: true })));
+  const drafts = pathsIn(dirname(target)).filter((path) => basename(path).startsWith(basename(target) + DRAFT));
+  await Promise.all(drafts.map((path) => rm(path, { force: true })));
 }

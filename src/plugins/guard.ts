@@ -1,11 +1,13 @@
-import { join } from "node:path";
 import { runInNewContext } from "node:vm";
 import type { Setup } from "../config/setup.js";
 import { errorNotice } from "../disk/errors.js";
-import { namesIn, realPathOf } from "../disk/read.js";
+import { pathsIn, realPathOf } from "../disk/read.js";
 import { clip } from "../text/clip.js";
 import { codeOf, messageOf, type Notice } from "../text/notice.js";
 import { oneLine } from "../text/quote.js";
+
+/** Compiling TypeScript is slow through no fault of the plugin's, so loading has a limit of its own. */
+export const LOAD_TIMEOUT_MS = 15_000;
 
 export const timeoutOf = ({ config }: Setup): number => config.hooks?.timeoutMs ?? 2000;
 
@@ -45,9 +47,6 @@ export async function guarded<T>(
   }
 }
 
-/** Compiling TypeScript takes a while, which is no fault of the plugin's, so loading has a limit of its own. */
-export const LOAD_TIMEOUT_MS = 15_000;
-
 /** The helpers that an ordinary plugin takes from OpenClaw's SDK. Neither does anything that shapes a prompt. */
 const SDK = { definePluginEntry: (entry: unknown): unknown => entry, emptyPluginConfigSchema: (): object => ({}) };
 const SDK_NAMES = ["openclaw/plugin-sdk", "openclaw/plugin-sdk/core", "openclaw/plugin-sdk/plugin-entry"];
@@ -68,7 +67,7 @@ export const trustsWorkspace = ({ workspace, configuredWorkspace = workspace }: 
 /** A root and the folders in it. One that cannot be listed gives a notice, and costs no other. */
 export function foldersOf(root: string, notices: Notice[]): string[] {
   try {
-    return [root, ...namesIn(root).map((name) => join(root, name))];
+    return [root, ...pathsIn(root)];
   } catch (error) {
     notices.push({ ...errorNotice(root, error), level: "warning" });
     return [];

@@ -2,7 +2,7 @@ import { basename, join } from "node:path";
 import picomatch from "picomatch";
 import type { Setup } from "../config/setup.js";
 import { expandPath, findProgram } from "../disk/paths.js";
-import { namesIn, readText, spellings } from "../disk/read.js";
+import { namesIn, readText, spellingsIn } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
 import { parseFrontmatter } from "../skills/frontmatter.js";
 import { checkGates, metadataOf } from "../skills/gates.js";
@@ -13,7 +13,7 @@ import { foldersOf, guarded, importCode, LOAD_TIMEOUT_MS, trustsWorkspace } from
 
 const HANDLERS = ["handler.ts", "handler.js", "handler.mjs", "index.ts", "index.js", "index.mjs"];
 const EXTRA_FILES = "bootstrap-extra-files";
-/** OpenClaw's own hooks. Most configs enable some, which says nothing of a workspace's folder with such a name. */
+/** OpenClaw's own hooks. Most configs enable some, and that must not run a workspace's hook of the same name. */
 const BUNDLED = [EXTRA_FILES, "boot-md", "command-logger", "compaction-notifier", "session-memory"];
 
 /** OpenClaw's bundled hook: further files with standard names, chosen by patterns. */
@@ -65,9 +65,8 @@ export async function loadHookFolders(setup: Setup, into: Extensions): Promise<v
     const installed = roots.includes(root);
     for (const folder of foldersOf(root, notices)) {
       await guarded({ owner: `The hook ${basename(folder)}`, path: folder }, LOAD_TIMEOUT_MS, notices, async () => {
-        const [manifest] = spellings(namesIn(folder), "HOOK.md");
-        if (!manifest) return;
-        const path = join(folder, manifest);
+        const [path] = spellingsIn(folder, "HOOK.md");
+        if (!path) return;
         const frontmatter = parseFrontmatter(readText(path, 256_000).text);
         const metadata = metadataOf(frontmatter) ?? {};
         const name = frontmatter.prose("name") || basename(folder);
@@ -76,7 +75,7 @@ export async function loadHookFolders(setup: Setup, into: Extensions): Promise<v
         seen.add(key);
         if (!(entries[key]?.enabled ?? (installed && (enabled === true || extraDirs.includes(root))))) return;
         const events = stringsIn(metadata.events);
-        if (!events.length) throw new Error(`${manifest} has no metadata.openclaw.events`);
+        if (!events.length) throw new Error(`${basename(path)} has no metadata.openclaw.events`);
         if (!events.some(isBootstrapEvent)) return;
 
         const hasProgram = (program: string): boolean => Boolean(findProgram(program, env));

@@ -18,7 +18,6 @@ export interface HookRun {
   leaks(text: string): boolean;
 }
 
-/** Hooks get copies, so that one that fails, or goes on after its time, changes nothing. */
 const contextOf = ({ setup, sessionKey }: HookRun): Record<string, unknown> => ({
   workspaceDir: setup.workspace,
   agentId: setup.agentId,
@@ -26,7 +25,8 @@ const contextOf = ({ setup, sessionKey }: HookRun): Record<string, unknown> => (
   sessionId: sessionKey,
 });
 
-function adopt(returned: unknown, before: readonly WorkspaceFile[], workspace: string): WorkspaceFile[] {
+/** Turns a hook's `bootstrapFiles` back into workspace files. */
+function filesFromHook(returned: unknown, before: readonly WorkspaceFile[], workspace: string): WorkspaceFile[] {
   if (!Array.isArray(returned)) throw new Error("bootstrapFiles is no longer a list");
   const files: WorkspaceFile[] = [];
   for (const entry of returned) {
@@ -58,6 +58,7 @@ function adopt(returned: unknown, before: readonly WorkspaceFile[], workspace: s
   return files;
 }
 
+/** Each hook gets a copy of the files, so that one that fails or runs past its timeout changes nothing. */
 export async function runBootstrapHooks(run: HookRun, initial: WorkspaceFile[]): Promise<WorkspaceFile[]> {
   const { setup, sessionKey } = run;
   let files = initial;
@@ -73,7 +74,7 @@ export async function runBootstrapHooks(run: HookRun, initial: WorkspaceFile[]):
     const event = { type: "agent", action: "bootstrap", sessionKey, timestamp: new Date(), messages: [], context };
     const after = await guarded(hook, timeoutOf(setup), run.notices, async () => {
       await hook.call(event);
-      return adopt(event.context.bootstrapFiles, before, setup.workspace);
+      return filesFromHook(event.context.bootstrapFiles, before, setup.workspace);
     });
     files = after ?? before;
   }

@@ -8,6 +8,7 @@ import type { Skill } from "./skill.js";
 /** Lengths to try for descriptions. A shorter one than the last no longer says when to use a skill. */
 const DESCRIPTION_CAPS = [Number.POSITIVE_INFINITY, 1024, 500, 300, 200];
 
+/** The share of the budget past which the list counts as `crowded`. */
 const CROWDED = 0.75;
 
 export interface ListBudget {

@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { basename, join, sep } from "node:path";
 import type { Setup } from "../config/setup.js";
-import { errorNotice, spellingNotice } from "../disk/errors.js";
+import { errorNotice, isUnreadable, spellingNotice } from "../disk/errors.js";
 import { expandPath } from "../disk/paths.js";
 import { identityOf, isCurrent, type Stamp, stamp, stampNow, statOf } from "../disk/stamps.js";
 import { listSome, messageOf, type Notice, ProemError } from "../text/notice.js";
@@ -84,7 +84,7 @@ export function scanSkills(roots: SkillRoot[], maxBytes: number, previous?: Skil
     const reusable = last && !last.fault && isCurrent(last.stamp);
     const skill = reusable ? last : loadSkill({ path, folderName, isLink: file.isSymbolicLink(), installed }, maxBytes);
     stamps.push(skill.stamp);
-    if (skill.unreadable) unreadable.push(path);
+    if (skill.fault && isUnreadable(skill.fault)) unreadable.push(path);
     // A change to the folder matters only if it could bring a better spelling, or take a second one away.
     if (file.name !== "SKILL.md" || ignored.length || skill.fault) stamps.push(stampNow(folder));
     for (const other of ignored) notices.push(spellingNotice(folder + sep + other.name, path));

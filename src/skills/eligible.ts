@@ -85,7 +85,7 @@ export function judgeSkills(scan: SkillScan, setup: Setup, hides: (path: string)
         });
       } else {
         const refused = refusal(skill, source);
-        // Nobody chose a bundled skill, so one that cannot run here is no fault.
+        // Nobody chose a bundled skill, so one that cannot run here needs no warning.
         const mend = source === "bundled" ? undefined : refused?.fix;
         const fix = mend && `${mend}, or set skills.entries.${word(skill.key)}.enabled to false.`;
         if (refused) refuse("ineligible", { reason: refused.reason, fix });

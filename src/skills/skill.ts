@@ -1,5 +1,5 @@
-import { basename, dirname, join } from "node:path";
-import { encodingNotices, errorNotice, isUnreadable } from "../disk/errors.js";
+import { dirname, join } from "node:path";
+import { encodingNotices, errorNotice } from "../disk/errors.js";
 import { sha256 } from "../disk/hash.js";
 import { assertMarkdownTarget, peekText, readText } from "../disk/read.js";
 import { type Stamp, stamp, stampNow } from "../disk/stamps.js";
@@ -26,12 +26,11 @@ export interface Skill {
   linked: boolean;
   /** Why it cannot be used. */
   fault?: Notice;
-  unreadable?: boolean;
   notices: Notice[];
   stamp: Stamp;
 }
 
-export interface SkillLocation {
+interface SkillLocation {
   path: string;
   folderName: string;
   isLink: boolean;
@@ -81,16 +80,14 @@ export function loadSkill({ path, folderName, isLink, installed }: SkillLocation
     const fault = errorNotice(path, error);
     if (!fault.message.startsWith(path)) fault.message = `${path}: ${messageOf(error)}`;
     if (/bytes, over/.test(fault.message)) fault.fix = "Shorten it, or raise skills.limits.maxSkillFileBytes.";
-    const name = folderName || basename(path);
     const blank = { description: "", version: "", metadata: {}, hidden: false, linked: isLink, notices: [] };
     return {
       ...blank,
-      name,
+      name: folderName,
+      key: folderName,
       path,
       folderName,
-      key: name,
       fault,
-      unreadable: isUnreadable(error),
       stamp: stampNow(path),
     };
   }

@@ -27,7 +27,7 @@ export function chooseTools(
   { tools: named, toolsWithin }: TurnFacts,
   offer: OfferFacts,
   refusal: (name: string) => string | undefined,
-  notices: Notice[] = [],
+  notices: Notice[],
 ): AnyTool[] {
   const all = new Map([...TOOLS, ...hostTools].map((tool) => [tool.name, tool]));
   for (const name of named ?? []) {

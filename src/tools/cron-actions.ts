@@ -19,7 +19,7 @@ import { isSandboxed } from "./sandbox-facts.js";
 import { permittedModel } from "./session-status.js";
 import type { CallContext } from "./tool.js";
 
-export interface JobInput {
+interface JobInput {
   name?: string;
   schedule?: { kind?: "at" | "every" | "cron"; at?: string; everyMs?: number; expr?: string; tz?: string };
   /** The last three work without being in the schema. */
@@ -36,7 +36,7 @@ export interface JobInput {
   deleteAfterRun?: boolean;
 }
 
-export interface CronInput {
+interface CronInput {
   action: "status" | "list" | "get" | "add" | "update" | "remove" | "run" | "runs" | "wake";
   jobId?: string;
   job?: JobInput;

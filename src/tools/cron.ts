@@ -1,6 +1,5 @@
 import { isRecord } from "../text/values.js";
-import type { CronInput } from "./cron-actions.js";
-import { type BuiltinTool, param, withAliases } from "./tool.js";
+import { defineTool, param, withAliases } from "./tool.js";
 
 /** Takes OpenClaw's other forms of a job: `patch`, fields beside `action`, `payload.message` and `sessionTarget`. */
 function adapt(input: Record<string, unknown>): Record<string, unknown> {
@@ -14,7 +13,7 @@ function adapt(input: Record<string, unknown>): Record<string, unknown> {
   return { ...named, job: { ...job, payload: { ...withAliases(job.payload, { text: ["message"] }), kind } } };
 }
 
-export const cron: BuiltinTool<CronInput> = {
+export const cron = defineTool({
   name: "cron",
   description:
     "Schedule reminders and recurring work. A systemEvent sends its text to this session when due. An agentTurn runs it in a fresh session. update takes the changed fields in job.",
@@ -47,4 +46,4 @@ export const cron: BuiltinTool<CronInput> = {
   ),
   adapt,
   run: async (input, context) => (await import("./cron-actions.js")).runCronAction(input, context),
-};
+});

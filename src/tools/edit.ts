@@ -1,6 +1,5 @@
 import { isRecord } from "../text/values.js";
-import type { Edit } from "./files/replace.js";
-import { type BuiltinTool, PATH_ALIASES, param, withAliases } from "./tool.js";
+import { defineTool, PATH_ALIASES, param, withAliases } from "./tool.js";
 
 const EDIT_ALIASES = {
   oldText: ["old_string", "old_text", "oldString", "old_str"],
@@ -8,7 +7,7 @@ const EDIT_ALIASES = {
   replaceAll: ["replace_all"],
 };
 
-export const edit: BuiltinTool<{ path: string; edits: Edit[] }> = {
+export const edit = defineTool({
   name: "edit",
   description: "Replace text in a file. Each oldText must occur exactly once.",
   parameters: param.object(
@@ -27,12 +26,11 @@ export const edit: BuiltinTool<{ path: string; edits: Edit[] }> = {
     if (!edits.length) throw new Error("Give at least one edit.");
     const { changeFile } = await import("./files/save.js");
     const { withEdits } = await import("./files/replace.js");
-    const changed = await changeFile(path, context, (before) => {
+    const written = edits.map(({ newText }) => newText).join("\n");
+    const changed = await changeFile(path, written, context, (before) => {
       if (!before) throw new Error(`${path} does not exist.`);
       return withEdits(before, edits, path);
     });
-    const real = (await import("./files/access.js")).permittedPath(path, "write", context);
-    context.quote(real, edits.map(({ newText }) => newText).join("\n"));
     return `Changed ${changed}.`;
   },
-};
+});

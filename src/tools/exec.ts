@@ -1,7 +1,6 @@
-import type { ExecInput } from "./shell/start.js";
-import { type BuiltinTool, param, withAliases } from "./tool.js";
+import { defineTool, param, withAliases } from "./tool.js";
 
-export const exec: BuiltinTool<ExecInput> = {
+export const exec = defineTool({
   name: "exec",
   description:
     "Run a shell command. After yieldMs (default 10000) it goes on in the background. timeout is in seconds.",
@@ -9,7 +8,7 @@ export const exec: BuiltinTool<ExecInput> = {
     {
       command: param.string(),
       workdir: param.string(),
-      env: { type: "object" },
+      env: param.record(),
       yieldMs: param.number(),
       background: param.boolean(),
       timeout: param.number(),
@@ -24,4 +23,4 @@ export const exec: BuiltinTool<ExecInput> = {
     return withAliases(input, { command: ["cmd"], workdir: ["cwd"], timeout: ["timeoutSeconds", "timeoutSec"] });
   },
   run: async (input, context) => (await import("./shell/start.js")).runCommand(input, context),
-};
+});

@@ -1,13 +1,6 @@
-import { type BuiltinTool, param } from "./tool.js";
+import { defineTool, param } from "./tool.js";
 
-interface Input {
-  action: "config.get" | "config.schema.lookup" | "config.patch" | "config.apply" | "restart" | "update.run";
-  path?: string;
-  raw?: string;
-  baseHash?: string;
-}
-
-export const gateway: BuiltinTool<Input> = {
+export const gateway = defineTool({
   name: "gateway",
   description:
     "Inspect or change the config, reload it (restart), or update. path is a dotted key. raw is JSON5; in a patch, null deletes a key. Only a few keys can be changed.",
@@ -41,4 +34,4 @@ export const gateway: BuiltinTool<Input> = {
     const { changeConfig } = await import("./gateway/change.js");
     return changeConfig(context, { action, raw, baseHash });
   },
-};
+});

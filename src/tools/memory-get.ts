@@ -1,10 +1,10 @@
 import { join, relative, resolve } from "node:path";
-import { assertMarkdownTarget, namesIn, spellings } from "../disk/read.js";
-import { type BuiltinTool, PATH_ALIASES, param, withAliases } from "./tool.js";
+import { assertMarkdownTarget, spellingsIn } from "../disk/read.js";
+import { defineTool, PATH_ALIASES, param, withAliases } from "./tool.js";
 
 const CITATION = /#L(\d+)(?:-L?(\d+))?$/;
 
-export const memoryGet: BuiltinTool<{ path: string; from?: number; lines?: number; column?: number }> = {
+export const memoryGet = defineTool({
   name: "memory_get",
   description: "Get lines of MEMORY.md or of a note in memory/.",
   parameters: param.object(
@@ -22,7 +22,7 @@ export const memoryGet: BuiltinTool<{ path: string; from?: number; lines?: numbe
     const [, top, rest = ""] =
       /^(memory\.md$|memory(?=[\\/].+\.md$))(.*)/i.exec(relative(workspace, resolve(workspace, path))) ?? [];
     if (!top) throw new Error(`${path} is not MEMORY.md or a Markdown file in memory/.`);
-    const file = join(workspace, spellings(namesIn(workspace), top)[0] ?? top, rest);
+    const file = join(spellingsIn(workspace, top)[0] ?? join(workspace, top), rest);
     if (privacy.hides(file)) throw new Error(`${path} is private, and not available in this chat.`);
     assertMarkdownTarget(file);
     const { memoryGetMaxChars = 12_000, memoryGetDefaultLines = 120 } = settings.contextLimits ?? {};
@@ -32,4 +32,4 @@ export const memoryGet: BuiltinTool<{ path: string; from?: number; lines?: numbe
     quote(file, text);
     return text;
   },
-};
+});

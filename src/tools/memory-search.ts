@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { type BuiltinTool, param } from "./tool.js";
+import { defineTool, param } from "./tool.js";
 
-export const memorySearch: BuiltinTool<{ query: string; maxResults?: number; minScore?: number }> = {
+export const memorySearch = defineTool({
   name: "memory_search",
   description: "Search MEMORY.md and the notes in memory/ by keywords. Gives ranked passages with path and lines.",
   parameters: param.object(
@@ -24,4 +24,4 @@ export const memorySearch: BuiltinTool<{ query: string; maxResults?: number; min
       ...notices.map(({ message }) => `Not searched: ${message}`),
     ].join("\n\n");
   },
-};
+});

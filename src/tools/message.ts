@@ -1,7 +1,7 @@
 import { splitThinking } from "../text/thinking.js";
-import { type BuiltinTool, isSet, type OutgoingMessage, param, withAliases } from "./tool.js";
+import { defineTool, isSet, param, withAliases } from "./tool.js";
 
-export const message: BuiltinTool<Omit<OutgoingMessage, "agentId" | "session">> = {
+export const message = defineTool({
   name: "message",
   description: "Send a message. Without channel and target it goes to the current chat. media is a path or https URL.",
   parameters: param.object(
@@ -46,4 +46,4 @@ export const message: BuiltinTool<Omit<OutgoingMessage, "agentId" | "session">> 
     });
     return "Sent.";
   },
-};
+});

@@ -1,4 +1,4 @@
-import { agentEntry } from "../config/agents.js";
+import { toolLayers } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
 import type { Model } from "../models/resolve.js";
 import type { TurnFacts } from "../session/facts.js";
@@ -74,11 +74,10 @@ export function toolRefusal(
   model?: Model,
 ): (name: string) => string | undefined {
   const subagent = facts.mode === "minimal";
-  // A sub-agent's row is a default that naming tools overrides. A guest's or a group's is a limit.
+  // A caller that names tools overrides the sub-agent audience's list, but never a guest's or a group's.
   const audiences: Audience[] = subagent && !facts.tools ? [readerOf(facts), "subagent"] : [readerOf(facts)];
   if (facts.trigger === "cron") audiences.push("cron");
-  const [shared = {}, own = {}] = [config.tools, agentEntry(config, agentId).tools];
-  const blocks = [shared, config.agents?.defaults?.tools ?? {}, own];
+  const blocks = toolLayers(config, agentId);
   // An agent's profile replaces the shared one, while allow and deny lists all hold.
   const profile = blocks.findLast((block) => block.profile)?.profile;
   const alsoAllow = blocks.flatMap((block) => block.alsoAllow ?? []);

@@ -1,18 +1,7 @@
 import { clip } from "../text/clip.js";
 import { lines } from "../text/join.js";
 import { oneLine } from "../text/quote.js";
-import { type BuiltinTool, param, withAliases } from "./tool.js";
-
-interface Input {
-  action: "list" | "poll" | "log" | "write" | "submit" | "kill";
-  sessionId?: string;
-  data?: string;
-  eof?: boolean;
-  offset?: number;
-  limit?: number;
-  column?: number;
-  timeout?: number;
-}
+import { defineTool, param, withAliases } from "./tool.js";
 
 const MAX_POLL_MS = 120_000;
 const STATUS_ROOM = 150;
@@ -22,7 +11,7 @@ const SAME_ACTIONS = new Map<unknown, string>([
   ["remove", "kill"],
 ]);
 
-export const processTool: BuiltinTool<Input> = {
+export const processTool = defineTool({
   name: "process",
   description:
     "Manage background commands. poll gives new output, waiting up to timeout ms. log gives lines from offset. submit sends data and a newline.",
@@ -71,4 +60,4 @@ export const processTool: BuiltinTool<Input> = {
     else await command.wait(Math.min(timeout, MAX_POLL_MS), context.signal);
     return lines(newOutput(listed, context.limit), status());
   },
-};
+});

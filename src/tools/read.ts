@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { namesIn } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
-import { type BuiltinTool, PATH_ALIASES, param, withAliases } from "./tool.js";
+import { defineTool, PATH_ALIASES, param, withAliases } from "./tool.js";
 
-export const read: BuiltinTool<{ path: string; offset?: number; limit?: number; column?: number }> = {
+export const read = defineTool({
   name: "read",
   description: "Read a text file, or list a folder. offset is the first line and limit is the number of lines.",
   parameters: param.object(
@@ -26,4 +26,4 @@ export const read: BuiltinTool<{ path: string; offset?: number; limit?: number; 
       .map((name) => (statOf(join(real, name))?.isDirectory() ? `${name}/` : name));
     return pageOf([listing.join("\n") || "(empty folder)"], page);
   },
-};
+});

@@ -1,5 +1,5 @@
 import { chosenModel } from "../models/resolve.js";
-import { type BuiltinTool, type CallContext, param } from "./tool.js";
+import { type CallContext, defineTool, param } from "./tool.js";
 
 /** The model that a call names, or null for the default. */
 export function permittedModel(name: string, { session, setup, reader }: CallContext): string | null {
@@ -7,7 +7,7 @@ export function permittedModel(name: string, { session, setup, reader }: CallCon
   return chosenModel(setup, name, session.facts.harness);
 }
 
-export const sessionStatus: BuiltinTool<{ model?: string }> = {
+export const sessionStatus = defineTool({
   name: "session_status",
   description:
     'Show the current date and time, model and usage. Give model to switch this session to it; "default" switches back.',
@@ -24,4 +24,4 @@ export const sessionStatus: BuiltinTool<{ model?: string }> = {
     await session.chooseModel(permittedModel(model, context));
     return `${await session.statusCard()}\nThe switch takes effect with the next turn.`;
   },
-};
+});

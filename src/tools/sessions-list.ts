@@ -1,9 +1,9 @@
 import { wallClock } from "../session/calendar.js";
 import { messageOf, plural } from "../text/notice.js";
 import { word } from "../text/quote.js";
-import { type BuiltinTool, param } from "./tool.js";
+import { defineTool, param } from "./tool.js";
 
-export const sessionsList: BuiltinTool<{ limit?: number; activeMinutes?: number; search?: string }> = {
+export const sessionsList = defineTool({
   name: "sessions_list",
   description: "List this agent's sessions, newest first.",
   parameters: param.object({ limit: param.number(), activeMinutes: param.number(), search: param.string() }),
@@ -33,4 +33,4 @@ export const sessionsList: BuiltinTool<{ limit?: number; activeMinutes?: number;
       "No session matches."
     );
   },
-};
+});

@@ -1,8 +1,8 @@
 import { THINKING_LEVELS } from "../prompt/facts.js";
 import { isSandboxed } from "./sandbox-facts.js";
-import { type BuiltinTool, isSet, param, type Task, withAliases } from "./tool.js";
+import { defineTool, isSet, param, withAliases } from "./tool.js";
 
-export const sessionsSpawn: BuiltinTool<Task> = {
+export const sessionsSpawn = defineTool({
   name: "sessions_spawn",
   description:
     "Start a sub-agent in the background. It sees only the task, so include all it needs. Its result is sent to you.",
@@ -33,4 +33,4 @@ export const sessionsSpawn: BuiltinTool<Task> = {
     const child = await session.spawn(input);
     return `Started ${child.session}. Its result will come to you in a later turn, so do not wait or poll.`;
   },
-};
+});

@@ -1,11 +1,10 @@
 import { dirname, join } from "node:path";
 import { isInside } from "../disk/paths.js";
 import { read } from "./read.js";
-import type { BuiltinTool } from "./tool.js";
-import { param } from "./tool.js";
+import { defineTool, param } from "./tool.js";
 
 /** For a client that has no `read` tool of Proem's. It is offered only when it is asked for by name. */
-export const skillGet: BuiltinTool<{ name: string; file?: string; offset?: number }> = {
+export const skillGet = defineTool({
   name: "skill_get",
   description: "Load a skill's SKILL.md by the skill's name, or another file in its folder. offset is the first line.",
   parameters: param.object({ name: param.string(), file: param.string(), offset: param.number() }, "name"),
@@ -17,4 +16,4 @@ export const skillGet: BuiltinTool<{ name: string; file?: string; offset?: numbe
     if (!isInside(path, dirname(skill.path))) throw new Error(`${file} is outside the skill's folder.`);
     return read.run({ path, offset }, context);
   },
-};
+});

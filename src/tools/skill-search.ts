@@ -1,7 +1,7 @@
 import { formatSkill } from "../prompt/skill-list.js";
-import { type BuiltinTool, param } from "./tool.js";
+import { defineTool, param } from "./tool.js";
 
-export const skillSearch: BuiltinTool<{ query: string }> = {
+export const skillSearch = defineTool({
   name: "skill_search",
   description: "Find skills by keywords, including those that the list leaves out.",
   parameters: param.object({ query: param.string() }, "query"),
@@ -10,4 +10,4 @@ export const skillSearch: BuiltinTool<{ query: string }> = {
     const { searchSkills } = await import("../skills/search.js");
     return searchSkills(skills, query).map(formatSkill).join("\n") || "No skill matches. Try other words.";
   },
-};
+});

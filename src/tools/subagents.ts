@@ -1,8 +1,8 @@
 import { word } from "../text/quote.js";
 import { sessionsSpawn } from "./sessions-spawn.js";
-import { type BuiltinTool, param, withAliases } from "./tool.js";
+import { defineTool, param, withAliases } from "./tool.js";
 
-export const subagents: BuiltinTool<{ action?: "list" | "cancel"; taskId?: string }> = {
+export const subagents = defineTool({
   name: "subagents",
   description: "List your sub-agents, or cancel one by taskId.",
   parameters: param.object({ action: param.oneOf("list", "cancel"), taskId: param.string() }),
@@ -25,4 +25,4 @@ export const subagents: BuiltinTool<{ action?: "list" | "cancel"; taskId?: strin
     child.stop();
     return `Cancelled ${child.session}.`;
   },
-};
+});

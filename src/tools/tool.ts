@@ -5,6 +5,7 @@ import type { TurnFacts } from "../session/facts.js";
 import type { Sessions } from "../session/sessions.js";
 import type { Catalogue } from "../skills/catalogue.js";
 import type { Notice } from "../text/notice.js";
+import { stated } from "../text/values.js";
 import type { Reader } from "../workspace/audiences.js";
 import type { Privacy } from "../workspace/privacy.js";
 
@@ -189,18 +190,29 @@ export const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.
 
 export const PATH_ALIASES = { path: ["file_path", "filePath", "file"] };
 
-type Schema = Record<string, unknown>;
+/** A JSON Schema. `Value` is the type of what matches it, and `matches` exists only for the compiler. */
+type Schema<Value = unknown> = Record<string, unknown> & { matches?: Value };
+type Fields<Of extends Record<string, Schema>> = { [Key in keyof Of]: Required<Of[Key]>["matches"] };
 
 /** Small builders for JSON Schemas. The model pays for every word in them, so describe only what a name does not say. */
 export const param = {
-  string: (description?: string): Schema => ({ type: "string", ...(description && { description }) }),
-  number: (description?: string): Schema => ({ type: "number", ...(description && { description }) }),
-  boolean: (description?: string): Schema => ({ type: "boolean", ...(description && { description }) }),
-  oneOf: (...values: string[]): Schema => ({ type: "string", enum: values }),
-  list: (items: Schema): Schema => ({ type: "array", items }),
-  object: (properties: Record<string, Schema>, ...required: string[]): Schema => ({
+  string: (description?: string): Schema<string> => stated({ type: "string", description }),
+  number: (description?: string): Schema<number> => stated({ type: "number", description }),
+  boolean: (description?: string): Schema<boolean> => stated({ type: "boolean", description }),
+  oneOf: <Value extends string>(...values: Value[]): Schema<Value> => ({ type: "string", enum: values }),
+  record: (): Schema<Record<string, unknown>> => ({ type: "object" }),
+  list: <Item>(items: Schema<Item>): Schema<Item[]> => ({ type: "array", items }),
+  object: <Of extends Record<string, Schema>, Key extends keyof Of = never>(
+    properties: Of,
+    ...required: Key[]
+  ): Schema<Partial<Fields<Of>> & Pick<Fields<Of>, Key>> => ({
     type: "object",
     properties,
     ...(required.length && { required }),
   }),
 };
+
+/** Gives `run` the type of arguments that `parameters` describes. */
+export const defineTool = <Arguments>(
+  tool: BuiltinTool<NoInfer<Arguments>> & { parameters: Schema<Arguments> },
+): BuiltinTool<Arguments> => tool;

@@ -1,7 +1,7 @@
 import { toolSettings } from "../config/agents.js";
-import { type BuiltinTool, param } from "./tool.js";
+import { defineTool, param } from "./tool.js";
 
-export const updatePlan: BuiltinTool<{ plan: { step: string; status: string }[] }> = {
+export const updatePlan = defineTool({
   name: "update_plan",
   description:
     "Keep a plan, only for non-trivial multi-step work. Skip it for simple one-step work. At most one step is in_progress. Do not repeat the plan after each update.",
@@ -28,4 +28,4 @@ export const updatePlan: BuiltinTool<{ plan: { step: string; status: string }[] 
       throw new Error("At most one step may be in_progress.");
     return `Plan updated: ${plan.filter(({ status }) => status === "completed").length} of ${plan.length} steps completed.`;
   },
-};
+});

@@ -1,6 +1,6 @@
-import { type BuiltinTool, PATH_ALIASES, param, withAliases } from "./tool.js";
+import { defineTool, PATH_ALIASES, param, withAliases } from "./tool.js";
 
-export const write: BuiltinTool<{ path: string; content: string }> = {
+export const write = defineTool({
   name: "write",
   description: "Create or overwrite a file, and any folders above it.",
   parameters: param.object({ path: param.string(), content: param.string() }, "path", "content"),
@@ -8,14 +8,13 @@ export const write: BuiltinTool<{ path: string; content: string }> = {
   async run({ path, content }, context) {
     const { changeFile } = await import("./files/save.js");
     const { HIDDEN, hideSecrets } = await import("./secrets.js");
-    const saved = await changeFile(path, context, (before) => {
+    const saved = await changeFile(path, content, context, (before) => {
       const text = content.includes(HIDDEN) ? String(before ?? "") : "";
       if (hideSecrets(text, context.setup) === text) return content;
       throw new Error(
         `${path} holds a secret that you see as ${HIDDEN}, and this would erase it. Change only the other parts.`,
       );
     });
-    context.quote((await import("./files/access.js")).permittedPath(path, "write", context), content);
     return `Saved ${saved}.`;
   },
-};
+});

@@ -6,6 +6,7 @@ import { FILE_NAMES } from "./scan.js";
 export type Reader = "owner" | "guest" | "group";
 export type Audience = Reader | "subagent" | "cron";
 
+/** What an audience may have. */
 interface Row {
   /** File names, `memory` for daily notes, and `extra` for files that hooks add. */
   files: string[];

@@ -18,7 +18,7 @@ export interface FittedFile extends ContextFile {
   notice?: Notice;
 }
 
-/** Down by at most a 32nd, so that a small edit to one file seldom moves the cuts in the others. */
+/** Rounds down by at most a 32nd, so that a small edit to one file seldom moves the cuts in the others. */
 function coarse(share: number): number {
   const step = 2 ** Math.max(Math.floor(Math.log2(share)) - 5, 0);
   return share - (share % step);

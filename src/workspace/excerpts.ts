@@ -1,10 +1,10 @@
 import { escapeReservedTags } from "../text/quote.js";
 
-/** A line of this many letters and digits is known again anywhere, even in the middle of other text. */
+/** A secret line of this many letters and digits is recognised anywhere, even in the middle of other text. */
 const DISTINCT = 20;
-/** A shorter one is known only as a line of its own. Below this, lines such as "- none" match by chance. */
+/** A shorter one is recognised only as a line of its own. Below this, lines such as "- none" match by chance. */
 const TELLING = 10;
-/** The same for a line that looks like a code or a password. */
+/** The least length for a line that looks like a code or a password. */
 const CODE = 6;
 /** Only a line's start is compared, so that clipping it does not hide it. */
 const COMPARED = 64;

@@ -3,7 +3,7 @@ import { join, relative, sep } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { errorNotice } from "../disk/errors.js";
 import { sha256 } from "../disk/hash.js";
-import { assertMarkdownTarget, namesIn, readText, spellings } from "../disk/read.js";
+import { assertMarkdownTarget, readText, spellingsIn } from "../disk/read.js";
 import { isCurrent, type Stamp, stampNow } from "../disk/stamps.js";
 import { writeAtomically } from "../disk/write.js";
 import { Postings } from "../search/postings.js";
@@ -45,7 +45,7 @@ interface Indexed {
 }
 
 /** Runs of lines, split at headings and at a size that can be shown in full. */
-function passagesOf(file: string): Passage[] {
+function readPassages(file: string): Passage[] {
   assertMarkdownTarget(file);
   const passages: Passage[] = [];
   let heading = "";
@@ -94,7 +94,7 @@ class MemoryIndex {
     this.#files.set(file, entry);
     try {
       const name = this.#shortPath(file).replace(/^memory\/|\.md$/gi, "");
-      const passages = passagesOf(file);
+      const passages = readPassages(file);
       for (const { heading, text } of passages) this.#postings.add(`${name}\n${heading}\n${text}`);
       entry.count = passages.length;
     } catch (error) {
@@ -110,8 +110,7 @@ class MemoryIndex {
       [this.#postings, this.#files] = [new Postings(), new Map()];
     if (!this.#folders.length || !this.#folders.every(isCurrent)) {
       this.#folders = [stampNow(workspace)];
-      const main = spellings(namesIn(workspace), "MEMORY.md").map((name) => join(workspace, name));
-      this.#paths = [...listNotes(workspace, this.#folders), ...main];
+      this.#paths = [...listNotes(workspace, this.#folders), ...spellingsIn(workspace, "MEMORY.md")];
       const present = new Set(this.#paths);
       for (const file of this.#files.keys()) if (!present.has(file)) this.#forget(file);
     }
@@ -137,7 +136,7 @@ class MemoryIndex {
     for (const [id, score] of this.#postings.rank(query)) {
       if (hits.length >= limit) break;
       const file = owners[id] as string;
-      if (!opened.has(file)) opened.set(file, hides(file) ? [] : passagesOf(file));
+      if (!opened.has(file)) opened.set(file, hides(file) ? [] : readPassages(file));
       const passage = opened.get(file)?.[id - (this.#files.get(file)?.firstId ?? 0)];
       if (!passage) continue;
       best ??= score;
@@ -146,7 +145,7 @@ class MemoryIndex {
     return { hits, notices: files.flatMap(([file, { fault }]) => (fault && !hides(file) ? fault : [])) };
   }
 
-  /** Starts from what an earlier process stored. The file is only a cache, so one that is absent or damaged is no fault. */
+  /** Starts from what an earlier process stored. The file is only a cache, so one that is absent or damaged is ignored. */
   restore(cacheFile: string): void {
     if (this.#files.size) return;
     try {

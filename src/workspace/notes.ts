@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import type { AgentSettings } from "../config/schema/index.js";
 import { errorNotice } from "../disk/errors.js";
-import { assertMarkdownTarget, namesIn, readText, spellings } from "../disk/read.js";
+import { assertMarkdownTarget, namesIn, readText, spellingsIn } from "../disk/read.js";
 import { identityOf, type Stamp, stamp, statOf } from "../disk/stamps.js";
 import { fileContent, formatFile } from "../prompt/sections/files.js";
 import { cutMarkdown } from "../text/cut.js";
@@ -9,8 +9,7 @@ import type { Notice } from "../text/notice.js";
 import { passagesOf } from "../text/passages.js";
 import { escapeReservedTags } from "../text/quote.js";
 
-export const memoryFolders = (workspace: string): string[] =>
-  spellings(namesIn(workspace), "memory").map((name) => join(workspace, name));
+export const memoryFolders = (workspace: string): string[] => spellingsIn(workspace, "memory");
 
 /** Every Markdown file under `memory/`, in order. Each folder that was walked adds its stamp to `stamps`. */
 export function listNotes(workspace: string, stamps: Stamp[] = []): string[] {

@@ -38,7 +38,7 @@ export const isListed = (path: string, context: FileAccess): boolean =>
 
 /** A host fetches what is attached, so an address must not point it at its own machine or network. */
 function isPublicUrl(reference: string): boolean {
-  const url = URL.canParse(reference) ? new URL(reference) : undefined;
+  const url = URL.parse(reference);
   const host = url?.hostname.replace(/\.$/, "") ?? "";
   return (
     url?.protocol === "https:" &&

@@ -2,7 +2,7 @@ import { delimiter, isAbsolute, join } from "node:path";
 import type { Setup } from "../../config/setup.js";
 import { cacheFolder } from "../../disk/cache-folder.js";
 import { expandPath, isInside, PACKAGE_ROOT } from "../../disk/paths.js";
-import { namesIn } from "../../disk/read.js";
+import { pathsIn } from "../../disk/read.js";
 import { standardName } from "../../workspace/scan.js";
 
 /** Files that hold keys: the config with its includes, `.env` files and secret files. */
@@ -33,10 +33,7 @@ export function codePaths(setup: Setup): string[] {
   return [
     ...named.map((path) => expandPath(path, home, configDir)),
     // One that is under development is often a link to a folder elsewhere.
-    ...[...installed, join(workspace, "hooks")].flatMap((root) => [
-      root,
-      ...namesIn(root).map((name) => join(root, name)),
-    ]),
+    ...[...installed, join(workspace, "hooks")].flatMap((root) => [root, ...pathsIn(root)]),
     ...WORKSPACE_CODE.map((name) => join(workspace, name)),
     ...programs,
     ...sectionFiles(setup),

@@ -59,7 +59,7 @@ function repeatsPrivateText({ real, context }: Target): boolean {
   }
 }
 
-/** The prompt sends the model to these. */
+/** The host's docs and source, which the prompt tells the model to read. */
 const isDocumentation = (target: Target): boolean =>
   target.within([join(PACKAGE_ROOT, "docs"), join(PACKAGE_ROOT, "src"), ...target.context.hostPaths]).length > 0;
 
@@ -101,7 +101,7 @@ const RULES: Rule[] = [
   { when: (target) => accessOf(target) === "none", refuse: `is outside the sandbox. Use a path under ${SCRATCH}` },
   { when: (target) => target.inWorkspace },
   {
-    when: (target) => stateFolders(target.context.setup).some((folder) => target.touches([folder])),
+    when: (target) => target.touches(stateFolders(target.context.setup)),
     refuse: "is in the agent's state folder, which file tools never change",
   },
   { when: (target) => (isOwner(target) && target.skillFolders.length > 0) || isUnconfined(target) },

@@ -13,9 +13,13 @@ const MAX_BYTES = 32 * 1024 * 1024;
 /** A session and its sub-agents wait here in order, and so need not poll for the folder's lock. */
 const inTurn = keyedQueue();
 
-/** Replaces a file's content with what `change` makes of it, and gives its path as the model should know it. */
+/**
+ * Replaces a file's content with what `change` makes of it, and gives its path as the model should know it.
+ * `written` is the text that the model supplied for it.
+ */
 export async function changeFile(
   given: string,
+  written: string,
   context: CallContext,
   change: (before: Buffer | undefined) => string | Uint8Array,
 ): Promise<string> {
@@ -48,5 +52,6 @@ export async function changeFile(
   }
 
   await inTurn(folder, () => withFileLock(path, save, context.signal), context.signal);
+  context.quote(path, written);
   return context.sandbox ? absolutePath(given, context) : given;
 }

@@ -8,9 +8,9 @@ import { realTarget } from "./links.js";
 import type { Target } from "./target.js";
 
 /** Whether `audiences.<name>.paths` covers a real path, or for a folder, something in it. */
-function isInConfig({ real, inWorkspace, context: { setup, reader } }: Target): boolean {
+function isInConfig({ real, workspace, inWorkspace, context: { setup, reader } }: Target): boolean {
   if (!inWorkspace) return false;
-  const path = relative(realTarget(setup.workspace), real).replaceAll(sep, "/");
+  const path = relative(workspace, real).replaceAll(sep, "/");
   const patterns = (setup.settings.audiences?.[reader]?.paths ?? []).map((one) => posix.join(one, "."));
   const leadsTo = (pattern: string): boolean => `${picomatch.scan(pattern).base}/`.startsWith(`${path}/`);
   if (statOf(real)?.isDirectory() && (!path || patterns.some(leadsTo))) return true;
@@ -34,6 +34,6 @@ export function isShared(target: Target): boolean {
   // A dot file, such as .env or .git, is nobody's idea of a skill's content.
   const inSkill = target.skillFolders.length > 0 && !target.names.some((name) => name.startsWith("."));
   // A stray SKILL.md must not turn the whole workspace into a skill's folder.
-  const coversWorkspace = target.skillFolders.every((folder) => isInside(realTarget(setup.workspace), folder));
+  const coversWorkspace = target.skillFolders.every((folder) => isInside(target.workspace, folder));
   return (inSkill && !coversWorkspace) || isInConfig(target);
 }

@@ -2,6 +2,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { JsonObjectNode, JsonParser } from "@croct/json5-parser";
 import JSON5 from "json5";
+import { isBlank } from "../../config/include.js";
 import { loadConfig } from "../../config/load.js";
 import { openclawConfigFiles } from "../../config/places.js";
 import type { Setup } from "../../config/setup.js";
@@ -49,8 +50,7 @@ async function changedContent(setup: Setup, file: string, { action, raw, baseHas
     throw new Error("The config has changed since that hash. Get it again.");
   const bytes = statOf(file) ? readFileSync(file) : Buffer.alloc(0);
   const saved = decodeText(bytes);
-  // A file that is empty or all comments gets its braces now.
-  const text = saved.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, "").trim() ? saved : `${saved}\n{\n}\n`.trimStart();
+  const text = isBlank(saved) ? `${saved}\n{\n}\n`.trimStart() : saved;
   const before: unknown = JSON5.parse(text);
   const given = parseObject(raw);
   const after = patched(

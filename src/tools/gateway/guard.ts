@@ -5,14 +5,22 @@ import { chosenModel, modelRefs } from "../../models/resolve.js";
 import { listSome } from "../../text/notice.js";
 import { isRecord } from "../../text/values.js";
 
-const AGENT_KEYS = "model|thinkingDefault|reasoningDefault|userTimezone|timeFormat|heartbeat/(every|activeHours)";
-const CHANGEABLE = new RegExp(`^(agents/(defaults|(list|entries)/[^/]+)/(${AGENT_KEYS})|memory/citations)(/|$)`);
-/** Mere frames around those keys. That the agents stay the same is checked by itself. */
+const AGENT_KEYS = [
+  "model",
+  "thinkingDefault",
+  "reasoningDefault",
+  "userTimezone",
+  "timeFormat",
+  "heartbeat.every",
+  "heartbeat.activeHours",
+];
+const ALLOWED = `an agent's ${AGENT_KEYS.slice(0, -1).join(", ")} and ${AGENT_KEYS.at(-1)}, and memory.citations`;
+
+const AGENT_KEY = AGENT_KEYS.join("|").replaceAll(".", "/");
+const CHANGEABLE = new RegExp(`^(agents/(defaults|(list|entries)/[^/]+)/(${AGENT_KEY})|memory/citations)(/|$)`);
+/** The parents of those keys, which may have to be created. `guardEffect` checks that no agent is added or removed. */
 const FRAME = /^(agents(\/defaults|\/list\/\d+\/id)?|memory)$/;
 const MIN_HEARTBEAT_MS = 60_000;
-
-const ALLOWED =
-  "an agent's model, thinkingDefault, reasoningDefault, userTimezone, timeFormat, heartbeat.every and heartbeat.activeHours, and memory.citations";
 
 /** The path of each value that differs. Adding or deleting a parent counts for every value below it. */
 function differences(before: unknown, after: unknown, path: string[] = []): { path: string[]; value: unknown }[] {

@@ -1,13 +1,12 @@
 import { lstatSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { isInside } from "../../disk/paths.js";
-import { namesIn } from "../../disk/read.js";
+import { pathsIn } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
 import type { SandboxFacts } from "../../prompt/facts.js";
 import { realTarget, trace } from "../files/links.js";
 import { codePaths, secretFiles, stateFolders } from "../files/protected.js";
 import { refusalOf } from "../files/rules.js";
-import { Target } from "../files/target.js";
+import { eligibleSkillPaths, Target } from "../files/target.js";
 import type { FileAccess } from "../tool.js";
 
 type Access = SandboxFacts["workspaceAccess"];
@@ -39,21 +38,17 @@ const show = (paths: string[]): Layer => ({ paths, access: (around) => (around =
 const freeze = (paths: string[]): Layer => ({ paths, access: (around) => (around === "rw" ? "ro" : around) });
 
 /** Whole roots keep the mounts few, but not one that a command could have linked to a place of its choice. */
-function skillPaths({ setup, skills, skillRoots }: FileAccess, access: Access): string[] {
-  return [
-    ...skillRoots.filter((root) => access !== "rw" || !isInside(root, setup.workspace)),
-    ...skills.eligible.flatMap(({ skill }) => [dirname(skill.path), ...(skill.linked ? [skill.path] : [])]),
-  ];
+function skillPaths(context: FileAccess, access: Access): string[] {
+  const roots = context.skillRoots.filter((root) => access !== "rw" || !isInside(root, context.setup.workspace));
+  return [...roots, ...eligibleSkillPaths(context)];
 }
 
 /** The entries of a folder that file tools would not open either. A folder may be shared with a guest only in part. */
 function closedEntries(context: FileAccess, folder = context.setup.workspace): string[] {
-  return namesIn(folder).flatMap((name) => {
-    const target = new Target(join(folder, name), context);
+  return pathsIn(folder).flatMap((path) => {
+    const target = new Target(path, context);
     if (target.inWorkspace && refusalOf(target, "read")) return target.real;
-    return context.reader !== "owner" && lstatSync(target.path).isDirectory()
-      ? closedEntries(context, target.path)
-      : [];
+    return context.reader !== "owner" && lstatSync(path).isDirectory() ? closedEntries(context, path) : [];
   });
 }
 

@@ -1,4 +1,4 @@
-import { agentEntry, toolSettings } from "../../config/agents.js";
+import { type ToolSettings, toolLayers } from "../../config/agents.js";
 import type { Setup } from "../../config/setup.js";
 import { unlessAborted } from "../../text/abort.js";
 import { word } from "../../text/quote.js";
@@ -13,13 +13,11 @@ const MODES = {
   full: { security: "full", ask: "off" },
 } as const;
 
-type ExecSettings = NonNullable<ReturnType<typeof toolSettings>["exec"]>;
+type ExecSettings = NonNullable<ToolSettings["exec"]>;
 
 /** Each block's `mode` is spelled out first, so that an agent's own mode beats the shared `ask` and `security`. */
 export function execSettings({ config, agentId }: Setup): ExecSettings {
-  const blocks = [config.tools, config.agents?.defaults?.tools, agentEntry(config, agentId).tools]
-    .map((tools) => toolSettings({ tools }, {}).exec ?? {})
-    .map((exec) => ({ ...(exec.mode && MODES[exec.mode]), ...exec }));
+  const blocks = toolLayers(config, agentId).map(({ exec }) => ({ ...(exec?.mode && MODES[exec.mode]), ...exec }));
   return Object.assign({}, MODES.ask, ...blocks);
 }
 
@@ -37,7 +35,7 @@ export async function requireApproval(
   if (approved !== true) throw new Error("The user did not approve this. Do not try it another way.");
 }
 
-interface Wish {
+interface CommandRequest {
   command: string;
   workdir: string;
   env: Record<string, string>;
@@ -47,8 +45,8 @@ interface Wish {
 }
 
 /** Returns if a command may run, asking first where the rules say so. */
-export async function permitCommand(context: CallContext, wish: Wish): Promise<void> {
-  const { command, workdir, env, elevated, asked } = wish;
+export async function permitCommand(context: CallContext, request: CommandRequest): Promise<void> {
+  const { command, workdir, env, elevated, asked } = request;
   const { security, ask, allowlist = [], safeBins = [] } = execSettings(context.setup);
   if (security === "deny") throw new Error("Commands are switched off: tools.exec.security is deny.");
   // A variable such as PATH can turn an allowed command into any other.

@@ -12,7 +12,7 @@ import { execSettings, permitCommand } from "./permission.js";
 import { withPlaceholders } from "./placeholders.js";
 import { assertRoom, enlist, type Listed, newOutput } from "./table.js";
 
-export interface ExecInput {
+interface ExecInput {
   command: string;
   workdir?: string;
   env?: Record<string, unknown>;
@@ -68,7 +68,7 @@ async function start(input: ExecInput, context: CallContext): Promise<Command> {
   return command;
 }
 
-/** The model may learn the outcome by itself while the wake-up waits for the session. */
+/** Reports a command's end, unless the model found out while the wake-up waited its turn. */
 function completionEvent(listed: Listed, context: CallContext): string | undefined {
   if (listed.reported) return undefined;
   const { id, command } = listed;
