@@ -37,7 +37,7 @@ export function privacyFor({ folder, files }: WorkspaceScan, allowed: ReadonlySe
   );
   const hidden = new Set(withheld.flatMap((file) => file.identities));
   const hidesNotes = !allowed.has("memory");
-  const noteFolders = once(() => memoryFolders(folder).map(realPathOf));
+  const noteFolders = once(() => memoryFolders(folder).flatMap((notes) => [notes, realPathOf(notes)]));
   const notes = once(() => (hidesNotes ? listNotes(folder) : []));
   const noteIdentities = once(() => new Set(notes().flatMap((path) => [statOf(path) ?? []].flat().map(identityOf))));
 

@@ -216,3 +216,12 @@ test("a host's own read, and memory tools that config hands to a group, still gi
   );
   expect(results).toEqual([/withheld/, /No notes match/, /is private/].map((one) => expect.stringMatching(one)));
 });
+
+test("a linked note in a linked memory folder stays private", async () => {
+  const elsewhere = folder({ "note.md": "Visits\nAnn is ill." });
+  const notes = folder();
+  symlinkSync(join(elsewhere, "note.md"), join(notes, "ann.md"));
+  const { call, workspace } = await startAgent({ defaults: { audiences: { group: { tools: ["group:memory"] } } } });
+  symlinkSync(notes, join(workspace, "memory"));
+  expect(await call("memory_get", { path: "memory/ann.md", from: 2 }, GROUP)).toMatch(/is private/);
+});
