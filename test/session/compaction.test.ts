@@ -85,7 +85,7 @@ test("an OpenAI model's window is known without config", async () => {
 
 test("with a server that reports no usage, Proem counts for itself", async () => {
   const t = await startAgent({ ref: MODELS.local });
-  t.model.respond = () => ({ text: "Yes.", usage: { input: 0, output: 0 } });
+  t.model.respond = () => ({ text: "We listed fruit.", usage: { input: 0, output: 0 } });
   const reasons = [];
   for (const word of ["Apple", "Pear", "Plum"])
     reasons.push((await t.say(numbered(180, word), { window: 8192, tools: [] })).ledger.reason);
