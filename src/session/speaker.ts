@@ -61,7 +61,7 @@ function assertTheirs(facts: TurnFacts, bound?: Party): void {
       `Session "${facts.session}" belongs to ${NAMES[theirs]}, so ${NAMES[reader]} cannot join it. Give the ${reader} a session of its own.`,
     );
   }
-  if (!bound || bound.idUnknown || (bound.id === id && (!name || !bound.name || name === bound.name))) return;
+  if (!bound || ((bound.idUnknown || bound.id === id) && (!name || !bound.name || name === bound.name))) return;
   const fix =
     bound.id !== undefined && id === undefined
       ? `Pass their ${reader === "group" ? "group.id" : "senderId"} with every turn.`
