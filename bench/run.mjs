@@ -1,4 +1,4 @@
-// npm run bench -- [--peers] [--chart FILE] [MEASURE...]
+// npm run bench -- [--peers] [--chart FILE] [--count CONVERSATIONS] [MEASURE...]
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { commands } from "./measures/commands.mjs";
@@ -7,15 +7,16 @@ import { http } from "./measures/http.mjs";
 import { library } from "./measures/library.mjs";
 import { mcp, search } from "./measures/search.mjs";
 import { size } from "./measures/size.mjs";
+import { storage } from "./measures/storage.mjs";
 import { tokens } from "./measures/tokens.mjs";
 import { installPeers } from "./peers.mjs";
 
-const MEASURES = { day, tokens, library, commands, search, mcp, http, size };
+const MEASURES = { day, tokens, library, commands, search, mcp, http, size, storage };
 
 try {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { peers: { type: "boolean" }, chart: { type: "string" } },
+    options: { peers: { type: "boolean" }, chart: { type: "string" }, count: { type: "string" } },
   });
   const unknown = positionals.find((name) => !Object.hasOwn(MEASURES, name));
   if (unknown) throw new Error(`There is no measure "${unknown}". Choose from: ${Object.keys(MEASURES).join(", ")}.`);
