@@ -12,6 +12,8 @@ import { tokens } from "./measures/tokens.mjs";
 import { installPeers } from "./peers.mjs";
 
 const MEASURES = { day, tokens, library, commands, search, mcp, http, size, storage };
+/** `storage` takes many minutes, so it runs only when it is named. */
+const USUAL = Object.keys(MEASURES).filter((name) => name !== "storage");
 
 try {
   const { values, positionals } = parseArgs({
@@ -24,7 +26,7 @@ try {
   console.log(
     `Node ${process.versions.node} on ${process.platform}, ${cpus().length} cores of ${cpus()[0].model}. Times are medians.`,
   );
-  for (const name of positionals.length ? positionals : Object.keys(MEASURES)) {
+  for (const name of positionals.length ? positionals : USUAL) {
     await MEASURES[name](values.peers ? ["proem", "pi", "openclaw"] : ["proem"], values);
   }
 } catch (error) {
