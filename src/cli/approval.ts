@@ -2,30 +2,26 @@ import { createInterface } from "node:readline/promises";
 import { keyedQueue } from "../disk/queue.js";
 import type { ApprovalRequest, Approver } from "../index.js";
 import { printable } from "../text/quote.js";
-import { paint } from "./output.js";
+import { aside, paint } from "./output.js";
 import { endLine } from "./turn-printer.js";
 
-export const describeApproval = ({ command, detail }: ApprovalRequest): string =>
-  `${paint("yellow", "Approval needed:", process.stderr)} ${printable(command)}\n${paint("dim", printable(detail), process.stderr)}`;
+export function printApproval({ command, detail }: ApprovalRequest): void {
+  process.stderr.write(`${paint("yellow", "Approval needed:", process.stderr)} ${printable(command)}\n`);
+  aside(detail);
+}
 
-const inTurn = keyedQueue();
+/** Makes questions wait for one another, since sub-agents may ask at once. */
+export function oneAtATime(ask: Approver): Approver {
+  const inOrder = keyedQueue();
+  return (request, signal) => inOrder("question", async () => ask(request, signal), signal);
+}
 
-/** Asks on the terminal, one question at a time, since sub-agents may ask at once. */
-export const askInTerminal: Approver = (request, signal) =>
-  inTurn(
-    "terminal",
-    async () => {
-      const terminal = createInterface({ input: process.stdin, output: process.stderr });
-      terminal.once("SIGINT", () => process.kill(process.pid, "SIGINT"));
-      endLine();
-      process.stderr.write(`${describeApproval(request)}\n`);
-      try {
-        return /^y(es)?$/i.test((await terminal.question("Run it? [y/N] ", { signal })).trim());
-      } catch {
-        return false;
-      } finally {
-        terminal.close();
-      }
-    },
-    signal,
-  );
+export const askInTerminal = oneAtATime(async (request, signal) => {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  terminal.once("SIGINT", () => process.kill(process.pid, "SIGINT"));
+  endLine();
+  printApproval(request);
+  const answer = await terminal.question("Run it? [y/N] ", { signal }).catch(() => "");
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+});

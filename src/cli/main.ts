@@ -4,8 +4,8 @@ import { codeOf, messageOf } from "../text/notice.js";
 import { printable } from "../text/quote.js";
 import { COMMANDS } from "./commands/index.js";
 
-/** Faults in how the command was called, as against in what it found. */
-const USAGE_FAULTS = new Set(["bad-facts", "no-message", "unknown-tool", "usage"]);
+/** The codes of errors in how the command was called, which exit with 2. */
+const USAGE_ERRORS = new Set(["bad-facts", "no-message", "unknown-tool", "usage"]);
 
 const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write("", resolve));
 
@@ -15,11 +15,10 @@ export async function main(): Promise<void> {
   const program = new Command("proem")
     .description("Build an agent's system prompt from a workspace, deliver it to any model, and keep it cached.")
     .version(packageInfo().version)
-    .showSuggestionAfterError()
     .exitOverride();
   const wanted = process.argv[2] ?? "";
-  const loaders = Object.hasOwn(COMMANDS, wanted) ? [COMMANDS[wanted]] : Object.values(COMMANDS);
-  for (const module of await Promise.all(loaders.map((load) => load?.()))) module?.register(program);
+  for (const [name, load] of Object.entries(COMMANDS))
+    if (name === wanted || !Object.hasOwn(COMMANDS, wanted)) program.addCommand((await load()).command);
 
   try {
     await program.parseAsync();
@@ -29,7 +28,7 @@ export async function main(): Promise<void> {
       process.stderr.write(
         `proem: ${printable(process.env.PROEM_DEBUG && error instanceof Error ? `${error.stack}` : messageOf(error))}\n`,
       );
-      process.exitCode ||= USAGE_FAULTS.has(codeOf(error) ?? "") ? 2 : 1;
+      process.exitCode ||= USAGE_ERRORS.has(codeOf(error) ?? "") ? 2 : 1;
     }
   }
   // A plugin that hung may have left a timer or socket that would keep the process alive.

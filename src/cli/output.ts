@@ -29,6 +29,30 @@ export function printNotice({ level, message, fix }: Notice): void {
   );
 }
 
+const printed = new Set<string>();
+
+/** For a notice that would otherwise come again with every turn or request. */
+export function printNoticeOnce(notice: Notice): void {
+  if (!printed.has(notice.message)) printNotice(notice);
+  printed.add(notice.message);
+}
+
+const MOST_OF_A_KIND = 20;
+
+/** A thousand notices of one kind, as a large skill library gives, would bury the few of any other. */
+export function printNotices(notices: readonly Notice[]): void {
+  const counts = new Map<string, number>();
+  for (const notice of notices) {
+    const kind = `${notice.level} notices with the code ${notice.code}`;
+    const count = (counts.get(kind) ?? 0) + 1;
+    counts.set(kind, count);
+    if (count <= MOST_OF_A_KIND) printNotice(notice);
+  }
+  for (const [kind, count] of counts) {
+    if (count > MOST_OF_A_KIND) aside(`There are ${count} ${kind} in all. --json gives every one.`);
+  }
+}
+
 /** Prints a report from reports/. Colour is added only here, so that the same text suits a chat or a tool result. */
 export function printReport(text: string): void {
   const painted = printable(text)
@@ -36,6 +60,9 @@ export function printReport(text: string): void {
     .replace(/(?<=^ {2})(info|warning|error)(?= )/gm, (level) => paint(COLOURS[level as Notice["level"]], level));
   process.stdout.write(`${painted}\n`);
 }
+
+export const printResult = <Report>(report: Report, format: (report: Report) => string, json?: boolean): void =>
+  json ? printJson(report) : printReport(format(report));
 
 /** Progress on standard error: one line that is rewritten on a terminal, else a line now and then. Quick work has none. */
 export function progress(): { show(text: string): void; end(): void } {

@@ -2,7 +2,7 @@ import type { TurnEvent, TurnResult } from "../index.js";
 import { contentOf, parseReply, ReplyText } from "../index.js";
 import { clip } from "../text/clip.js";
 import { oneLine, printable } from "../text/quote.js";
-import { aside, paint, print, printNotice, write } from "./output.js";
+import { aside, paint, print, printNotice, printNoticeOnce, write } from "./output.js";
 
 interface TurnPrinter {
   onEvent(event: TurnEvent): void;
@@ -48,7 +48,10 @@ export function turnPrinter({ stream }: { stream: boolean }): TurnPrinter {
       }
       pause();
       if (event.type === "notice") {
-        if (event.notice.level !== "info" || event.notice.code === "compacted") printNotice(event.notice);
+        const { notice } = event;
+        // A warning about a file would otherwise come with every turn of a chat.
+        if (notice.level !== "info" && notice.path) printNoticeOnce(notice);
+        else if (notice.level !== "info" || notice.code === "compacted") printNotice(notice);
       } else if (event.type === "retry") {
         aside(`${event.reason} Retrying in ${(event.waitMs / 1000).toFixed(1)} s; the reply starts over.`);
       } else if (event.type === "tool-call") {

@@ -57,3 +57,9 @@ export function hasToken({ headers }: Request, token: string): boolean {
   const given = /^Bearer +(.+)$/i.exec(headers.get("authorization") ?? "")?.[1] ?? "";
   return timingSafeEqual(digest(given), digest(token));
 }
+
+/** Refuses a bearer token that no header can carry. `source` names where it was set. */
+export function checkToken(token: string, source: string): void {
+  if (!/^[ -~]+$/.test(token))
+    throw new ProemError("bad-config", `${source} cannot be sent in a header. Use printable ASCII characters only.`);
+}

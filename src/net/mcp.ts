@@ -1,10 +1,10 @@
 import { Server, type ServerCapabilities } from "@modelcontextprotocol/server";
 import { packageInfo } from "../disk/paths.js";
 
-type Listed = { name: string; description: string; parameters: object };
+type ListedTool = { name: string; description: string; parameters: object };
 
 export interface ToolSource {
-  list(): Promise<Listed[]> | Listed[];
+  list(): Promise<ListedTool[]> | ListedTool[];
   call(
     call: { id: string; name: string; input: unknown },
     signal: AbortSignal,

@@ -1,7 +1,7 @@
 import type { Agent, AgentOptions, BackgroundOutcome, Settings } from "../index.js";
 import { openAgent } from "../index.js";
 import { codeOf, messageOf } from "../text/notice.js";
-import { type Log, loggable } from "./log.js";
+import { log, loggable } from "./log.js";
 import type { Webhook } from "./webhook.js";
 
 /** Opens every agent that is served, the default one first, and sends what they say unasked to the webhook. */
@@ -9,7 +9,6 @@ export async function openAgents(
   settings: Settings,
   options: AgentOptions,
   webhook: Webhook | undefined,
-  log: Log,
 ): Promise<Map<string, Agent>> {
   const agents = new Map<string, Agent>();
 

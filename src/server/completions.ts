@@ -13,14 +13,12 @@ const usageOf = ({ input, output, cacheRead, cacheWrite }: Usage): object => ({
   prompt_tokens_details: { cached_tokens: cacheRead, cache_write_tokens: cacheWrite },
 });
 
-/** The fields of a completion that only the end of its turn gives. */
-function ending({ session, history, ledger, reply, notices, usage, ended }: ConverseResult): {
-  proem: object;
-  usage: object;
-  reason: string;
-} {
-  const reason = ended === "filter" ? "content_filter" : ended ? "length" : "stop";
-  return { proem: { session, history, ledger, reply, notices }, usage: usageOf(usage), reason };
+const finishReason = ({ ended }: ConverseResult): string =>
+  ended === "filter" ? "content_filter" : ended ? "length" : "stop";
+
+/** What Proem adds to OpenAI's fields. */
+function proemField({ session, history, ledger, reply, notices }: ConverseResult): object {
+  return { session, history, ledger, reply, notices };
 }
 
 /** Answers `POST /v1/chat/completions` with one turn. */
@@ -60,29 +58,21 @@ export async function complete(converse: Agent["converse"], chat: ChatRequest, e
         if (event.type === "retry") reasoning = "";
       },
     });
-    const { reason, ...end } = ending(result);
     const message = {
       role: "assistant",
       content: result.content,
       refusal: null,
       reasoning_content: reasoning || undefined,
     };
-    return json(
-      { ...common, choices: [{ index: 0, message, logprobs: null, finish_reason: reason }], ...end },
-      exchange,
-    );
+    const choices = [{ index: 0, message, logprobs: null, finish_reason: finishReason(result) }];
+    return json({ ...common, choices, proem: proemField(result), usage: usageOf(result.usage) }, exchange);
   }
 
   return eventStream(exchange, async (send) => {
     let first: object | undefined = { role: "assistant", content: "" };
     const chunk = (delta: object, reason: string | null = null, proem?: object): void => {
-      send(
-        JSON.stringify({
-          ...common,
-          choices: [{ index: 0, delta: { ...first, ...delta }, finish_reason: reason }],
-          proem,
-        }),
-      );
+      const choices = [{ index: 0, delta: { ...first, ...delta }, finish_reason: reason }];
+      send(JSON.stringify({ ...common, choices, proem }));
       first = undefined;
     };
     const keepAlive = setInterval(() => chunk({}), KEEP_ALIVE_MS);
@@ -90,9 +80,8 @@ export async function complete(converse: Agent["converse"], chat: ChatRequest, e
       onText: (content) => chunk({ content }),
       onEvent: (event) => event.type === "reasoning" && chunk({ reasoning_content: event.text }),
     }).finally(() => clearInterval(keepAlive));
-    const { proem, usage, reason } = ending(result);
-    chunk({}, reason, proem);
-    if (chat.includeUsage) send(JSON.stringify({ ...common, choices: [], usage }));
+    chunk({}, finishReason(result), proemField(result));
+    if (chat.includeUsage) send(JSON.stringify({ ...common, choices: [], usage: usageOf(result.usage) }));
     send("[DONE]");
   });
 }

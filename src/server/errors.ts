@@ -1,6 +1,6 @@
 import { messageOf, ProemError } from "../text/notice.js";
 
-/** A fault in a request. `param` names the field. */
+/** An error in what a client sent. `param` names the field. */
 export class RequestError extends ProemError {
   readonly param: string | undefined;
 
@@ -10,7 +10,7 @@ export class RequestError extends ProemError {
   }
 }
 
-/** Any other code is a fault of the server or its config. */
+/** By error code. Any other code gives 500, as an error of the server or its config. */
 const STATUS: Record<string, number> = {
   "bad-request": 400,
   "bad-command": 400,

@@ -1,7 +1,5 @@
-export type Log = (level: "info" | "warning" | "error", event: string, fields?: Record<string, unknown>) => void;
-
-/** One JSON object for each line of standard output. */
-export const logLine: Log = (level, event, fields) =>
+/** Writes one JSON object as a line of standard output. */
+export const log = (level: "info" | "warning" | "error", event: string, fields: object): void =>
   void process.stdout.write(`${JSON.stringify({ time: new Date().toISOString(), level, event, ...fields })}\n`);
 
 /** An error's own words. What follows a colon is quoted from a provider, harness or parser, and may repeat the prompt. */

@@ -1,7 +1,7 @@
 import { parseRecord } from "../disk/record.js";
 import type { Store } from "../index.js";
 import { messageOf } from "../text/notice.js";
-import { type Log, loggable } from "./log.js";
+import { log, loggable } from "./log.js";
 
 const FORMAT = 1;
 const MAX_POSTS = 200;
@@ -27,14 +27,13 @@ export class Outbox {
   readonly #store: Store;
   readonly #key: string;
   readonly #send: (post: Post) => Promise<PostFailure | undefined>;
-  readonly #log: Log;
   readonly #closing = new AbortController();
   #timer: NodeJS.Timeout | undefined;
   #rounds = Promise.resolve();
   #waitMs = 0;
 
-  constructor(store: Store, agentId: string, send: (post: Post) => Promise<PostFailure | undefined>, log: Log) {
-    [this.#store, this.#key, this.#send, this.#log] = [store, `outbox:${agentId}`, send, log];
+  constructor(store: Store, agentId: string, send: (post: Post) => Promise<PostFailure | undefined>) {
+    [this.#store, this.#key, this.#send] = [store, `outbox:${agentId}`, send];
     this.#tryIn(0);
   }
 
@@ -56,7 +55,7 @@ export class Outbox {
       dropped = [...posts, post].slice(0, -MAX_POSTS);
       return [...posts, post].slice(-MAX_POSTS);
     });
-    for (const { about } of dropped) this.#log("error", "webhook-failed", { ...about, cause: "too many are waiting" });
+    for (const { about } of dropped) log("error", "webhook-failed", { ...about, cause: "too many are waiting" });
     this.#tryIn(FIRST_WAIT_MS);
   }
 
@@ -67,8 +66,8 @@ export class Outbox {
       const failure = await this.#send(post);
       if (failure?.passing && Math.abs(Date.now() - post.madeAt) < MAX_AGE_MS) continue;
       await this.#update((posts) => posts.filter(({ about }) => about.id !== post.about.id));
-      if (failure) this.#log("error", "webhook-failed", { ...post.about, cause: failure.cause });
-      else this.#log("info", "webhook", { ...post.about, queued: true });
+      if (failure) log("error", "webhook-failed", { ...post.about, cause: failure.cause });
+      else log("info", "webhook", { ...post.about, queued: true });
     }
   }
 
@@ -79,7 +78,7 @@ export class Outbox {
       if (!signal.aborted && (await this.#read()).length)
         await this.#store.lock(`${this.#key}:sending`, () => this.#sendAll(), signal);
     } catch (error) {
-      if (!signal.aborted) this.#log("error", "outbox-failed", { error: loggable(messageOf(error)) });
+      if (!signal.aborted) log("error", "outbox-failed", { error: loggable(messageOf(error)) });
     }
     // An empty outbox is looked at again too, since a replica that has since died may fill it.
     this.#tryIn(Math.min(2 * this.#waitMs || FIRST_WAIT_MS, LAST_WAIT_MS));

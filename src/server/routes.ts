@@ -5,7 +5,7 @@ import { complete } from "./completions.js";
 import { RequestError } from "./errors.js";
 import type { Exchange, RequestHandler } from "./http.js";
 import { json, readJson } from "./http.js";
-import type { Log } from "./log.js";
+import { log } from "./log.js";
 import { render } from "./render.js";
 
 export interface Service {
@@ -15,7 +15,6 @@ export interface Service {
   defaults: TurnFacts;
   maxBodyBytes: number;
   maxConcurrentTurns: number;
-  log: Log;
 }
 
 interface Route {
@@ -43,7 +42,7 @@ export async function probe(store: Store, exchange: Exchange): Promise<Response>
 
 /** Gives a handler for any request which has the token. */
 export function router(service: Service): RequestHandler {
-  const { agents, store, defaults, maxBodyBytes, maxConcurrentTurns, log } = service;
+  const { agents, store, defaults, maxBodyBytes, maxConcurrentTurns } = service;
   const created = Math.floor(Date.now() / 1000);
   const modelOf = ({ id }: Agent): object => ({ id, object: "model", created, owned_by: "proem" });
   const noticed = new Set<string>();

@@ -2,16 +2,15 @@ import { randomBytes } from "node:crypto";
 import { once, setMaxListeners } from "node:events";
 import type { SetupOptions, TurnFacts } from "../index.js";
 import { loadSettings } from "../index.js";
-import { hasToken, listen } from "../net/http.js";
+import { checkToken, hasToken, listen } from "../net/http.js";
 import { messageOf } from "../text/notice.js";
 import { durationMs } from "../text/values.js";
 import { openAgents } from "./agents.js";
 import { failureOf, RequestError } from "./errors.js";
 import type { Exchange } from "./http.js";
 import { failed } from "./http.js";
-import type { Log } from "./log.js";
+import { log } from "./log.js";
 import { checkStore, probe, router } from "./routes.js";
-import { checkToken } from "./token.js";
 import { webhookOf } from "./webhook.js";
 
 /** How long a shutdown lets a client take to read the end of its answer. */
@@ -23,8 +22,7 @@ export interface ServeOptions extends SetupOptions {
   port?: number;
   /** The facts of a request that gives none of its own. */
   defaults: TurnFacts;
-  log: Log;
-  /** Gets a token that the server made up, before it listens. */
+  /** Gets the token, where PROEM_TOKEN is not set and the server made one up. */
   onToken(token: string): void;
 }
 
@@ -37,7 +35,7 @@ export interface Running {
 
 /** Serves the config's agents, and runs their heartbeats and jobs. */
 export async function startServer(options: ServeOptions): Promise<Running> {
-  const { listen: host, port, defaults, log, onToken, ...where } = options;
+  const { listen: host, port, defaults, onToken, ...where } = options;
   const setup = await loadSettings(where);
   for (const { level, code, message } of setup.notices) if (level !== "info") log(level, "notice", { code, message });
   const settings = setup.config.serve ?? {};
@@ -49,14 +47,14 @@ export async function startServer(options: ServeOptions): Promise<Running> {
   const hurry = new AbortController();
   setMaxListeners(0, hurry.signal);
   const store = await setup.openStore();
-  const webhook = webhookOf(setup, store, log, hurry.signal);
+  const webhook = webhookOf(setup, store, hurry.signal);
   await checkStore(store).catch((error) => {
     // An outage or a full disk passes, and the health check reports it until then.
     if (failureOf(error).status !== 503) throw error;
     log("error", "store-unavailable", { error: messageOf(error) });
   });
-  const agents = await openAgents(setup, { ...where, store }, webhook?.send, log);
-  const answer = router({ agents, store, defaults, maxBodyBytes, maxConcurrentTurns, log });
+  const agents = await openAgents(setup, { ...where, store }, webhook?.send);
+  const answer = router({ agents, store, defaults, maxBodyBytes, maxConcurrentTurns });
   const shuttingDown = new RequestError("shutting-down", "The server is shutting down. Try again.");
   const requests = new Map<Promise<unknown>, AbortController>();
   let closing = false;
@@ -76,11 +74,9 @@ export async function startServer(options: ServeOptions): Promise<Running> {
   }
 
   function handle(request: Request): Promise<Response> {
-    const [startedAt, logged, stop] = [
-      performance.now(),
-      { method: request.method, status: 200 },
-      new AbortController(),
-    ];
+    const startedAt = performance.now();
+    const logged = { method: request.method, status: 200 };
+    const stop = new AbortController();
     const rest: Promise<unknown>[] = [];
     request.signal.addEventListener("abort", () =>
       stop.abort(new RequestError("disconnected", "The client closed the connection.")),
@@ -107,9 +103,7 @@ export async function startServer(options: ServeOptions): Promise<Running> {
   if (!given) onToken(token);
   webhook?.openOutboxes(agents.keys());
   const { model, harness } = defaults;
-  const schedulers = Promise.all(
-    [...agents.values()].map((agent) => agent.startScheduler({ ...(model && { model }), ...(harness && { harness }) })),
-  );
+  const schedulers = Promise.all([...agents.values()].map((agent) => agent.startScheduler({ model, harness })));
   log("info", "listening", { url: listener.url, agents: [...agents.keys()] });
 
   async function drain(): Promise<void> {

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Settings, Store } from "../index.js";
+import { checkToken } from "../net/http.js";
 import { unlessAborted } from "../text/abort.js";
 import { codeOf, ProemError } from "../text/notice.js";
-import type { Log } from "./log.js";
+import { log } from "./log.js";
 import { Outbox, type Post, type PostFailure } from "./outbox.js";
-import { checkToken } from "./token.js";
 
 const WAITS_MS = [500, 2000, 8000];
 const TIMEOUT_MS = 10_000;
@@ -30,12 +30,9 @@ export interface WebhookSender {
 async function postTo(url: URL, headers: Headers, body: string): Promise<PostFailure | undefined> {
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
-    const {
-      ok,
-      status,
-      body: answer,
-    } = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal });
-    await answer?.cancel().catch(() => undefined);
+    const answer = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal });
+    await answer.body?.cancel().catch(() => undefined);
+    const { ok, status } = answer;
     return ok ? undefined : { cause: `status ${status}`, passing: status >= 500 || status === 408 || status === 429 };
   } catch (error) {
     return { cause: codeOf((error as Error).cause) ?? "no answer", passing: true };
@@ -43,7 +40,7 @@ async function postTo(url: URL, headers: Headers, body: string): Promise<PostFai
 }
 
 /** The configured webhook, if there is one. `hurry` ends its tries. */
-export function webhookOf(setup: Settings, store: Store, log: Log, hurry: AbortSignal): WebhookSender | undefined {
+export function webhookOf(setup: Settings, store: Store, hurry: AbortSignal): WebhookSender | undefined {
   const { webhook } = setup.config.serve ?? {};
   if (!webhook) return undefined;
   const url = URL.parse(webhook.url ?? "");
@@ -97,7 +94,7 @@ export function webhookOf(setup: Settings, store: Store, log: Log, hurry: AbortS
   return {
     send,
     openOutboxes(agentIds) {
-      for (const agentId of agentIds) outboxes.set(agentId, new Outbox(store, agentId, attempt, log));
+      for (const agentId of agentIds) outboxes.set(agentId, new Outbox(store, agentId, attempt));
     },
     closeOutboxes: () => Promise.all([...outboxes.values()].map((outbox) => outbox.close())),
   };

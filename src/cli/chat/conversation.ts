@@ -1,5 +1,5 @@
 import type { Agent, AgentOptions, BackgroundOutcome, TurnEvent, TurnFacts, TurnResult } from "../../index.js";
-import { share } from "../../text/figures.js";
+import { figure, share } from "../../text/figures.js";
 import { messageOf } from "../../text/notice.js";
 import { aside, printNotice, printReport } from "../output.js";
 import { turnPrinter } from "../turn-printer.js";
@@ -15,15 +15,12 @@ const STUCK_MS = 2000;
 const STOPPED = new Error("The user stopped the turn.");
 const CAUSES = { heartbeat: "Heartbeat", cron: "Scheduled job", wake: "Background" };
 
-const printError = (message: string): void => printNotice({ level: "error", code: "chat", message });
-
 function printUsage({ usage: { input, cacheRead, output }, ledger, reply }: TurnResult): void {
   if (!ledger) return;
-  const count = (tokens: number): string => tokens.toLocaleString("en-US");
   const parts = [
     reply.silent && "no reply",
-    `${count(input)} tokens in, ${share(cacheRead, input)} cached`,
-    `${count(output)} out`,
+    `${figure(input)} tokens in, ${share(cacheRead, input)} cached`,
+    `${figure(output)} out`,
     ledger.kind === "rebase" && ledger.reason !== "start" && `fresh prompt (${ledger.reason})`,
   ];
   aside(parts.filter(Boolean).join(" · "));
@@ -32,8 +29,6 @@ function printUsage({ usage: { input, cacheRead, output }, ledger, reply }: Turn
 /** One run of `proem chat`. */
 export class Conversation {
   readonly #interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb");
-  /** The same warning would otherwise come with every turn. */
-  readonly #warned = new Set<string>();
   readonly #leaving = new AbortController();
   #console: ChatConsole | undefined;
   #turn: AbortController | undefined;
@@ -86,13 +81,8 @@ export class Conversation {
   }
 
   #fail(message: string): void {
-    printError(message);
+    printNotice({ level: "error", code: "chat", message });
     if (!this.#interactive) process.exitCode ||= 1;
-  }
-
-  #isNews(event: TurnEvent): boolean {
-    if (event.type !== "notice" || event.notice.level === "info" || !event.notice.path) return true;
-    return this.#warned.size < this.#warned.add(event.notice.message).size;
   }
 
   /** Answers one line. It never throws, so no error ends the chat. */
@@ -104,7 +94,7 @@ export class Conversation {
     try {
       const answer = await runChatCommand({ agent, facts, exit: () => this.#leave() }, message);
       if (answer !== undefined) return stream(() => answer && printReport(answer));
-      const onEvent = (event: TurnEvent): void => stream(() => this.#isNews(event) && printer.onEvent(event));
+      const onEvent = (event: TurnEvent): void => stream(() => printer.onEvent(event));
       const result = await agent.run({ ...facts, message, signal, onEvent });
       stream(() => {
         printer.finish(result);
@@ -129,9 +119,7 @@ export class Conversation {
     }
     aside(`${cause}:`);
     const printer = turnPrinter({ stream: false });
-    for (const event of (result?.notices ?? warnings ?? []).map((notice) => ({ type: "notice", notice }) as const)) {
-      if (this.#isNews(event)) printer.onEvent(event);
-    }
+    for (const notice of result?.notices ?? warnings ?? []) printer.onEvent({ type: "notice", notice });
     printer.finish(result);
     if (result) printUsage(result);
   }

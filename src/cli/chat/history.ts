@@ -3,14 +3,16 @@ import { join } from "node:path";
 import { readText } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
 import { writeAtomically } from "../../disk/write.js";
+import { parseJson } from "../../text/json.js";
 import { messageOf } from "../../text/notice.js";
+import { valueAt } from "../../text/values.js";
 import { aside } from "../output.js";
 
 export const HISTORY_SIZE = 500;
 const MAX_ENTRY_CHARS = 20_000;
 const MAX_BYTES = 64 * 1024 * 1024;
 
-export interface History {
+export interface InputHistory {
   /** Oldest first. */
   entries: string[];
   add(text: string): void;
@@ -20,16 +22,12 @@ const recordOf = (text: string): string => `${JSON.stringify({ v: 1, text })}\n`
 
 /** A line that a kill cut short holds nothing. */
 function textOf(line: string): string[] {
-  try {
-    const { text } = JSON.parse(line);
-    return typeof text === "string" ? [text] : [];
-  } catch {
-    return [];
-  }
+  const text = valueAt(parseJson(line), ["text"]);
+  return typeof text === "string" ? [text] : [];
 }
 
 /** What the user has typed, in a file that only they can open. Lines are appended, so that several chats can share it. */
-export async function openHistory(stateDir: string): Promise<History> {
+export async function openHistory(stateDir: string): Promise<InputHistory> {
   const file = join(stateDir, "chat-history.jsonl");
   let entries: string[] = [];
   let usable = true;

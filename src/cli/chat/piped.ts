@@ -1,7 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";
-import { keyedQueue } from "../../disk/queue.js";
-import { describeApproval } from "../approval.js";
+import { oneAtATime, printApproval } from "../approval.js";
 import { aside } from "../output.js";
 import { answerIn, type ChatConsole } from "./console.js";
 
@@ -9,7 +8,6 @@ import { answerIn, type ChatConsole } from "./console.js";
 export function pipedConsole(): ChatConsole {
   const input = createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY });
   const changes = new EventEmitter();
-  const inTurn = keyedQueue();
   const lines: string[] = [];
   const later: (() => void)[] = [];
   let [ended, asking, running] = [false, false, false];
@@ -29,26 +27,21 @@ export function pipedConsole(): ChatConsole {
       running = lines.length > 0;
       return lines.shift();
     },
-    approve: (request, signal) =>
-      inTurn(
-        "question",
-        async () => {
-          const afterQuestion = !lines.length;
-          asking = true;
-          try {
-            process.stderr.write(`${describeApproval(request)}\n`);
-            while (!lines.length && !ended) await once(changes, "change", { signal });
-            const answer = answerIn(lines[0] ?? "", afterQuestion);
-            if (answer === undefined) aside("Refused, because the next line is not /approve.");
-            else lines.shift();
-            return answer ?? false;
-          } finally {
-            asking = false;
-            changes.emit("change");
-          }
-        },
-        signal,
-      ),
+    approve: oneAtATime(async (request, signal) => {
+      const afterQuestion = !lines.length;
+      asking = true;
+      try {
+        printApproval(request);
+        while (!lines.length && !ended) await once(changes, "change", { signal });
+        const answer = answerIn(lines[0] ?? "", afterQuestion);
+        if (answer === undefined) aside("Refused, because the next line is not /approve.");
+        else lines.shift();
+        return answer ?? false;
+      } finally {
+        asking = false;
+        changes.emit("change");
+      }
+    }),
     stream: (print) => print(),
     announce: (print) => (running ? void later.push(print) : print()),
     close() {

@@ -1,10 +1,10 @@
 import type { ApprovalRequest } from "../../index.js";
-import { describeApproval } from "../approval.js";
+import { printApproval } from "../approval.js";
 import { aside, paint } from "../output.js";
 import { endLine } from "../turn-printer.js";
 import { answerIn, type ChatConsole } from "./console.js";
 import { LineEditor, type Stroke } from "./editor.js";
-import type { History } from "./history.js";
+import type { InputHistory } from "./history.js";
 
 interface Question {
   request: ApprovalRequest;
@@ -17,7 +17,7 @@ const isControl = ({ key }: Stroke, name: string): boolean => Boolean(key?.ctrl 
 /** A chat on a terminal. Whatever happens changes the state here, and `#draw` then makes the screen match it. */
 export class TerminalConsole implements ChatConsole {
   readonly #editor: LineEditor;
-  readonly #history: History;
+  readonly #history: InputHistory;
   readonly #session: string;
   /** Stops the running turn. */
   readonly #interrupt: () => void;
@@ -32,7 +32,7 @@ export class TerminalConsole implements ChatConsole {
   #wantsOut = false;
   #closed = false;
 
-  constructor(history: History, session: string, interrupt: () => void) {
+  constructor(history: InputHistory, session: string, interrupt: () => void) {
     this.#history = history;
     this.#session = session;
     this.#interrupt = interrupt;
@@ -133,7 +133,7 @@ export class TerminalConsole implements ChatConsole {
   #describe(request: ApprovalRequest, isTyping: boolean): void {
     endLine();
     if (request.session !== this.#session) aside(`From ${request.session}:`);
-    process.stderr.write(`${describeApproval(request)}\n`);
+    printApproval(request);
     if (isTyping) aside("Send or clear your line, and then answer.");
   }
 

@@ -1,24 +1,18 @@
-import type { Command } from "commander";
-import { type PromptOptions, withAgent, withHarnessOption, withPromptOptions } from "../options.js";
+import { ProemCommand, type PromptOptions, withAgent } from "../options.js";
 
 async function chat(options: PromptOptions): Promise<void> {
   const conversation = new (await import("../chat/conversation.js")).Conversation();
   await withAgent(options, (agent, facts) => conversation.run(agent, facts), conversation.host);
 }
 
-export function register(program: Command): void {
-  withHarnessOption(withPromptOptions(program.command("chat")))
-    .summary("talk to the agent in a terminal")
-    .description("Talk to the agent in a stored session, main by default. Jobs and heartbeats fire while this runs.")
-    .addHelpText(
-      "after",
-      `
-Type /help in the chat for its commands. Piped input is taken line by line.
-
-Examples:
-  proem chat --model anthropic/claude-sonnet-5
-  proem chat --session trip --thinking low
-  printf 'Hello\\n/status\\n' | proem chat`,
-    )
-    .action(chat);
-}
+export const command = new ProemCommand("chat")
+  .harnessOptions()
+  .summary("talk to the agent in a terminal")
+  .description("Talk to the agent in a stored session, main by default. Jobs and heartbeats fire while this runs.")
+  .addHelpText("after", "\nType /help in the chat for its commands. Piped input is taken line by line.")
+  .examples(
+    "proem chat --model anthropic/claude-sonnet-5",
+    "proem chat --session trip --thinking low",
+    "printf 'Hello\\n/status\\n' | proem chat",
+  )
+  .action(chat);

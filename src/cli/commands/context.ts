@@ -1,19 +1,18 @@
 import { chmod } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Command } from "commander";
 import { expandPath } from "../../disk/paths.js";
 import { statOf } from "../../disk/stamps.js";
 import { writeAtomically } from "../../disk/write.js";
 import type { Agent, ContextReport, TurnFacts } from "../../index.js";
 import { ProemError } from "../../text/notice.js";
-import { withHarnessOption, withPromptOptions } from "../options.js";
-import { type ReportOptions, showReport } from "../report-command.js";
+import { ProemCommand, type PromptOptions, showReport } from "../options.js";
 import { formatContext } from "../reports/context.js";
 
 const VIEWS = {
   list: "Show each file's state and size, the cost of skills, tools and history, and how full the window is.",
   detail: "Show the same, and the cost of each section, skill, tool and message.",
+  map: "Write one self-contained HTML page: a treemap of the request, its text, and a session's cache use.",
 } as const;
 
 /** The page holds private files, so by default it stays out of the workspace, which may be shared or committed. */
@@ -28,31 +27,33 @@ async function saveMap(agent: Agent, facts: TurnFacts, out?: string): Promise<Co
   return { path, ...report };
 }
 
-export function register(program: Command): void {
-  const context = program.command("context").summary("show where the tokens of the next request go");
-  for (const view of ["list", "detail"] as const) {
-    withHarnessOption(withPromptOptions(context.command(view, { isDefault: view === "list" })))
-      .description(VIEWS[view])
-      .option("-m, --message <text>", "the next message, to count it too")
-      .option("--json", "print { totalTokens, groups, parts, files, notices, ... }")
-      .action((options: ReportOptions) =>
-        showReport(
-          options,
-          (agent, facts) => agent.context(facts),
-          (report) => formatContext(report, view),
-        ),
-      );
-  }
-  withHarnessOption(withPromptOptions(context.command("map")))
-    .description("Write one self-contained HTML page: a treemap of the request, its text, and a session's cache use.")
-    .option("-m, --message <text>", "the next message, to count it too")
-    .option("--out <file>", "the page (default: context-map.html in the state folder)")
-    .option("--json", "print { path, totalTokens, groups, parts, ... }")
-    .action(({ out, ...options }: ReportOptions & { out?: string }) =>
+export const command = new ProemCommand("context").summary("show where the tokens of the next request go");
+
+function addView(name: string, description: string): ProemCommand {
+  const view = new ProemCommand(name).harnessOptions().description(description);
+  command.addCommand(view, { isDefault: name === "list" });
+  return view.option("-m, --message <text>", "the next message, to count it too");
+}
+
+for (const view of ["list", "detail"] as const) {
+  addView(view, VIEWS[view])
+    .option("--json", "print { totalTokens, groups, parts, files, notices, ... }")
+    .action((options: PromptOptions) =>
       showReport(
         options,
-        (agent, facts) => saveMap(agent, facts, out),
-        ({ path }) => path,
+        (agent, facts) => agent.context(facts),
+        (report) => formatContext(report, view),
       ),
     );
 }
+
+addView("map", VIEWS.map)
+  .option("--out <file>", "the page (default: context-map.html in the state folder)")
+  .option("--json", "print { path, totalTokens, groups, parts, ... }")
+  .action(({ out, ...options }: PromptOptions & { out?: string }) =>
+    showReport(
+      options,
+      (agent, facts) => saveMap(agent, facts, out),
+      ({ path }) => path,
+    ),
+  );

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 
 /** In the order that help shows them. A run loads only the one that it needs. */
-export const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
+export const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
   init: () => import("./init.js"),
   render: () => import("./render.js"),
   skills: () => import("./skills.js"),

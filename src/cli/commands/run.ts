@@ -1,15 +1,9 @@
 import { fstatSync } from "node:fs";
-import type { Command } from "commander";
 import { decodeText } from "../../disk/read.js";
 import type { Agent, BackgroundOutcome, TurnFacts } from "../../index.js";
-import { type PromptOptions, withAgent, withHarnessOption, withPromptOptions } from "../options.js";
+import { ProemCommand, type PromptOptions, withAgent } from "../options.js";
 import { aside, print, printJson, printNotice } from "../output.js";
 import { turnPrinter } from "../turn-printer.js";
-
-interface Options extends PromptOptions {
-  message?: string;
-  json?: boolean;
-}
 
 const EXIT_CODES = { SIGINT: 130, SIGTERM: 143 };
 
@@ -32,7 +26,7 @@ async function contextReport(agent: Agent, facts: TurnFacts, line: string): Prom
   return runChatCommand({ agent, facts: { ...facts, session }, exit() {} }, line);
 }
 
-async function run({ json, message: given, ...options }: Options): Promise<void> {
+async function run({ json, message: given, ...options }: PromptOptions): Promise<void> {
   const message = given ?? (options.trigger === "heartbeat" ? undefined : await pipedInput());
   if (given !== undefined && hasPipedInput()) aside("With -m, standard input is not sent. To send it, leave out -m.");
   const stop = new AbortController();
@@ -83,22 +77,18 @@ async function run({ json, message: given, ...options }: Options): Promise<void>
   );
 }
 
-export function register(program: Command): void {
-  withHarnessOption(withPromptOptions(program.command("run")))
-    .summary("run one turn in a stored session")
-    .description(
-      "Run one turn in a stored session, and stream the reply. Without --session, it goes on in this workspace's default session; send /new to start afresh.",
-    )
-    .option("-m, --message <text>", "the message (default: standard input)")
-    .option("--json", "print one result, with usage, notices and any later replies, in place of the stream")
-    .addHelpText(
-      "after",
-      `
-Examples:
-  proem run --model anthropic/claude-sonnet-5 -m "What is on today?"
-  git diff | proem run --session review
-  proem run --trigger heartbeat
-  proem run -m /compact`,
-    )
-    .action(run);
-}
+export const command = new ProemCommand("run")
+  .harnessOptions()
+  .summary("run one turn in a stored session")
+  .description(
+    "Run one turn in a stored session, and stream the reply. Without --session, it goes on in this workspace's default session; send /new to start afresh.",
+  )
+  .option("-m, --message <text>", "the message (default: standard input)")
+  .option("--json", "print one result, with usage, notices and any later replies, in place of the stream")
+  .examples(
+    'proem run --model anthropic/claude-sonnet-5 -m "What is on today?"',
+    "git diff | proem run --session review",
+    "proem run --trigger heartbeat",
+    "proem run -m /compact",
+  )
+  .action(run);

@@ -1,14 +1,9 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { InvalidArgumentError } from "commander";
 import { ProemError } from "../../text/notice.js";
 import { collectGarbageEarly } from "../heap.js";
-import { type PromptOptions, splitOptions, wholeNumber, withHarnessOption, withPromptOptions } from "../options.js";
+import { ProemCommand, type PromptOptions, splitOptions, wholeNumber } from "../options.js";
 import { aside } from "../output.js";
 import { quickFetch } from "../quick-fetch.js";
-
-interface Options extends PromptOptions {
-  port?: number;
-  listen?: string;
-}
 
 function portNumber(text: string): number {
   const port = wholeNumber(text);
@@ -22,20 +17,17 @@ function address(text: string): string {
   return text.trim();
 }
 
-async function serve({ port, listen, ...options }: Options): Promise<void> {
+async function serve({ port, listen, ...options }: PromptOptions & { port?: number; listen?: string }): Promise<void> {
   const [where, defaults] = splitOptions(options);
   if (defaults.session || defaults.trigger || defaults.senderId || defaults.group)
     throw new ProemError(
       "usage",
       "serve takes no --session, --trigger, --sender-id or --group-id: each request has its own. Leave it out.",
     );
-  const [{ startServer }, { logLine: log }] = await Promise.all([
-    import("../../server/server.js"),
-    import("../../server/log.js"),
-  ]);
+  const { startServer } = await import("../../server/server.js");
   collectGarbageEarly();
   const onToken = (token: string): void => aside(`PROEM_TOKEN is not set, so the token for this run is ${token}`);
-  const starting = startServer({ port, listen, ...where, defaults, log, onToken, fetch: quickFetch });
+  const starting = startServer({ port, listen, ...where, defaults, onToken, fetch: quickFetch });
   let signals = 0;
   const signalled = new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) {
@@ -47,20 +39,13 @@ async function serve({ port, listen, ...options }: Options): Promise<void> {
   await server.close();
 }
 
-export function register(program: Command): void {
-  withHarnessOption(withPromptOptions(program.command("serve")))
-    .summary("serve agents over an OpenAI-compatible API")
-    .description(
-      "Serve agents over an OpenAI-compatible API, and run their heartbeats and jobs. The prompt options are defaults for each request. The bearer token is PROEM_TOKEN, or else one is generated.",
-    )
-    .option("--port <number>", "the port; 0 picks a free one (default: serve.port, else 8787)", portNumber)
-    .option("--listen <address>", "the address to listen on (default: serve.host, else 127.0.0.1)", address)
-    .addHelpText(
-      "after",
-      `
-Examples:
-  proem serve --model anthropic/claude-sonnet-5
-  proem serve --port 8080 --listen 0.0.0.0 --sender guest`,
-    )
-    .action(serve);
-}
+export const command = new ProemCommand("serve")
+  .harnessOptions()
+  .summary("serve agents over an OpenAI-compatible API")
+  .description(
+    "Serve agents over an OpenAI-compatible API, and run their heartbeats and jobs. The prompt options are defaults for each request. The bearer token is PROEM_TOKEN, or else one is generated.",
+  )
+  .option("--port <number>", "the port; 0 picks a free one (default: serve.port, else 8787)", portNumber)
+  .option("--listen <address>", "the address to listen on (default: serve.host, else 127.0.0.1)", address)
+  .examples("proem serve --model anthropic/claude-sonnet-5", "proem serve --port 8080 --listen 0.0.0.0 --sender guest")
+  .action(serve);

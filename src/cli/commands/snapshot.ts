@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Command } from "commander";
 import { expandPath } from "../../disk/paths.js";
 import { decodeText } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
@@ -9,18 +8,13 @@ import { writeAtomically } from "../../disk/write.js";
 import type { Agent, TurnFacts } from "../../index.js";
 import { countTokens } from "../../index.js";
 import { ProemError, plural } from "../../text/notice.js";
-import { type PromptOptions, withAgent, withHarnessOption, withPromptOptions } from "../options.js";
-import { print, printNotice } from "../output.js";
+import { ProemCommand, type PromptOptions, withAgent } from "../options.js";
+import { print, printNoticeOnce } from "../output.js";
 import { SNAPSHOT_TURNS, snapshotDiff, snapshotPage } from "../snapshot-page.js";
 
 /** Hidden, because file tools keep hidden folders from groups and guests, and a snapshot repeats private files. */
 const FOLDER = ".proem-snapshots";
 const TITLE = "# Prompt snapshot: ";
-
-interface Options extends PromptOptions {
-  check?: boolean;
-  out?: string;
-}
 
 /** The usual turns, or the one that the options describe. */
 function turnsFor(facts: TurnFacts): [string, TurnFacts][] {
@@ -31,13 +25,9 @@ function turnsFor(facts: TurnFacts): [string, TurnFacts][] {
 
 async function pagesFor(agent: Agent, facts: TurnFacts): Promise<{ name: string; page: string }[]> {
   const pages = [];
-  const shown = new Set<string>();
   for (const [turn, request] of turnsFor(facts)) {
     const { layers, tools, notices } = await agent.snapshot({ ...request, ...facts });
-    for (const notice of notices.filter(({ level, message }) => level !== "info" && !shown.has(message))) {
-      shown.add(notice.message);
-      printNotice(notice);
-    }
+    for (const notice of notices) if (notice.level !== "info") printNoticeOnce(notice);
     const name = [facts.harness, turn].filter(Boolean).join("-");
     const specs = { name: "Tools", text: tools.map((tool) => JSON.stringify(tool)).join("\n") };
     pages.push({ name: `${name}.md`, page: snapshotPage(TITLE.slice(2) + name, [...layers, specs]) });
@@ -45,7 +35,7 @@ async function pagesFor(agent: Agent, facts: TurnFacts): Promise<{ name: string;
   return pages;
 }
 
-async function snapshot(agent: Agent, { check, out, ...facts }: TurnFacts & Options): Promise<void> {
+async function snapshot(agent: Agent, facts: TurnFacts, check?: boolean, out?: string): Promise<void> {
   if (facts.session) throw new ProemError("usage", "A snapshot is of a new session. Leave out --session.");
   const folder = out ? expandPath(out, homedir()) : join(agent.workspace, FOLDER);
   const files = (await pagesFor(agent, facts)).map(({ name, page }) => {
@@ -73,19 +63,13 @@ async function snapshot(agent: Agent, { check, out, ...facts }: TurnFacts & Opti
     throw new ProemError("drift", `${plural(drifted, "snapshot")} changed. Run "proem snapshot" to accept the change.`);
 }
 
-export function register(program: Command): void {
-  withHarnessOption(withPromptOptions(program.command("snapshot")))
-    .summary("save the prompt, or check it against the saved one")
-    .description("Save what the model gets in a direct chat, in a group and on a heartbeat. It needs no key or model.")
-    .option("--check", "write nothing; print what changed, and exit 1 if anything did")
-    .option("--out <dir>", `the folder (default: ${FOLDER} in the workspace)`)
-    .addHelpText(
-      "after",
-      `
-Examples:
-  proem snapshot
-  proem snapshot --check
-  proem snapshot --harness codex --model openai/gpt-5.5`,
-    )
-    .action((options: Options) => withAgent(options, snapshot));
-}
+export const command = new ProemCommand("snapshot")
+  .harnessOptions()
+  .summary("save the prompt, or check it against the saved one")
+  .description("Save what the model gets in a direct chat, in a group and on a heartbeat. It needs no key or model.")
+  .option("--check", "write nothing; print what changed, and exit 1 if anything did")
+  .option("--out <dir>", `the folder (default: ${FOLDER} in the workspace)`)
+  .examples("proem snapshot", "proem snapshot --check", "proem snapshot --harness codex --model openai/gpt-5.5")
+  .action(({ check, out, ...options }: PromptOptions & { check?: boolean; out?: string }) =>
+    withAgent(options, (agent, facts) => snapshot(agent, facts, check, out)),
+  );

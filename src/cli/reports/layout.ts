@@ -44,7 +44,6 @@ export const fields = (rows: Record<string, string | false | undefined>): string
     Object.entries(rows).flatMap(([label, value]) => (value ? [[label, value]] : [])),
   );
 
-/** Joins the parts that have text, with a blank line between them. */
 export const noticeList = (notices: readonly Notice[]): string =>
   table(
     "l",

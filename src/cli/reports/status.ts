@@ -6,7 +6,7 @@ import { fields, table, timeText, windowUse } from "./layout.js";
 
 export function formatStatus(report: StatusReport): string {
   const { session, turns, runBy, usage, cutFiles, jobs, pendingEvents } = report;
-  const losses = report.notices.filter(({ level }) => level !== "info").length;
+  const problems = report.notices.filter(({ level }) => level !== "info").length;
   const overview = fields({
     Workspace: report.workspace,
     Model: report.model ?? "none is set",
@@ -22,7 +22,7 @@ export function formatStatus(report: StatusReport): string {
         .join(", ") || "none",
     Jobs: `${jobs.length || "none"} pending; ${report.schedulerRunning ? "a" : "no"} scheduler is running`,
     Events: pendingEvents > 0 && `${pendingEvents} waiting for the next turn`,
-    Problems: losses > 0 && `${losses}; "proem doctor" has the fixes`,
+    Problems: problems > 0 && `${problems}; "proem doctor" has the fixes`,
   });
   const rows = jobs.map(({ nextAt, name }) => [timeText(nextAt), name]);
   return paragraphs(`Status\n${overview}`, rows.length && `Pending jobs (UTC)\n${table("l", rows)}`);
