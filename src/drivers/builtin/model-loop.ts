@@ -32,7 +32,7 @@ const changesFiles = ({ role, content }: ModelMessage): boolean =>
 
 /** The requests of one turn, and the ways to recover when one is refused. */
 export class ModelLoop {
-  /** The prompt in force, and the ledger's latest decision other than to go on. */
+  /** The prompt in force, and the ledger's decision at the turn's start or at its latest rebase. */
   assembly!: Assembly;
   decision!: Decision;
   /** Of every request so far, summaries included. */

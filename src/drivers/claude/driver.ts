@@ -6,6 +6,7 @@ import { expandPath } from "../../disk/paths.js";
 import { realPathOf } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
 import { param } from "../../tools/tool.js";
+import { anthropicWire } from "../../wire/anthropic.js";
 import type { CliHarness, CliRun, Launch } from "../harness/cli.js";
 import { cliDriver } from "../harness/cli.js";
 
@@ -15,53 +16,45 @@ const EFFORTS = ["low", "medium", "high", "xhigh", "max"];
 /** These need a process that outlasts the turn, or Claude Code's own screen. */
 const UNUSABLE = "CronCreate,CronDelete,CronList,ScheduleWakeup,AskUserQuestion,EnterPlanMode,ExitPlanMode";
 
-interface Event {
+/** The fields of a tool call and of its result. */
+interface ContentPart {
+  type: string;
+  id: string;
+  name: string;
+  input: unknown;
+  tool_use_id: string;
+  content?: unknown;
+  is_error?: boolean;
+}
+
+interface ClaudeEvent {
   type: string;
   subtype?: string;
   parent_tool_use_id?: string | null;
   event?: { type: string; delta?: { text?: string; thinking?: string } };
-  message?: {
-    content:
-      | string
-      | {
-          type: string;
-          id: string;
-          name: string;
-          input: unknown;
-          tool_use_id: string;
-          content?: unknown;
-          is_error?: boolean;
-        }[];
-  };
+  message?: { content: string | ContentPart[] };
   is_error?: boolean;
   result?: string;
   errors?: string[];
-  usage?: Record<string, number>;
 }
 
-function reader({ turn, progress }: CliRun): Launch["read"] {
-  const ownCalls = new Map<string, string>();
-  return ({ type, subtype, parent_tool_use_id, event, message, ...result }: Event) => {
+function reader({ progress }: CliRun): Launch["read"] {
+  return ({ type, subtype, parent_tool_use_id, event, message, ...result }: ClaudeEvent) => {
     if (parent_tool_use_id) return undefined;
-    if (type === "system") return { accepted: true, ...(subtype === "compact_boundary" && { compacted: true }) };
+    if (subtype === "compact_boundary") progress.compacted = true;
+    if (type === "system") return { accepted: true };
     if (event?.type === "message_start") progress.endMessage();
     if (event?.delta?.text) progress.say(event.delta.text);
     if (event?.delta?.thinking) progress.think(event.delta.thinking);
     for (const part of Array.isArray(message?.content) ? message.content : []) {
-      if (part.type === "tool_use" && !part.name.startsWith(PREFIX)) {
-        ownCalls.set(part.id, part.name);
-        turn.emit({ type: "tool-call", id: part.id, name: part.name, input: part.input });
-      }
-      const name = ownCalls.get(part.tool_use_id);
-      if (!name) continue;
+      if (part.type === "tool_use" && !part.name.startsWith(PREFIX))
+        progress.nativeCall(part.id, part.name, part.input);
       const text = typeof part.content === "string" ? part.content : JSON.stringify(part.content ?? "");
-      turn.emit({ type: "tool-result", id: part.tool_use_id, name, text, failed: Boolean(part.is_error) });
+      progress.nativeResult(part.tool_use_id, text, Boolean(part.is_error));
     }
     if (type !== "result") return undefined;
 
-    const { input_tokens = 0, output_tokens: output = 0, ...cache } = result.usage ?? {};
-    const { cache_read_input_tokens: cacheRead = 0, cache_creation_input_tokens: cacheWrite = 0 } = cache;
-    progress.count({ input: input_tokens + cacheRead + cacheWrite, cacheRead, cacheWrite, output });
+    progress.count(anthropicWire.usage(result));
     if (result.is_error) return { finished: true, error: result.errors?.join(" ") || result.result || subtype };
     // A reply that it fetched without streaming comes only here.
     if (result.result && !progress.text) progress.say(result.result);

@@ -1,12 +1,12 @@
 import { realPathOf } from "../../disk/read.js";
 import type { Step } from "../../session/format.js";
-import { codeOf, messageOf, type Notice, ProemError } from "../../text/notice.js";
+import { codeOf, messageOf } from "../../text/notice.js";
 import type { Driver, TurnInput } from "../../turn/turn.js";
-import { harnessDriver, lostThread } from "../harness/driver.js";
+import { harnessDriver, lostThread, privateInstructions } from "../harness/driver.js";
 import { Program } from "../harness/program.js";
 import { Progress } from "../harness/progress.js";
 import { modelFor } from "../harness/prompt.js";
-import { type Params, TurnListener } from "./events.js";
+import { followTurn } from "./events.js";
 import { type CodexRequest, codexRequest } from "./request.js";
 import { CODEX, destinationOf } from "./routes.js";
 import { AppServer } from "./rpc.js";
@@ -22,10 +22,8 @@ async function withCodex<T>(
   const child = program.start(["app-server"], { signal });
   try {
     const server = new AppServer(child);
-    const notices: Notice[] = [];
-    const model = modelFor(turn, CODEX, notices);
-    const codex = await askCodexSettings(server, program, { model, cwd: turn.sources.setup.workspace, signal });
-    return await work(server, { ...codex, notices: [...notices, ...codex.notices] });
+    const asked = { model: modelFor(turn, CODEX), cwd: turn.sources.setup.workspace, signal };
+    return await work(server, await askCodexSettings(server, program, asked));
   } finally {
     await child.stop();
   }
@@ -44,12 +42,8 @@ async function openThread(server: AppServer, request: CodexRequest): Promise<str
     : server.call<Opened>("thread/start", { ...threadParams, dynamicTools }));
   const { instructionSources: sources = [] } = opened;
   const [own] = sources;
-  if (own && assembly.access.reader !== "owner") {
-    throw new ProemError(
-      "harness-private",
-      `Codex adds ${own} to every prompt, and a ${assembly.access.reader} must not get the owner's own instructions. Move that file, or use another harness for this chat.`,
-    );
-  }
+  const { reader } = assembly.access;
+  if (own && reader !== "owner") throw privateInstructions(CODEX, own, reader);
   return !projectDoc || sources.map(realPathOf).includes(realPathOf(projectDoc)) ? opened.thread.id : undefined;
 }
 
@@ -65,16 +59,15 @@ const afterCompaction = ({ after }: CodexRequest): Step => ({
 
 /** The route depends on Codex's own config and catalogue. Asking for them starts no thread. */
 async function settingsFor(turn: TurnInput, offline?: boolean): Promise<CodexSettings> {
-  const notices: Notice[] = [];
+  const assumed = assumedSettings(modelFor(turn, CODEX));
+  if (offline) return assumed;
   try {
-    if (!offline)
-      return await withCodex(turn, new Program(CODEX, turn.sources.setup), undefined, async (_, codex) => codex);
+    return await withCodex(turn, new Program(CODEX, turn.sources.setup), undefined, async (_, codex) => codex);
   } catch (error) {
     if (codeOf(error) !== "harness-missing") throw error;
     const message = "Codex is not installed, so this assumes its default settings.";
-    notices.push({ level: "info", code: "harness-missing", message });
+    return { ...assumed, notices: [{ level: "info", code: "harness-missing", message }] };
   }
-  return { ...assumedSettings(modelFor(turn, CODEX, notices)), notices };
 }
 
 const preview: Driver["preview"] = async (turn, options = {}) => {
@@ -84,12 +77,8 @@ const preview: Driver["preview"] = async (turn, options = {}) => {
 
 export const driver = harnessDriver(CODEX, preview, (turn, program, lost) =>
   withCodex(turn, program, turn.signal, async (server, codex) => {
-    let listener: TurnListener | undefined;
-    server.listener = (method, params: Params) => {
-      // This is how Codex says that it cut a project file.
-      if (method === "warning") turn.notice({ level: "warning", code: "codex", message: `Codex: ${params.message}` });
-      return listener?.hear(method, params);
-    };
+    // This is how Codex says that it cut a project file.
+    server.onWarning = (message) => turn.notice({ level: "warning", code: "codex", message: `Codex: ${message}` });
     let request = await codexRequest(turn, codex, { lost });
     let threadId = await openThread(server, request);
     // Codex passes over the files of a project that the user has marked as untrusted, so Proem must send this one.
@@ -97,15 +86,13 @@ export const driver = harnessDriver(CODEX, preview, (turn, program, lost) =>
       request = await codexRequest(turn, { ...codex, config: { ...codex.config, project_doc_max_bytes: 0 } }, { lost });
       threadId = await openThread(server, request);
     }
-    const progress = new Progress(turn, CODEX, request, threadId, request.layers);
-    listener = new TurnListener(turn, progress, threadId);
-    const fault = await server
+    const progress = new Progress(turn, CODEX, request, threadId);
+    const completed = followTurn(server, turn, progress, threadId);
+    const failure = await server
       .call("turn/start", { threadId, ...request.turnParams })
       .then(() => progress.open())
-      .then(() => Promise.race([listener.completed, server.gone]))
+      .then(() => Promise.race([completed, server.gone]))
       .catch((error: unknown) => error);
-    const outcome = await progress.close(Boolean(fault), listener.compacted ? afterCompaction(request) : undefined);
-    if (fault) throw fault;
-    return outcome;
+    return progress.close(failure, afterCompaction(request));
   }),
 );

@@ -7,7 +7,7 @@ import { paragraphs } from "../../text/join.js";
 import type { Notice } from "../../text/notice.js";
 import { passagesOf } from "../../text/passages.js";
 import type { PreviewOptions, TurnInput } from "../../turn/turn.js";
-import type { ThreadPlan } from "../harness/thread.js";
+import type { HarnessRequest, ThreadPlan } from "../harness/thread.js";
 import { planThread } from "../harness/thread.js";
 import { CODEX, type CodexPrompt, codexPrompt, type Destination, destinationOf } from "./routes.js";
 import type { CodexSettings } from "./settings.js";
@@ -17,7 +17,7 @@ const MAX_ENTRY_BYTES = 39_000;
 const USUAL_PROJECT_DOC_BYTES = 32_768;
 const EFFORTS = ["minimal", "low", "medium", "high", "xhigh", "max"];
 
-const OWN_TOOLS_OFF = {
+const NATIVE_TOOLS_OFF = {
   web_search: "disabled",
   tools: { experimental_request_user_input: { enabled: false } },
 };
@@ -28,15 +28,13 @@ const PRIVATE_FEATURES = ["memories", "hooks", "chronicle"];
 
 type Entries = Record<string, { kind: "application" | "untrusted"; value: string }>;
 
-export interface CodexRequest extends ThreadPlan {
+export interface CodexRequest extends HarnessRequest {
   /** For `thread/start`, or for `thread/resume` without the tools. */
   threadParams: Record<string, unknown>;
   dynamicTools: object[];
   turnParams: Record<string, unknown>;
   /** The file that Codex is expected to load itself. */
   projectDoc?: string;
-  /** The texts that are new to the thread. */
-  layers: Layer[];
 }
 
 /** A text as context entries that Codex will not cut. It sorts them by key. */
@@ -84,7 +82,7 @@ function configFor({ facts }: TurnInput, prompt: CodexPrompt, { config, skills }
       ...off(assembly.access.reader === "owner" ? [] : PRIVATE_FEATURES, false),
     },
     ...(!nativeTools && {
-      ...OWN_TOOLS_OFF,
+      ...NATIVE_TOOLS_OFF,
       mcp_servers: off(Object.keys(config.mcp_servers ?? {}), { enabled: false }),
     }),
   };

@@ -8,17 +8,17 @@ const ANSWER_TIMEOUT_MS = 120_000;
 interface RpcMessage {
   id?: number | string;
   method?: string;
-  params?: unknown;
+  params?: { message?: string };
   result?: unknown;
   error?: { message: string };
 }
 
-/** Gets Codex's notifications and requests. What it returns answers a request, and undefined refuses it. */
-export type Listener = (method: string, params: never) => unknown;
-
 /** A connection to `codex app-server`: JSON-RPC, one message to a line. */
 export class AppServer {
-  listener: Listener = () => undefined;
+  onWarning?: (message: string) => void;
+  onNotification?: (method: string, params: never) => void;
+  /** What it returns answers the request, and undefined refuses it. */
+  onRequest?: (method: string, params: never) => Promise<object | undefined>;
   /** Rejects once Codex has gone. */
   readonly gone: Promise<never>;
   readonly #child: HarnessProcess;
@@ -35,15 +35,16 @@ export class AppServer {
     for await (const message of this.#child.messages<RpcMessage>()) {
       const { id, method, params = {} } = message;
       if (!method) this.#waiting.get(id)?.(message);
-      else if (id === undefined) this.listener(method, params as never);
-      else void this.#answer(id, method, params);
+      else if (id !== undefined) void this.#answer(id, method, params);
+      else if (method === "warning") this.onWarning?.(`${params.message}`);
+      else this.onNotification?.(method, params as never);
     }
     throw await this.#child.crash();
   }
 
   async #answer(id: number | string, method: string, params: unknown): Promise<void> {
     try {
-      const result = await this.listener(method, params as never);
+      const result = await this.onRequest?.(method, params as never);
       this.#send(result ? { id, result } : { id, error: { code: -32601, message: `Proem cannot answer ${method}.` } });
     } catch (error) {
       this.#send({ id, error: { code: -32603, message: messageOf(error) } });

@@ -11,6 +11,7 @@ import { ProemError } from "../../text/notice.js";
 import { valueAt } from "../../text/values.js";
 import type { CliHarness, CliRun, Launch } from "../harness/cli.js";
 import { cliDriver } from "../harness/cli.js";
+import { privateInstructions } from "../harness/driver.js";
 
 const PREFIX = "mcp_proem_";
 /** It drops the rest of a longer input. */
@@ -20,7 +21,7 @@ const DAY_MS = 86_400_000;
 const LOCAL_TOOLS = `read_file read_many_files list_directory glob grep_search write_file replace run_shell_command
   enter_plan_mode update_topic invoke_agent`.split(/\s+/);
 
-interface Event {
+interface GeminiEvent {
   type: string;
   role?: string;
   content?: string;
@@ -36,25 +37,13 @@ interface Event {
 }
 
 function reader({ turn, progress }: CliRun): Launch["read"] {
-  const ownCalls = new Map<string, string>();
   let lastError: string | undefined;
-  return ({ type, role, content, tool_id: id, tool_name, status, error, ...event }: Event) => {
+  return ({ type, role, content, tool_id: id, tool_name, status, error, ...event }: GeminiEvent) => {
     if (type === "message" && role === "user") return { accepted: true };
     if (type === "message" && content) progress.say(content);
     if (type === "tool_use") progress.endMessage();
-    if (tool_name && !tool_name.startsWith(PREFIX)) {
-      ownCalls.set(id, tool_name);
-      turn.emit({ type: "tool-call", id, name: tool_name, input: event.parameters });
-    }
-    const name = type === "tool_result" && ownCalls.get(id);
-    if (name)
-      turn.emit({
-        type: "tool-result",
-        id,
-        name,
-        text: error?.message ?? event.output ?? "",
-        failed: status === "error",
-      });
+    if (tool_name && !tool_name.startsWith(PREFIX)) progress.nativeCall(id, tool_name, event.parameters);
+    if (type === "tool_result") progress.nativeResult(id, error?.message ?? event.output ?? "", status === "error");
     if (type === "error" && event.severity === "error") lastError = event.message;
     else if (type === "error")
       turn.notice({ level: "warning", code: "gemini", message: `Gemini CLI: ${event.message}` });
@@ -102,18 +91,9 @@ const GEMINI: CliHarness = {
   // It attaches the file that an @ names. Its folder is empty, so only a path that leads out of it can name one.
   plainInput: (text) => text.replace(/(?<!\\)@(?=["./~\\]|[a-z]:[\\/]|[^\s@]{0,255}\.\.[\\/])/gi, "\\@"),
 
-  check({
-    assembly: {
-      access: { setup, reader },
-    },
-  }) {
+  check({ setup, reader }) {
     const own = reader !== "owner" && globalInstructions(setup);
-    if (own) {
-      throw new ProemError(
-        "harness-private",
-        `Gemini CLI adds ${own} to every prompt, and a ${reader} must not get the owner's own instructions. Move that file, or use another harness for this chat.`,
-      );
-    }
+    if (own) throw privateInstructions(GEMINI, own, reader);
     const unread = ["GEMINI.md", ".gemini/settings.json"].map((name) => join(setup.workspace, name));
     return unread
       .filter((path) => reader === "owner" && statOf(path) && !path.startsWith(geminiFolder(setup)))
@@ -157,7 +137,7 @@ const GEMINI: CliHarness = {
       read: reader(run),
       async finish() {
         await rm(file, { force: true });
-        return { compacted: latestSummary(setup, cwd, threadId) !== summary };
+        run.progress.compacted = latestSummary(setup, cwd, threadId) !== summary;
       },
     };
   },

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import type { Env } from "../../disk/paths.js";
 import { type Block, type Prompt, toPrompt } from "../../ledger/blocks.js";
 import type { ToolSpec } from "../../ledger/types.js";
-import type { Layer } from "../../session/format.js";
 import { paragraphs } from "../../text/join.js";
 import { type Notice, ProemError } from "../../text/notice.js";
+import type { FileAccess } from "../../tools/tool.js";
 import type { Driver, Outcome, PreviewOptions, Turn, TurnInput } from "../../turn/turn.js";
 import { harnessDriver, lostThread } from "./driver.js";
 import type { Harness } from "./harness.js";
@@ -15,16 +15,15 @@ import type { ToolEndpoint } from "./mcp-tools.js";
 import type { HarnessProcess, Program } from "./program.js";
 import { Progress } from "./progress.js";
 import { harnessPrompt, modelFor } from "./prompt.js";
-import type { ThreadPlan } from "./thread.js";
+import type { HarnessRequest, ThreadPlan } from "./thread.js";
 import { planThread } from "./thread.js";
 
-interface CliRequest extends ThreadPlan {
+interface CliRequest extends HarnessRequest {
   /** The system prompt's file, and standard input. */
   system: string;
   input: string;
   /** Everything that the model has been told, once this turn is sent. */
   told: Block[];
-  layers: Layer[];
 }
 
 /** One launch of a program. */
@@ -43,7 +42,6 @@ export interface CliRun {
 interface LineMeaning {
   /** The program has taken the message into its thread. */
   accepted?: boolean;
-  compacted?: boolean;
   finished?: boolean;
   error?: string;
 }
@@ -54,7 +52,7 @@ export interface Launch {
   cwd?: string;
   read(event: never): LineMeaning | undefined;
   /** Runs once the program has ended. */
-  finish?(): Promise<LineMeaning>;
+  finish?(): Promise<void>;
 }
 
 /** A program that takes one turn on standard input and prints JSON lines. */
@@ -63,11 +61,11 @@ export interface CliHarness extends Harness {
   keepsPrompt: boolean;
   /** What it says of a thread that it cannot find. */
   lostThread: RegExp;
-  /** These two disarm the text that it would act on. */
+  /** These two escape whatever the program would take for a directive, in the prompt and in the input. */
   promptFile(prompt: Prompt): string;
   plainInput(text: string, plan: ThreadPlan): string;
   /** Says what of the workspace it will not load, or refuses the run. */
-  check?(plan: ThreadPlan): Notice[];
+  check?(access: FileAccess): Notice[];
   /** A tool through which it asks for approval. */
   approval?: ToolSpec & { ask(input: never, progress: Progress): Promise<string> };
   launch(run: CliRun): Promise<Launch>;
@@ -80,10 +78,9 @@ async function cliRequest(
   { adjust, offline }: PreviewOptions,
   lost = false,
 ): Promise<CliRequest> {
-  const notices: Notice[] = [];
-  const prompt = await harnessPrompt(turn, harness, modelFor(turn, harness, notices), adjust);
+  const prompt = await harnessPrompt(turn, harness, modelFor(turn, harness), adjust);
   const plan = planThread(turn, harness, prompt, { lost });
-  plan.assembly.report.notices.push(...notices, ...(offline ? [] : (harness.check?.(plan) ?? [])));
+  if (!offline) plan.assembly.report.notices.push(...(harness.check?.(plan.assembly.access) ?? []));
 
   const places = new Map(plan.assembly.prompt.blocks.map(({ id }, index) => [id, index]));
   const place = ({ id }: Block): number => places.get(id) ?? places.size;
@@ -100,13 +97,8 @@ async function cliRequest(
 }
 
 /** Feeds the program its turn and follows its output to the end. */
-async function follow(
-  child: HarnessProcess,
-  harness: CliHarness,
-  launch: Launch,
-  run: CliRun,
-  seen: LineMeaning,
-): Promise<void> {
+async function follow(child: HarnessProcess, harness: CliHarness, launch: Launch, run: CliRun): Promise<void> {
+  const seen: LineMeaning = {};
   const { input, thread, update, context } = run.request;
   child.leader.stdin?.end(input);
   for await (const event of child.messages<never>()) {
@@ -131,7 +123,7 @@ async function attempt(harness: CliHarness, turn: Turn, program: Program, lost: 
   const request = await cliRequest(turn, harness, {}, lost);
   const { assembly, after, told, nativeTools } = request;
   const threadId = request.thread?.id ?? randomUUID();
-  const progress = new Progress(turn, harness, request, threadId, request.layers);
+  const progress = new Progress(turn, harness, request, threadId);
   const approval = nativeTools ? harness.approval : undefined;
   const offered = assembly.toolset.tools.filter(({ name }) =>
     assembly.toolset.specs.some((spec) => spec.name === harness.toolName(name)),
@@ -149,8 +141,8 @@ async function attempt(harness: CliHarness, turn: Turn, program: Program, lost: 
         : progress.callTool(id, harness.toolName(name), input),
   });
 
-  const seen: LineMeaning = {};
-  let [folder, fault]: [string?, unknown?] = [];
+  let folder: string | undefined;
+  let failure: unknown;
   try {
     folder = await mkdtemp(join(tmpdir(), "proem-"));
     const run: CliRun = { turn, request, threadId, folder, promptFile: join(folder, "system.md"), tools, progress };
@@ -158,20 +150,19 @@ async function attempt(harness: CliHarness, turn: Turn, program: Program, lost: 
     const launch = await harness.launch(run);
     const env = { ...withoutProxy(turn.sources.setup.env), ...launch.env };
     const child = program.start(launch.args, { cwd: launch.cwd, env, signal: turn.signal });
-    await follow(child, harness, launch, run, seen).finally(async () => {
+    await follow(child, harness, launch, run).finally(async () => {
       await child.stop(0);
-      Object.assign(seen, await launch.finish?.());
+      await launch.finish?.();
     });
   } catch (error) {
-    fault = error;
+    failure = error;
   }
   await tools.close();
   if (folder) await rm(folder, { recursive: true, force: true });
 
-  // The summary has replaced the updates, so from now on the prompt's file holds them.
-  const head = seen.compacted && after.head ? { ...after.head, blocks: told } : undefined;
-  const outcome = await progress.close(Boolean(fault), head && { rebase: { reason: "compaction", head } });
-  if (fault) throw fault;
+  // A compaction's summary replaces the updates, so from then on the prompt's file holds them.
+  const head = after.head && { ...after.head, blocks: told };
+  const outcome = await progress.close(failure, head && { rebase: { reason: "compaction", head } });
   if (offered.length && !listed) {
     const message = `${harness.title} did not load Proem's tools, so the model had none of them.`;
     turn.notice({

@@ -7,6 +7,13 @@ import { modelRefusal } from "./prompt.js";
 
 export const lostThread = (): ProemError => new ProemError("thread-lost", "The harness no longer has the thread.");
 
+/** For a harness that would show a file of the owner's to another audience. */
+export const privateInstructions = ({ title }: Harness, path: string, reader: string): ProemError =>
+  new ProemError(
+    "harness-private",
+    `${title} adds ${path} to every prompt, and a ${reader} must not get the owner's own instructions. Move that file, or use another harness for this chat.`,
+  );
+
 /** A driver from one attempt at a turn. If the stored thread is gone, a second attempt starts a new one. */
 export function harnessDriver(
   harness: Harness,
@@ -31,7 +38,7 @@ export function harnessDriver(
   }
 
   function check(setup: Setup, model?: string): void {
-    const refusal = model && modelRefusal(setup, harness, model);
+    const refusal = modelRefusal(setup, harness, model);
     if (refusal) throw new ProemError("bad-command", `${refusal.message} ${refusal.fix}`);
     // Looking for the program throws where it is absent, with the way to install it.
     if (!model) new Program(harness, setup);

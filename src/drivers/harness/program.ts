@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Setup } from "../../config/setup.js";
 import { type Env, expandPath, findProgram } from "../../disk/paths.js";
 import { clip } from "../../text/clip.js";
+import { parseJson } from "../../text/json.js";
 import { ProemError } from "../../text/notice.js";
 import { oneLine } from "../../text/quote.js";
 import { isRecord } from "../../text/values.js";
@@ -47,12 +48,7 @@ export class HarnessProcess extends ProcessGroup {
     const lines = createInterface({ input: this.leader.stdout });
     void this.closed.then(() => lines.close());
     for await (const line of lines) {
-      let message: unknown;
-      try {
-        message = JSON.parse(line);
-      } catch {
-        continue;
-      }
+      const message = parseJson(line);
       if (isRecord(message)) yield message as Message;
     }
   }

@@ -1,5 +1,5 @@
 import { sha256 } from "../../disk/hash.js";
-import type { Layer, Step, Thread } from "../../session/format.js";
+import type { Step, Thread } from "../../session/format.js";
 import { addUsage, NO_USAGE } from "../../session/state.js";
 import { assistantItem } from "../../session/transcript.js";
 import { messageOf } from "../../text/notice.js";
@@ -12,24 +12,27 @@ import { runToolCall } from "../../turn/tool-calls.js";
 import type { Outcome, Turn } from "../../turn/turn.js";
 import type { Usage } from "../../wire/wire.js";
 import type { Harness } from "./harness.js";
-import type { ThreadPlan } from "./thread.js";
+import type { HarnessRequest } from "./thread.js";
 
 /** A turn that a harness is running: what it says, the tools that it calls, and what the session keeps of it. */
 export class Progress {
   /** The model's latest message. */
   text = "";
   usage = NO_USAGE;
+  /** Whether the harness compacted its history during the turn. */
+  compacted = false;
   readonly #turn: Turn;
   readonly #harness: Harness;
-  readonly #plan: ThreadPlan;
+  readonly #plan: HarnessRequest;
   readonly #thread: Thread;
-  readonly #layers: Layer[];
+  /** The names of the harness's own tools that it has called, by the call's id. */
+  readonly #nativeCalls = new Map<string, string>();
   #opened: Promise<void> | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #messageEnded = false;
   readonly #over = new AbortController();
 
-  constructor(turn: Turn, harness: Harness, plan: ThreadPlan, id: string, layers: Layer[]) {
+  constructor(turn: Turn, harness: Harness, plan: HarnessRequest, id: string) {
     assertToolsExist(plan.assembly.toolset.tools);
     plan.assembly.report.notices.forEach(turn.notice);
     this.#turn = {
@@ -41,15 +44,14 @@ export class Progress {
     };
     this.#harness = harness;
     this.#plan = plan;
-    this.#layers = layers;
     this.#thread = { name: harness.name, id };
   }
 
   /** Stores the turn once the harness has taken it. A turn that fails sooner leaves no trace. */
   open(unconfirmed?: string): Promise<void> {
-    const { step } = this.#plan;
+    const { step, layers } = this.#plan;
     this.#thread.unconfirmed ??= unconfirmed;
-    const thread = { ...this.#thread, layers: this.#layers };
+    const thread = { ...this.#thread, layers };
     this.#opened ??= this.#turn.session.commit({ ...step, set: { ...step.set, thread } });
     return this.#opened;
   }
@@ -69,6 +71,18 @@ export class Progress {
     this.#turn.emit({ type: "reasoning", text });
   }
 
+  /** Shows the caller a call of one of the harness's own tools. */
+  nativeCall(id: string, name: string, input: unknown): void {
+    this.#nativeCalls.set(id, name);
+    this.#turn.emit({ type: "tool-call", id, name, input });
+  }
+
+  /** Shows the result of such a call. Any other id is of Proem's tools, which show their own results. */
+  nativeResult(id: string, text: string, failed: boolean): void {
+    const name = this.#nativeCalls.get(id);
+    if (name) this.#turn.emit({ type: "tool-result", id, name, text, failed });
+  }
+
   count(usage: Usage): void {
     this.usage = addUsage(this.usage, usage);
   }
@@ -83,36 +97,27 @@ export class Progress {
   /** Runs one of Proem's tools, given by the name that the harness knows it by. */
   callTool(id: string, called: string, input: unknown): Promise<ToolResult> {
     const { assembly } = this.#plan;
-    const name = assembly.toolset.tools.find((tool) => this.#harness.toolName(tool.name) === called)?.name ?? called;
+    const { toolName, maxResultChars } = this.#harness;
+    const name = assembly.toolset.tools.find((tool) => toolName(tool.name) === called)?.name ?? called;
     this.endMessage();
     return this.#inOrder(async () => {
       this.#turn.signal.throwIfAborted();
-      const { text, failed } = await runToolCall(
-        this.#turn,
-        assembly,
-        { id, name, input },
-        this.#harness.maxResultChars,
-      );
+      const { text, failed } = await runToolCall(this.#turn, assembly, { id, name, input }, maxResultChars);
       return { text: escapeReservedTags(text), failed };
     });
   }
 
   /** Asks the owner about one of the harness's own tools. It gives the reason for a refusal, or nothing. */
   refusalOf(request: Omit<ApprovalRequest, "session">): Promise<string | undefined> {
-    return this.#inOrder(async () => {
-      try {
-        await requireApproval(this.#turn, request);
-        return undefined;
-      } catch (error) {
-        return messageOf(error);
-      }
-    });
+    return this.#inOrder(() => requireApproval(this.#turn, request).then(() => undefined, messageOf));
   }
 
-  /** Stores how the turn ended. `compaction` is what the ledger must assume after the harness has compacted. */
-  async close(failed: boolean, compaction?: Step): Promise<Outcome> {
+  /** Stores how the turn ended, with `ifCompacted` where the harness compacted. It then throws `error`, if any. */
+  async close(error: unknown, ifCompacted: Step | undefined): Promise<Outcome> {
+    const failed = Boolean(error);
+    const compaction = this.compacted ? ifCompacted : undefined;
     const { session, signal, repeats } = this.#turn;
-    const { assembly, decision } = this.#plan;
+    const { assembly, decision, layers } = this.#plan;
     const { text, usage } = this;
     const ending = signal.aborted && !repeats.signal.aborted ? "[The user stopped this reply.]" : "[This turn failed.]";
     this.#over.abort();
@@ -126,7 +131,7 @@ export class Progress {
         request: {
           model: { provider, id: modelId, api: "harness", cacheRetention: "none" },
           thinking: assembly.inputs.thinking ?? "off",
-          sha256: sha256(JSON.stringify(this.#layers)),
+          sha256: sha256(JSON.stringify(layers)),
           usage,
           // The usage is of several requests, so it must not pass for the size of the last.
           extra: [],
@@ -137,6 +142,7 @@ export class Progress {
       const message = `${this.#harness.title} compacted its history.`;
       if (compaction) this.#turn.notice({ level: "info", code: "compacted", message });
     }
+    if (error) throw error;
     return { text, usage, decision, assembly };
   }
 }

@@ -31,7 +31,8 @@ export interface HarnessPrompt {
 }
 
 /** A harness takes names of its own for models, but cannot run another vendor's. */
-export function modelRefusal(setup: Setup, { title, providers }: Harness, ref: string): Notice | undefined {
+export function modelRefusal(setup: Setup, { title, providers }: Harness, ref?: string): Notice | undefined {
+  if (!ref) return undefined;
   const { provider, id } = resolveModel(setup, ref).settings;
   if (id === OWN_CHOICE || providers.includes(provider) || !VENDORS.includes(provider)) return undefined;
   const message = `${title} cannot run ${provider}/${id}, so that choice is ignored.`;
@@ -39,17 +40,11 @@ export function modelRefusal(setup: Setup, { title, providers }: Harness, ref: s
 }
 
 /** The model to ask for. The agent's default may belong to a provider that this harness cannot reach. */
-export function modelFor(
-  { sources: { setup }, facts }: TurnInput,
-  harness: Harness,
-  notices: Notice[],
-): string | undefined {
+export function modelFor({ sources: { setup }, facts }: TurnInput, harness: Harness): string | undefined {
   const [asked, usual] = [facts.model, modelRefs(setup.settings.model)[0]].map((ref) =>
     ref ? resolveModel(setup, ref).settings : undefined,
   );
-  const refusal = facts.model && modelRefusal(setup, harness, facts.model);
-  if (refusal) notices.push(refusal);
-  else if (asked && asked.id !== OWN_CHOICE) return asked.id;
+  if (asked && asked.id !== OWN_CHOICE && !modelRefusal(setup, harness, facts.model)) return asked.id;
   const configured = setup.config.harnesses?.[harness.name]?.model;
   return configured ?? (usual && harness.providers.includes(usual.provider) ? usual.id : undefined);
 }
@@ -116,6 +111,8 @@ export async function harnessPrompt(
 
   const nativeTools = keepsNativeTools(turn, harness, ref, assembly.inputs);
   if (nativeTools) assembly.report.notices.push(nativeToolsNotice(harness, assembly.toolset));
+  const refusal = modelRefusal(turn.sources.setup, harness, turn.facts.model);
+  if (refusal) assembly.report.notices.push(refusal);
   const prompt = toPrompt(assembly.prompt.blocks.map(renamed));
   return { model, nativeTools, assembly: { ...assembly, prompt, toolset: { ...assembly.toolset, specs } } };
 }

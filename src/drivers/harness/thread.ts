@@ -2,7 +2,7 @@ import type { Layout } from "../../ledger/layout.js";
 import { tagged } from "../../ledger/notes.js";
 import { REASONS } from "../../ledger/reasons.js";
 import { redact } from "../../ledger/redact.js";
-import type { Thread } from "../../session/format.js";
+import type { Layer, Thread } from "../../session/format.js";
 import type { SessionState } from "../../session/state.js";
 import { stateAfter } from "../../session/state.js";
 import { harnessModel } from "../../session/transcript.js";
@@ -25,11 +25,16 @@ export interface ThreadPlan extends Plan, HarnessPrompt {
   thread?: Thread;
   /** The session once the turn has begun. */
   after: SessionState;
-  /** What changed in the prompt, the date and sender, and the conversation that a new thread takes over. */
+  /** What changed in the prompt; the date and sender; the conversation that a new thread takes over; the message. */
   update: string;
   context: string;
   carried: string;
   words: string;
+}
+
+export interface HarnessRequest extends ThreadPlan {
+  /** The texts that are new to the thread. */
+  layers: Layer[];
 }
 
 /** The conversation, for a thread that was not there for it. As JSON, nobody's words can pass for another's. */
