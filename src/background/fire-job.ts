@@ -24,8 +24,8 @@ const isOnSchedule = ({ enabled, nextAt }: Job): boolean => enabled && nextAt !=
 export const isDue = (job: Job): boolean => job.requestedAt !== undefined || isOnSchedule(job);
 
 /**
- * The right time for a job that a wrong clock put too far ahead, or undefined. One run too far is let stand: that run
- * has happened, a little early, and to go back would repeat it.
+ * The right time for a job that a wrong clock put too far ahead, or undefined. A job that is only one run ahead is left
+ * alone: that run has happened, a little early, and to go back would repeat it.
  */
 export async function correctedTime({ schedule, nextAt, retries }: Job, zone?: string): Promise<number | undefined> {
   const now = Date.now();

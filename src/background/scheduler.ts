@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Sources } from "../assemble/sources.js";
 import { heartbeatEveryMs } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
@@ -63,15 +64,15 @@ async function fireHeartbeat(
 /** Gives a function that moves back the jobs which a wrong clock put too far ahead. */
 function jobCorrector(): (agenda: Agenda, setup: Setup) => Promise<void> {
   const corrections = new Map<string, number>();
-  let last = { at: 0, sound: new Set<string>() };
+  let last = { at: 0, valid: new Set<string>() };
   return async ({ jobs }, setup) => {
-    // A cron expression takes a millisecond to check, and a sound time stays so until the clock goes back.
-    const known = last.at <= Date.now() ? last.sound : undefined;
-    last = { at: Date.now(), sound: new Set() };
+    // A cron expression takes a millisecond to check, and a valid time stays so until the clock goes back.
+    const known = last.at <= Date.now() ? last.valid : undefined;
+    last = { at: Date.now(), valid: new Set() };
     for (const job of jobs.filter((one) => isFor(setup, one))) {
       const key = `${job.id} ${job.nextAt}`;
       const nextAt = known?.has(key) ? undefined : await correctedTime(job, setup.settings.userTimezone);
-      if (nextAt === undefined) last.sound.add(key);
+      if (nextAt === undefined) last.valid.add(key);
       // Each correction is made once. A scheduler whose clock is still ahead would fire the job after every one.
       else if (nextAt !== corrections.get(job.id)) {
         corrections.set(job.id, nextAt);
@@ -95,7 +96,7 @@ export async function startScheduler(
   const claimed = new Set<string>();
   const correctJobs = jobCorrector();
   const stopping = new AbortController();
-  let [checkedAt, lastFault] = [0, ""];
+  let [checkedAt, lastError] = [0, ""];
 
   function claim(id: string, work: (agenda: Agenda) => Promise<void> | undefined): void {
     if (claimed.has(id)) return;
@@ -114,9 +115,9 @@ export async function startScheduler(
 
   /** An outage would otherwise be reported twice a second. */
   async function complain(error: unknown): Promise<void> {
-    if (stopping.signal.aborted || messageOf(error) === lastFault) return;
-    lastFault = messageOf(error);
-    await background.report({ session: "", trigger: "cron", error: lastFault });
+    if (stopping.signal.aborted || messageOf(error) === lastError) return;
+    lastError = messageOf(error);
+    await background.report({ session: "", trigger: "cron", error: lastError });
   }
 
   async function tick(): Promise<void> {
@@ -129,7 +130,7 @@ export async function startScheduler(
         stored.lastHeartbeatAt ??= Date.now();
         await correctJobs(stored, setup);
       });
-      lastFault = "";
+      lastError = "";
     }
     if (stopping.signal.aborted) return;
     for (const { id } of agenda.jobs.filter((job) => isDue(job) && isFor(setup, job))) {
@@ -147,25 +148,19 @@ export async function startScheduler(
     );
   }
 
-  let timer: NodeJS.Timeout | undefined;
-  let ticking: Promise<void>;
-  const loop = (): Promise<void> => {
-    ticking = tick()
-      .catch(complain)
-      .then(() => {
-        if (!stopping.signal.aborted) timer = setTimeout(loop, TICK_MS);
-      });
-    return ticking;
-  };
+  const firstTick = tick().catch(complain);
+  const ticking = firstTick.then(async () => {
+    const { signal } = stopping;
+    while (await sleep(TICK_MS, true, { signal }).catch(() => false)) await tick().catch(complain);
+  });
   const stop = async (): Promise<void> => {
     if (stopping.signal.aborted) return;
     stopping.abort();
-    clearTimeout(timer);
     await ticking;
-    // Any other scheduler puts the mark back at its next tick.
+    // Any other scheduler sets this again at its next tick.
     await updateAgenda(store, agentId, (agenda) => delete agenda.schedulerSeenAt).catch(() => undefined);
   };
   background.signal.addEventListener("abort", () => background.track(stop()), { once: true });
-  await loop();
+  await firstTick;
   return stop;
 }

@@ -68,7 +68,7 @@ export class BackgroundWork implements Background {
     }
   }
 
-  /** Tells the host what went wrong in a turn whose result it does not get. A fault in a file is told once. */
+  /** Tells the host what went wrong in a turn whose result it does not get. A warning about a file is told once. */
   async #reportWarnings(
     session: string,
     trigger: BackgroundOutcome["trigger"],

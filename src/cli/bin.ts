@@ -11,7 +11,7 @@ const source = fs.readFileSync(bundle, "latin1");
 // V8 checks only the source's length, so the cache starts with the bundle's first line, which holds its hash.
 const version = Buffer.from(source.slice(0, source.indexOf("\n")));
 
-/** The cache only saves time, so no fault in it may fail a command. */
+/** The cache only saves time, so no error in it may fail a command. */
 function attempt<T>(work: () => T): T | undefined {
   try {
     return work();

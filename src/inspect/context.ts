@@ -7,10 +7,10 @@ import type { Runtime } from "../turn/turn.js";
 import type { Usage } from "../wire/wire.js";
 import type { Reader } from "../workspace/audiences.js";
 import { type NextTurn, nextTurn, type ReportFacts } from "./next-turn.js";
-import type { Part } from "./parts.js";
+import type { RequestPart } from "./parts.js";
 import { isEstimate, partsOf, tokensIn } from "./parts.js";
 
-export interface ContextReport<P = Omit<Part, "text">> {
+export interface ContextReport<P = Omit<RequestPart, "text">> {
   agent: string;
   workspace: string;
   audience: Reader;
@@ -41,7 +41,7 @@ export interface ContextReport<P = Omit<Part, "text">> {
 }
 
 /** The report with the text of each part. */
-export async function measure(turn: NextTurn, key?: string): Promise<ContextReport<Part>> {
+export async function measure(turn: NextTurn, key?: string): Promise<ContextReport<RequestPart>> {
   const { assembly, before, sent, runBy } = turn;
   const { model, report } = assembly;
   const { setup, reader, skills } = assembly.access;
@@ -50,7 +50,7 @@ export async function measure(turn: NextTurn, key?: string): Promise<ContextRepo
       ? undefined
       : sent.items.findLastIndex((item) => item.kind === "message" && item.message.role === "user");
   const parts = partsOf(sent, await loadTokenCounter(), { api: model?.settings.api, turnStart });
-  const within = (test: (part: Part) => boolean): number => tokensIn(parts.filter(test));
+  const within = (test: (part: RequestPart) => boolean): number => tokensIn(parts.filter(test));
   const groups = Object.keys(GROUPS).map((name) => [name, within(({ group }) => group === name)]);
   return {
     agent: setup.agentId,
@@ -71,7 +71,7 @@ export async function measure(turn: NextTurn, key?: string): Promise<ContextRepo
   };
 }
 
-export const withoutText = (report: ContextReport<Part>): ContextReport => ({
+export const withoutText = (report: ContextReport<RequestPart>): ContextReport => ({
   ...report,
   parts: report.parts.map(({ text: _, ...part }) => part),
 });

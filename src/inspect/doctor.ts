@@ -65,7 +65,7 @@ export async function doctorReport(runtime: Runtime, facts: TurnFacts): Promise<
   checkFacts(facts);
   const found: Notice[] = [];
   let heartbeat: HeartbeatCost | undefined;
-  /** A fault that would stop a turn is a finding, and the other checks still run. */
+  /** An error that would stop a turn is a finding, and the other checks still run. */
   async function check(find: (setup: Setup) => Notice[] | Promise<Notice[]>): Promise<void> {
     try {
       found.push(...(await find((await runtime.sources.current()).setup)));

@@ -30,7 +30,7 @@ function standsFor(name: string, standard: string): boolean {
   );
 }
 
-/** An unreadable folder is no fault here. The prompt's own notices name the ones that matter. */
+/** An unreadable folder is no error here. The prompt's own notices name the ones that matter. */
 function entriesIn(folder: string): string[] {
   try {
     return namesIn(folder);

@@ -29,7 +29,7 @@ export interface NextTurn {
 export const withdrawnBlock = ({ head, told }: SessionState, { origins }: Assembly): string | undefined =>
   [...(head?.blocks ?? []), ...told.values()].find(({ id }) => origins.isWithdrawn(id))?.id;
 
-/** The next turn on the live path. What the caller leaves unsaid stays as it was on the session's last turn. */
+/** Previews a session's next turn. A fact that the caller leaves out stays as it was on the session's last turn. */
 export async function nextTurn(runtime: Runtime, given: ReportFacts, options?: PreviewOptions): Promise<NextTurn> {
   checkFacts(given);
   const stored = given.session ? await (await runtime.sessions()).read(given.session) : EMPTY;
@@ -41,12 +41,6 @@ export async function nextTurn(runtime: Runtime, given: ReportFacts, options?: P
   if (before.kind.type === "external")
     return { assembly, before, sent: withdraws ? sent : before, step, runBy: "the calling program", withdraws };
   const driver = driverName(turn.facts, turn.sources.setup);
-  return {
-    assembly,
-    before,
-    sent,
-    step,
-    runBy: driver === "embedded" ? undefined : `the ${driver} harness`,
-    withdraws,
-  };
+  const runBy = driver === "embedded" ? undefined : `the ${driver} harness`;
+  return { assembly, before, sent, step, runBy, withdraws };
 }

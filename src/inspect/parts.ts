@@ -7,7 +7,7 @@ import type { TokenCounter } from "../tokens/count.js";
 import { wireOfApi } from "../wire/detect.js";
 
 /** One piece of a request. Parts do not overlap, and together they are the whole of it. */
-export interface Part {
+export interface RequestPart {
   /** A block's id, `tool:NAME`, or `item:N` for the Nth item of the history. */
   id: string;
   group: Group;
@@ -37,14 +37,14 @@ export function partsOf(
   { head, items }: { head?: Head; items: readonly SessionItem[] },
   count: TokenCounter,
   { api = "anthropic-messages", turnStart = items.length }: { api?: string; turnStart?: number } = {},
-): Part[] {
-  const sized = (text: string, gap = ""): Pick<Part, "chars" | "tokens" | "text"> => ({
+): RequestPart[] {
+  const sized = (text: string, gap = ""): Pick<RequestPart, "chars" | "tokens" | "text"> => ({
     chars: text.length,
     tokens: count(text + gap),
     text,
   });
   const tools = (head?.tools ?? []).map(
-    (tool): Part => ({
+    (tool): RequestPart => ({
       id: `tool:${tool.name}`,
       group: "tools",
       name: tool.name,
@@ -55,14 +55,14 @@ export function partsOf(
   const ordered = (["stable", "dynamic"] as const).flatMap(
     (side) => head?.blocks.filter(({ placement }) => placement === side) ?? [],
   );
-  const blocks = ordered.map((block, index): Part => {
+  const blocks = ordered.map((block, index): RequestPart => {
     const { id, placement, source, text } = block;
     const next = ordered[index + 1];
     // A line break fuses with the text before it into one token, so each block pays for the gap after it.
     const gap = !next ? "" : next.tight ? "\n" : "\n\n";
     return { id, group: groupOf(block), name: blockName(id), placement, source, ...sized(text, gap) };
   });
-  const history = items.flatMap((item, index): Part[] => {
+  const history = items.flatMap((item, index): RequestPart[] => {
     if (item.kind === "external" || item.kind === "seen") return [];
     const group = item.kind === "update" ? "updates" : index < turnStart ? "history" : "turn";
     return [

@@ -49,7 +49,7 @@ function portableIn({ workspace, stateDir, home }: Setup): (inputs: PromptInputs
   });
 }
 
-/** The first turn of a new session, by the live path. It runs no harness, and is the same on any machine and day. */
+/** A preview of the first turn of a new session. It runs no harness, and is the same on any machine and day. */
 export async function takeSnapshot(runtime: Runtime, request: TurnRequest): Promise<Snapshot> {
   const sources = await runtime.sources.current();
   const { setup } = sources;

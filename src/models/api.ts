@@ -2,7 +2,7 @@ import type { LanguageModelV3, SharedV3ProviderOptions } from "@ai-sdk/provider"
 import type { ThinkingLevel } from "../prompt/facts.js";
 import type { ModelSettings } from "../wire/cache.js";
 
-export interface Connection {
+export interface ModelConnection {
   baseURL: string;
   apiKey: string;
   /** Send the key as a bearer token, whatever the API's custom. */
@@ -13,7 +13,7 @@ export interface Connection {
 
 /** What differs between one model API and another. */
 export interface Api {
-  connect(model: ModelSettings, connection: Connection): Promise<LanguageModelV3>;
+  connect(model: ModelSettings, connection: ModelConnection): Promise<LanguageModelV3>;
   /** The limit on a reply, for an API that demands one. */
   maxTokens?(id: string): number;
   thinkingOptions(model: ModelSettings, level: ThinkingLevel): SharedV3ProviderOptions;

@@ -2,7 +2,7 @@ import { clip } from "../text/clip.js";
 import { messageOf, ProemError } from "../text/notice.js";
 import { oneLine } from "../text/quote.js";
 import { valueAt } from "../text/values.js";
-import type { Connection } from "./api.js";
+import type { ModelConnection } from "./api.js";
 
 const OVERFLOW =
   /prompt (is )?too long|context.length.exceeded|(exceeds?|greater than) (the )?(available )?context (window|size|limit|length)|maximum (context|prompt) length|input token count.{0,40}exceeds|exceed_context_size|model_context_window_exceeded|request_too_large|reduce the length of the messages/i;
@@ -14,7 +14,7 @@ const TEMPLATE = /jinja|raise_exception|system message must|roles? must alternat
 /** A gateway's error page can be long, and says nothing more after this. */
 const MAX_READ_CHARS = 4000;
 
-/** `model-unavailable` may pass by itself. `request-refused` is about the body, and `model-refused` about all else. */
+/** `model-unavailable` is temporary. `request-refused` is about the body, and `model-refused` about all else. */
 export type ModelErrorCode =
   "model-unavailable" | "context-overflow" | "stale-reasoning" | "request-refused" | "model-refused";
 
@@ -46,8 +46,8 @@ function kindOf(status: number, text: string, shouldRetry: string | undefined): 
   if (status !== 429 && OVERFLOW.test(text)) return "context-overflow";
   if (status === 400 || status === 422 || (status === 500 && TEMPLATE.test(text)))
     return BOUND_THINKING.test(text) ? "stale-reasoning" : "request-refused";
-  const passing = shouldRetry ? shouldRetry === "true" : !status || status >= 500 || [408, 409, 429].includes(status);
-  return passing ? "model-unavailable" : "model-refused";
+  const temporary = shouldRetry ? shouldRetry === "true" : !status || status >= 500 || [408, 409, 429].includes(status);
+  return temporary ? "model-unavailable" : "model-refused";
 }
 
 function fixFor(kind: ModelErrorCode, status: number, baseURL: string): string {
@@ -60,7 +60,11 @@ function fixFor(kind: ModelErrorCode, status: number, baseURL: string): string {
 }
 
 /** Sorts a provider's failure by what can be done about it. The message never holds a key. */
-export function toModelError(error: unknown, ref: string, { apiKey, baseURL, headers = {} }: Connection): ModelError {
+export function toModelError(
+  error: unknown,
+  ref: string,
+  { apiKey, baseURL, headers = {} }: ModelConnection,
+): ModelError {
   const { responseBody = "", responseHeaders = {} } = (error ?? {}) as {
     responseBody?: string;
     responseHeaders?: Record<string, string>;

@@ -4,7 +4,7 @@ import type { Setup } from "../config/setup.js";
 import { ProemError } from "../text/notice.js";
 import type { ModelSettings } from "../wire/cache.js";
 import { cacheTtlMs, takesSystemNotes } from "../wire/cache.js";
-import type { Connection } from "./api.js";
+import type { ModelConnection } from "./api.js";
 import { APIS, apiForFormat } from "./apis.js";
 
 interface Provider {
@@ -130,7 +130,7 @@ export function resolveModel({ config, settings }: Setup, name: string, format?:
 }
 
 /** The address and key for a model, or an error that says how to supply them. */
-export function connectionFor(setup: Setup, { provider, id }: ModelSettings): Connection {
+export function connectionFor(setup: Setup, { provider, id }: ModelSettings): ModelConnection {
   const [known, own] = [PROVIDERS[provider], setup.config.models?.providers?.[provider]];
   if (!id || provider === NO_PROVIDER)
     throw new ProemError(

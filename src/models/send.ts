@@ -5,7 +5,7 @@ import type { RequestRecord } from "../session/format.js";
 import { merge } from "../text/values.js";
 import { aiSdkWire } from "../wire/ai-sdk.js";
 import type { Usage } from "../wire/wire.js";
-import type { Connection } from "./api.js";
+import type { ModelConnection } from "./api.js";
 import { apiNamed } from "./apis.js";
 import { toModelError } from "./errors.js";
 import { callOptions, type ModelRequest } from "./request.js";
@@ -70,10 +70,10 @@ async function collect(
   throw new Error("the stream broke off before the reply was complete");
 }
 
-/** Streams one reply. After a passing fault it sends the same bytes again. */
+/** Streams one reply. After a temporary error it sends the same bytes again. */
 export async function send(
   request: ModelRequest,
-  connection: Connection,
+  connection: ModelConnection,
   emit: (event: ModelEvent) => void,
   signal?: AbortSignal,
 ): Promise<ModelReply> {
@@ -85,7 +85,7 @@ export async function send(
     return (connection.fetch ?? fetch)(url, { ...init, redirect: "manual" });
   };
   const client = await apiNamed(model.api).connect(model, { ...connection, fetch: recording });
-  // A fault in the listener ends the request. It is no reason to pay for another.
+  // An error in the listener ends the request. It is no reason to pay for another.
   const own = new AbortController();
   const abortSignal = signal ? AbortSignal.any([signal, own.signal]) : own.signal;
   const tell = (event: ModelEvent): void => {

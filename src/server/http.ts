@@ -41,7 +41,7 @@ export function failed(thrown: unknown, exchange: Exchange): Response {
   const { headers } = exchange;
   if (status === 401) headers["www-authenticate"] = "Bearer";
   if (status === 429 || status === 503) headers["retry-after"] = "1";
-  // The model has had its retries already, and a fault in the config does not pass by itself.
+  // The model has had its retries already, and an error in the config is not temporary.
   if (status === 500 || status === 502) headers["x-should-retry"] = "false";
   return json({ error }, exchange, status);
 }

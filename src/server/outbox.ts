@@ -19,7 +19,7 @@ export interface Post {
 export interface PostFailure {
   cause: string;
   /** Whether a later try may succeed. */
-  passing: boolean;
+  temporary: boolean;
 }
 
 /** One agent's webhook posts that wait for another try. They are in the store, so any replica can send them. */
@@ -64,7 +64,7 @@ export class Outbox {
     for (const post of await this.#read()) {
       if (this.#closing.signal.aborted) return;
       const failure = await this.#send(post);
-      if (failure?.passing && Math.abs(Date.now() - post.madeAt) < MAX_AGE_MS) continue;
+      if (failure?.temporary && Math.abs(Date.now() - post.madeAt) < MAX_AGE_MS) continue;
       await this.#update((posts) => posts.filter(({ about }) => about.id !== post.about.id));
       if (failure) log("error", "webhook-failed", { ...post.about, cause: failure.cause });
       else log("info", "webhook", { ...post.about, queued: true });

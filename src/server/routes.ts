@@ -30,7 +30,7 @@ export async function checkStore(store: Store): Promise<void> {
   await store.check?.();
 }
 
-/** Answers a load balancer that cannot send the token. The cause of a fault names the database, so it is left out. */
+/** Answers a load balancer that cannot send the token. The cause of a failure names the database, so it is left out. */
 export async function probe(store: Store, exchange: Exchange): Promise<Response> {
   const status = await checkStore(store).then(
     () => 200,

@@ -49,7 +49,7 @@ export async function startServer(options: ServeOptions): Promise<Running> {
   const store = await setup.openStore();
   const webhook = webhookOf(setup, store, hurry.signal);
   await checkStore(store).catch((error) => {
-    // An outage or a full disk passes, and the health check reports it until then.
+    // An outage or a full disk is temporary, and the health check reports it.
     if (failureOf(error).status !== 503) throw error;
     log("error", "store-unavailable", { error: messageOf(error) });
   });

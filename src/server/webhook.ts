@@ -33,9 +33,9 @@ async function postTo(url: URL, headers: Headers, body: string): Promise<PostFai
     const answer = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal });
     await answer.body?.cancel().catch(() => undefined);
     const { ok, status } = answer;
-    return ok ? undefined : { cause: `status ${status}`, passing: status >= 500 || status === 408 || status === 429 };
+    return ok ? undefined : { cause: `status ${status}`, temporary: status >= 500 || status === 408 || status === 429 };
   } catch (error) {
-    return { cause: codeOf((error as Error).cause) ?? "no answer", passing: true };
+    return { cause: codeOf((error as Error).cause) ?? "no answer", temporary: true };
   }
 }
 
@@ -57,7 +57,7 @@ export function webhookOf(setup: Settings, store: Store, hurry: AbortSignal): We
   });
 
   const outboxes = new Map<string, Outbox>();
-  const shutDown: PostFailure = { cause: "the server is shutting down", passing: true };
+  const shutDown: PostFailure = { cause: "the server is shutting down", temporary: true };
   const attempt = async ({ body }: Post): Promise<PostFailure | undefined> =>
     hurry.aborted ? shutDown : unlessAborted(postTo(url, headers, body), hurry).catch(() => shutDown);
 
@@ -80,10 +80,10 @@ export function webhookOf(setup: Settings, store: Store, hurry: AbortSignal): We
     for (let attempts = 1; ; attempts++) {
       const failure = await attempt(post);
       if (!failure) return log("info", "webhook", { ...about, attempts });
-      const { cause, passing } = failure;
-      if (passing && (await queue(post))) return log("warning", "webhook-queued", { ...about, cause });
+      const { cause, temporary } = failure;
+      if (temporary && (await queue(post))) return log("warning", "webhook-queued", { ...about, cause });
       const waitMs = WAITS_MS[attempts - 1];
-      if (!passing || waitMs === undefined || hurry.aborted) {
+      if (!temporary || waitMs === undefined || hurry.aborted) {
         log("error", "webhook-failed", { ...about, attempts, cause });
         throw new Error(`The message was not delivered (${cause}).`);
       }

@@ -6,7 +6,7 @@ const KINDS = ["model", "tool", "system", "setting", "message"] as const;
 
 type Blocks = readonly Counted[];
 
-/** The same cause on another line would have another number, so totals go by this. */
+/** A cause without its message number, so that the totals group like causes. */
 export const topicOf = (cause: string): string => cause.replace(/^message \d+/, "a message");
 
 const has = (blocks: Blocks, block: Counted | undefined): boolean => blocks.some(({ hash }) => hash === block?.hash);

@@ -43,7 +43,7 @@ export interface LogExplanation {
   estimate: boolean;
   breakCount: number;
   breaks: LogBreak[];
-  /** The breaks by their first change, the dearest first. */
+  /** The breaks by their first change, the costliest first. */
   causes: { cause: string; breaks: number; lostTokens: number }[];
   /** Lines that hold no request. The first few have a notice. */
   skippedLines: number;
@@ -57,41 +57,46 @@ function unmarked(blocks: readonly Counted[]): Difference {
   return { cause, before: "", after: "" };
 }
 
-class Analysis {
-  readonly report: LogExplanation = {
-    requests: 0,
-    conversations: 0,
-    sentTokens: 0,
-    cachedTokens: 0,
-    processedTokens: 0,
-    lostTokens: 0,
-    estimate: false,
-    breakCount: 0,
-    breaks: [],
-    causes: [],
-    skippedLines: 0,
-    notices: [],
-  };
-  readonly causes = new Map<string, LogExplanation["causes"][number]>();
-  readonly #cache: Cache;
-  readonly #conversations: Conversations;
-  readonly #limit: number;
+const emptyReport = (): LogExplanation => ({
+  requests: 0,
+  conversations: 0,
+  sentTokens: 0,
+  cachedTokens: 0,
+  processedTokens: 0,
+  lostTokens: 0,
+  estimate: false,
+  breakCount: 0,
+  breaks: [],
+  causes: [],
+  skippedLines: 0,
+  notices: [],
+});
 
-  constructor(cache: Cache, limit: number) {
-    this.#cache = cache;
-    this.#conversations = new Conversations(cache);
-    this.#limit = limit;
-  }
+function addBreak(report: LogExplanation, found: LogBreak, limit = 1000): void {
+  const { breaks, causes } = report;
+  report.breakCount++;
+  report.lostTokens += found.lostTokens;
+  // A copy, since an excerpt would keep alive the whole text that it was cut from.
+  if (breaks.length < limit) breaks.push(structuredClone(found));
+  const topic = topicOf(found.changes[0]?.cause ?? "");
+  const cause = causes.length < MAX_CAUSES || causes.some((one) => one.cause === topic) ? topic : "other causes";
+  const total = causes.find((one) => one.cause === cause) ?? structuredClone({ cause, breaks: 0, lostTokens: 0 });
+  if (!total.breaks) causes.push(total);
+  total.breaks++;
+  total.lostTokens += found.lostTokens;
+}
 
-  add(request: LogRequest, line: number): void {
-    const { report } = this;
-    const cache = this.#cache;
+/** Gives a function that adds each request of a log to the report. */
+function analyser(report: LogExplanation, cache: Cache, limit?: number): (request: LogRequest, line: number) => void {
+  const conversations = new Conversations(cache);
+  return (request, line) => {
     const blocks = cache.take(request);
     const messages = messageBlocks(blocks);
-    const continued = this.#conversations.continuedBy(messages);
-    const earlier = continued ?? this.#conversations.sharingHead(blocks);
+    const continued = conversations.continuedBy(messages);
+    const earlier = continued ?? conversations.sharingHead(blocks);
     const sent = tokensIn(blocks);
     const cached = request.needsMarks ? cache.readMarked(blocks) : cache.readPrefix(earlier?.blocks ?? [], blocks);
+    const processedTokens = sent - cached;
     // A new conversation could have shared the tools and the system text, and no more.
     const before = continued?.blocks ?? headOf(earlier?.blocks ?? []);
     const lost = lostTokens(cache, before, blocks, cached);
@@ -99,38 +104,18 @@ class Analysis {
     // Another last message, as after a retry or an edit, is a branch: the first may go on, and nothing was paid twice.
     const branches = changes.length > 0 && !lost && messages.length <= (continued?.messages.length ?? 0);
     const conversation = continued?.conversation ?? ++report.conversations;
-    this.#conversations.add({ conversation, line, blocks, messages }, branches ? undefined : continued);
+    conversations.add({ conversation, line, blocks, messages }, branches ? undefined : continued);
 
     report.requests++;
     report.sentTokens += sent;
     report.cachedTokens += cached;
-    report.processedTokens += sent - cached;
+    report.processedTokens += processedTokens;
     report.estimate ||= isEstimate(request.blocks[0]?.text);
     if (!earlier || branches || !(lost || changes.length)) return;
     if (!changes.length) changes.push(unmarked(blocks));
-    this.#record({
-      line,
-      previousLine: earlier.line,
-      conversation,
-      processedTokens: sent - cached,
-      lostTokens: lost,
-      changes,
-    });
-  }
-
-  #record(found: LogBreak): void {
-    const { report } = this;
-    report.breakCount++;
-    report.lostTokens += found.lostTokens;
-    // A copy, since an excerpt would keep alive the whole text that it was cut from.
-    if (report.breaks.length < this.#limit) report.breaks.push(structuredClone(found));
-    const topic = topicOf(found.changes[0]?.cause ?? "");
-    const cause = this.causes.has(topic) || this.causes.size < MAX_CAUSES ? topic : "other causes";
-    const total = this.causes.get(cause) ?? structuredClone({ cause, breaks: 0, lostTokens: 0 });
-    total.breaks++;
-    total.lostTokens += found.lostTokens;
-    this.causes.set(total.cause, total);
-  }
+    const found = { line, previousLine: earlier.line, conversation, processedTokens, lostTokens: lost, changes };
+    addBreak(report, found, limit);
+  };
 }
 
 /** A line's request, or why it has none. */
@@ -165,8 +150,8 @@ export async function explainLog(
   source: string | AsyncIterable<Uint8Array>,
   options: LogOptions = {},
 ): Promise<LogExplanation> {
-  const analysis = new Analysis(new Cache(await loadTokenCounter()), options.limit ?? 1000);
-  const { report } = analysis;
+  const report = emptyReport();
+  const analyse = analyser(report, new Cache(await loadTokenCounter()), options.limit);
   const warn = (message: string): unknown => report.notices.push({ level: "warning", code: "log-line", message });
   let line = 0;
   for await (const text of linesOf(chunksOf(source, options))) {
@@ -175,7 +160,7 @@ export async function explainLog(
     const trimmed = text?.trim();
     if (trimmed === "") continue;
     const request = parse(trimmed);
-    if (typeof request !== "string") analysis.add(request, line);
+    if (typeof request !== "string") analyse(request, line);
     else if (++report.skippedLines <= MAX_NOTICES) warn(`Line ${line} ${request}, and was skipped.`);
   }
   if (!report.requests) {
@@ -185,6 +170,6 @@ export async function explainLog(
   }
   if (report.skippedLines > MAX_NOTICES)
     warn(`Skipped as well: ${plural(report.skippedLines - MAX_NOTICES, "more line")}.`);
-  report.causes = [...analysis.causes.values()].sort((a, b) => b.lostTokens - a.lostTokens);
+  report.causes.sort((a, b) => b.lostTokens - a.lostTokens);
   return report;
 }

@@ -24,7 +24,7 @@ export interface LogRequest {
   needsMarks: boolean;
 }
 
-/** Images and sealed reasoning are not billed by the length of their encoding. */
+/** Images and encrypted reasoning are not billed by the length of their encoding. */
 const OPAQUE = new Set(["data", "url", "image_url", "file_data", "encrypted_content", "signature"]);
 
 const bare = (value: unknown): string =>

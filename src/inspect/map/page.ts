@@ -7,7 +7,7 @@ import { loadTokenCounter } from "../../tokens/count.js";
 import type { Runtime } from "../../turn/turn.js";
 import { type ContextReport, measure, withoutText } from "../context.js";
 import { nextTurn, type ReportFacts } from "../next-turn.js";
-import type { Part } from "../parts.js";
+import type { RequestPart } from "../parts.js";
 import { type TimelineRow, timelineOf } from "../timeline.js";
 import { SCRIPT, STYLES } from "./assets.js";
 import { html, Markup } from "./markup.js";
@@ -18,7 +18,7 @@ export interface ContextMap extends ContextReport {
   html: string;
 }
 
-type Report = ContextReport<Part>;
+type Report = ContextReport<RequestPart>;
 
 const PLACES = {
   stable: "above the cache boundary",

@@ -1,60 +1,43 @@
-import { hierarchy, treemap, treemapSquarify } from "d3-hierarchy";
+import { hierarchy, treemap, treemapDice, treemapSlice, treemapSquarify } from "d3-hierarchy";
 import { GROUPS } from "../../text/labels.js";
-import type { Part } from "../parts.js";
+import type { RequestPart } from "../parts.js";
 import { tokensIn } from "../parts.js";
 
 interface Branch {
-  part?: Part;
+  part?: RequestPart;
   children?: Branch[];
 }
 
-type Box = [x: number, y: number, width: number, height: number];
-
-/** The page has one layout for a wide screen and one for a phone, in these proportions. */
-const WIDE = { width: 3, height: 2 };
-const TALL = { width: 2, height: 3 };
-
-/** Each part's box within `area`, with the parts of a group kept together. */
-function pack(parts: readonly Part[], [x, y, width, height]: Box): [Part, Box][] {
-  const groups = Object.keys(GROUPS).map((name) => ({
-    children: parts.filter(({ group }) => group === name).map((part) => ({ part })),
-  }));
-  const root = hierarchy<Branch>({ children: groups })
-    .sum(({ part }) => part?.tokens ?? 0)
-    .sort((a, b) => (b.value ?? 0) - (a.value ?? 0));
-  return treemap<Branch>()
-    .tile(treemapSquarify.ratio(1.2))
-    .size([width, height])(root)
-    .leaves()
-    .flatMap(({ data: { part }, x0, y0, x1, y1 }): [Part, Box][] =>
-      part ? [[part, [x + x0, y + y0, x1 - x0, y1 - y0]]] : [],
-    );
-}
+const squarify = treemapSquarify.ratio(1.2);
 
 const percent = (fraction: number): string => `${(100 * (fraction || 0)).toFixed(3)}%`;
 
-function rules(parts: readonly Part[], { width, height }: typeof WIDE): string {
+/** The parts of a group stay together. */
+const grouped = (parts: readonly RequestPart[]): Branch => ({
+  children: Object.keys(GROUPS).map((name) => ({
+    children: parts.filter(({ group }) => group === name).map((part) => ({ part })),
+  })),
+});
+
+/** A layout in these proportions. The cache boundary cuts across its longer side, with the stable parts first. */
+function rules(parts: readonly RequestPart[], width: number, height: number): string {
   const stable = parts.filter(({ placement }) => placement === "stable");
   const rest = parts.filter(({ placement }) => placement !== "stable");
-  const cut = tokensIn(stable) / tokensIn(parts) || 0;
-  const [first, second]: [Box, Box] =
-    width > height
-      ? [
-          [0, 0, width * cut, height],
-          [width * cut, 0, width * (1 - cut), height],
-        ]
-      : [
-          [0, 0, width, height * cut],
-          [0, height * cut, width, height * (1 - cut)],
-        ];
-  const boxes = new Map([...pack(stable, first), ...pack(rest, second)]);
-  const tiles = parts.map((part, index) => {
-    const [x, y, w, h] = boxes.get(part) ?? [0, 0, 0, 0];
-    return `#tile-${index}{left:${percent(x / width)};top:${percent(y / height)};width:${percent(w / width)};height:${percent(h / height)}}`;
-  });
-  return `.map{aspect-ratio:${width}/${height};--cut:${percent(cut)}}${tiles.join("")}`;
+  const root = hierarchy<Branch>({ children: [grouped(stable), grouped(rest)] }).sum(({ part }) => part?.tokens ?? 0);
+  for (const side of root.children ?? []) side.sort((a, b) => (b.value ?? 0) - (a.value ?? 0));
+  const cut = width > height ? treemapDice : treemapSlice;
+  const layout = treemap<Branch>()
+    .tile((node, ...box) => (node.depth ? squarify : cut)(node, ...box))
+    .size([width, height]);
+  const tiles = layout(root)
+    .leaves()
+    .map(({ data: { part }, x0, y0, x1, y1 }) => {
+      const box = `left:${percent(x0 / width)};top:${percent(y0 / height)};width:${percent((x1 - x0) / width)};height:${percent((y1 - y0) / height)}`;
+      return part ? `#tile-${parts.indexOf(part)}{${box}}` : "";
+    });
+  return `.map{aspect-ratio:${width}/${height};--cut:${percent(tokensIn(stable) / tokensIn(parts))}}${tiles.join("")}`;
 }
 
-/** The place of every tile as CSS, since the page's policy allows no style attribute. */
-export const treemapStyles = (parts: readonly Part[]): string =>
-  `${rules(parts, WIDE)}@media (max-width:640px){${rules(parts, TALL)}}`;
+/** The place of every tile as CSS, for a wide screen and for a phone. The page's policy allows no style attribute. */
+export const treemapStyles = (parts: readonly RequestPart[]): string =>
+  `${rules(parts, 3, 2)}@media (max-width:640px){${rules(parts, 2, 3)}}`;
