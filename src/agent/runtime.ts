@@ -21,7 +21,9 @@ export class AgentRuntime implements Runtime {
 
   constructor(options: AgentOptions) {
     assertNoSpeaker(options);
-    [this.#options, this.approve, this.sources] = [options, options.approve, new SourceCache(options)];
+    this.#options = options;
+    this.approve = options.approve;
+    this.sources = new SourceCache(options);
   }
 
   /** Reads the config, and throws if no turn could run under it. */

@@ -28,7 +28,11 @@ export async function loadSettings(options: SetupOptions = {}): Promise<Settings
   const setup = await loadSetup(options);
   const { config, stateDir, env, notices, agentId } = setup;
   return {
-    ...{ config, stateDir, env, notices, agentId },
+    config,
+    stateDir,
+    env,
+    notices,
+    agentId,
     agentIds: agentIds(config),
     secret: (secret, key) => resolveSecret(secret, key, setup),
     openStore: () => defaultStore(setup),

@@ -110,7 +110,13 @@ export async function fireJob(runtime: Runtime, background: BackgroundWork, setu
   // What the maker's turn said of its own chat does not describe the job's session.
   const { capabilities, delivery: _, extraContext, instructions, reasoning, ...made } = origin.facts as TurnFacts;
   const { model = made.model, thinking, lightContext: light } = payload;
-  const facts = { ...factsIn(made), model, window: payload.model ? undefined : made.window, thinking, light };
+  const facts = {
+    ...factsIn(made),
+    model,
+    window: payload.model ? undefined : made.window,
+    thinking,
+    light,
+  };
   const session = `cron:${job.id}:${dueAt}`;
   const message = payload.kind === "agentTurn" ? payload.text : event;
   const outcome = await background.turn({ ...facts, session, trigger: "cron", message }, address);

@@ -27,7 +27,9 @@ const minutesOf = (time: string): number => time.split(":").reduce((sum, part) =
 export function inActiveHours({ settings }: Setup, now: number): boolean {
   const { start = "00:00", end = "24:00", timezone = "user" } = settings.heartbeat?.activeHours ?? {};
   const zone = timezone === "user" ? settings.userTimezone : timezone === "local" ? undefined : timezone;
-  const [from, to, minute] = [minutesOf(start), minutesOf(end), minutesOf(wallClock(now, zone).slice(11))];
+  const from = minutesOf(start);
+  const to = minutesOf(end);
+  const minute = minutesOf(wallClock(now, zone).slice(11));
   return from <= to ? from <= minute && minute < to : minute >= from || minute < to;
 }
 
@@ -96,7 +98,8 @@ export async function startScheduler(
   const claimed = new Set<string>();
   const correctJobs = jobCorrector();
   const stopping = new AbortController();
-  let [checkedAt, lastError] = [0, ""];
+  let checkedAt = 0;
+  let lastError = "";
 
   function claim(id: string, work: (agenda: Agenda) => Promise<void> | undefined): void {
     if (claimed.has(id)) return;

@@ -21,7 +21,8 @@ export async function spawnSubagent(
   parent: Parent,
   { task, label = clip(task, 40), model, thinking, runTimeoutSeconds: asked }: Task,
 ): Promise<Subagent> {
-  const [{ setup }, inherited] = [await runtime.sources.current(), parent.facts];
+  const { setup } = await runtime.sources.current();
+  const inherited = parent.facts;
   const limits = setup.settings.subagents ?? {};
   const { maxSpawnDepth = 1, maxChildrenPerAgent = 5, maxConcurrent = 8, runTimeoutSeconds = 1800 } = limits;
   const background = await runtime.background();

@@ -31,7 +31,8 @@ export class BackgroundWork implements Background {
   readonly #warned = new Set<string>();
 
   constructor(runtime: Runtime, host: BackgroundHost) {
-    [this.#runtime, this.#host] = [runtime, host];
+    this.#runtime = runtime;
+    this.#host = host;
     setMaxListeners(0, this.#closing.signal, this.#overdue.signal);
   }
 

@@ -67,11 +67,13 @@ export const printResult = <Report>(report: Report, format: (report: Report) => 
 /** Progress on standard error: one line that is rewritten on a terminal, else a line now and then. Quick work has none. */
 export function progress(): { show(text: string): void; end(): void } {
   const inPlace = process.stderr.isTTY && process.env.TERM !== "dumb";
-  let [due, shown] = [Date.now() + 1000, false];
+  let due = Date.now() + 1000;
+  let shown = false;
   return {
     show(text) {
       if (Date.now() < due) return;
-      [due, shown] = [Date.now() + (inPlace ? 200 : 5000), true];
+      due = Date.now() + (inPlace ? 200 : 5000);
+      shown = true;
       process.stderr.write(inPlace ? `\r\x1b[K${text}` : `${text}\n`);
     },
     end: () => void (inPlace && shown && process.stderr.write("\r\x1b[K")),

@@ -30,10 +30,12 @@ function streamTo(stream: NodeJS.WriteStream, text: string): void {
 /** Prints a turn: the reply on standard output, and all else on standard error. */
 export function turnPrinter({ stream }: { stream: boolean }): TurnPrinter {
   let streamed = false;
-  let [reply, raw]: [ReplyText | undefined, string] = [undefined, ""];
+  let reply: ReplyText | undefined;
+  let raw = "";
   const pause = (): void => {
     reply?.end(parseReply(raw));
-    [reply, raw] = [undefined, ""];
+    reply = undefined;
+    raw = "";
     endLine();
   };
   return {

@@ -64,7 +64,11 @@ export async function measure(turn: NextTurn, key?: string): Promise<ContextRepo
     groups: Object.fromEntries(groups),
     parts,
     files: report.files.map((file) => ({ ...file, tokens: within(({ id }) => id === `file:${file.name}`) })),
-    skills: { listed: skills.listed.length, searchable: skills.unlisted.length, unused: skills.refused.length },
+    skills: {
+      listed: skills.listed.length,
+      searchable: skills.unlisted.length,
+      unused: skills.refused.length,
+    },
     session: key ? { key, turns: before.turns, lastUsage: before.last?.usage, usage: before.usage } : undefined,
     runBy,
     notices: report.notices,

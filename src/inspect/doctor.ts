@@ -38,7 +38,13 @@ function missingFiles({ report: { files }, access: { setup } }: Assembly): Notic
   if (!names.length) return [];
   const message = `${setup.workspace} has no ${names.join(", ")}.`;
   return [
-    { level: "info", code: "files-missing", message, names, fix: '"proem init" creates the ones that it lacks.' },
+    {
+      level: "info",
+      code: "files-missing",
+      message,
+      names,
+      fix: '"proem init" creates the ones that it lacks.',
+    },
   ];
 }
 

@@ -102,7 +102,8 @@ export async function exportRequest(runtime: Runtime, wanted: ExportRequest): Pr
 
   const { model, thinking, usage, sha256: hash } = entry.request;
   const thread = model.api === "harness" ? own[0]?.set?.thread : undefined;
-  const [layers, layout] = [thread?.layers, layoutOf(state)];
+  const layers = thread?.layers;
+  const layout = layoutOf(state);
   const body = layers ? formatLayers(layers) : await requestBody({ model, thinking, layout });
   const exact = sha256(layers ? JSON.stringify(layers) : body) === hash;
   return {

@@ -42,7 +42,12 @@ export async function heartbeatCost(
   const perDay = Math.round((100 * DAY_MS * active.length) / SAMPLES / every) / 100;
   const uncached = every >= (turn.assembly.model?.cacheTtlMs ?? Number.POSITIVE_INFINITY);
   return {
-    cost: { perDay, tokensEach: totalTokens, tokensPerDay: Math.round(perDay * totalTokens), uncached },
+    cost: {
+      perDay,
+      tokensEach: totalTokens,
+      tokensPerDay: Math.round(perDay * totalTokens),
+      uncached,
+    },
     notices,
   };
 }

@@ -83,7 +83,8 @@ function straySkills({ setup, skillRoots, skills }: FileAccess): Notice[] {
   const found = new Set(
     [...skills.eligible.map(({ skill }) => skill), ...skills.refused].map(({ path }) => dirname(path)),
   );
-  const [root, singular] = [join(setup.workspace, "skills"), join(setup.workspace, "skill")];
+  const root = join(setup.workspace, "skills");
+  const singular = join(setup.workspace, "skill");
   return [...new Set([...skillRoots, singular])].flatMap((folder) =>
     entriesIn(folder).flatMap((name) => {
       const path = join(folder, name);

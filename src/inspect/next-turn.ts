@@ -39,7 +39,14 @@ export async function nextTurn(runtime: Runtime, given: ReportFacts, options?: P
   const withdraws = Boolean(step.rebase?.deleted || withdrawnBlock(before, assembly));
   const sent = stateAfter(before, step);
   if (before.kind.type === "external")
-    return { assembly, before, sent: withdraws ? sent : before, step, runBy: "the calling program", withdraws };
+    return {
+      assembly,
+      before,
+      sent: withdraws ? sent : before,
+      step,
+      runBy: "the calling program",
+      withdraws,
+    };
   const driver = driverName(turn.facts, turn.sources.setup);
   const runBy = driver === "embedded" ? undefined : `the ${driver} harness`;
   return { assembly, before, sent, step, runBy, withdraws };

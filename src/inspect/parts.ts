@@ -27,8 +27,10 @@ function itemName(item: SessionItem): string {
   return ROLES[item.message.role];
 }
 
-const groupOf = ({ kind, section }: Block): Group =>
-  kind === "file" ? "files" : section === "skills" ? "skills" : "sections";
+function groupOf({ kind, section }: Block): Group {
+  if (kind === "file") return "files";
+  return section === "skills" ? "skills" : "sections";
+}
 
 export const blockName = (id: string): string => id.replace(/^(file|skill):/, "");
 

@@ -27,9 +27,12 @@ export interface Snapshot {
 
 /** Gives fixed values to what differs between machines. */
 function portableIn({ workspace, stateDir, home }: Setup): (inputs: PromptInputs) => PromptInputs {
-  const roots = Object.entries({ "/workspace": workspace, "/state": stateDir, "/proem": PACKAGE_ROOT, "~": home }).sort(
-    ([, a], [, b]) => b.length - a.length,
-  );
+  const roots = Object.entries({
+    "/workspace": workspace,
+    "/state": stateDir,
+    "/proem": PACKAGE_ROOT,
+    "~": home,
+  }).sort(([, a], [, b]) => b.length - a.length);
   const path = (given: string): string => {
     const full = given.replace(/^~(?=[\\/])/, () => home);
     const [name, root] = roots.find(([, root]) => `${full}${sep}`.startsWith(root + sep)) ?? ["", ""];

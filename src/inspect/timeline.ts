@@ -59,8 +59,10 @@ export function toolChanges(before: ReadonlyMap<string, unknown>, after: Readonl
 const toolTexts = (head?: Head): Map<string, string> =>
   new Map(head?.tools.map((tool) => [tool.name, JSON.stringify(tool)]));
 
-export const modelName = ({ model }: Partial<Head> = {}): string =>
-  !model ? "no model" : model.id ? `${model.provider}/${model.id} on ${model.api}` : model.api;
+export function modelName({ model }: Partial<Head> = {}): string {
+  if (!model) return "no model";
+  return model.id ? `${model.provider}/${model.id} on ${model.api}` : model.api;
+}
 
 export function describeStep(before: SessionState, step: Step, count: TokenCounter): LedgerStep {
   if (step.rebase) {
@@ -78,7 +80,13 @@ export function describeStep(before: SessionState, step: Step, count: TokenCount
   if (!step.changes?.length) return { kind: "keep", cause: "the prompt did not change", changed: [] };
   const note = step.items?.find((item) => item.kind === "update")?.text;
   const changed = step.changes.map(({ id }) => id);
-  return { kind: "append", cause: changeList(before, step.changes), changed, note, noteTokens: count(note ?? "") };
+  return {
+    kind: "append",
+    cause: changeList(before, step.changes),
+    changed,
+    note,
+    noteTokens: count(note ?? ""),
+  };
 }
 
 /** Whether a request found no cache because too long had passed since the one before. */

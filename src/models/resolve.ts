@@ -97,7 +97,8 @@ export function resolveModel({ config, settings }: Setup, name: string, format?:
   const provider = providerOf(config, rest.length ? first : undefined, id);
   const ref = `${provider}/${id}`;
 
-  const [known, own] = [PROVIDERS[provider], config.models?.providers?.[provider]];
+  const known = PROVIDERS[provider];
+  const own = config.models?.providers?.[provider];
   const entry = own?.models?.find((model) => model.id === id);
   const params = { ...settings.params, ...settings.models?.[ref]?.params };
   let api = entry?.api ?? own?.api ?? known?.api ?? "openai-completions";
@@ -131,7 +132,8 @@ export function resolveModel({ config, settings }: Setup, name: string, format?:
 
 /** The address and key for a model, or an error that says how to supply them. */
 export function connectionFor(setup: Setup, { provider, id }: ModelSettings): ModelConnection {
-  const [known, own] = [PROVIDERS[provider], setup.config.models?.providers?.[provider]];
+  const known = PROVIDERS[provider];
+  const own = setup.config.models?.providers?.[provider];
   if (!id || provider === NO_PROVIDER)
     throw new ProemError(
       "unknown-provider",

@@ -40,7 +40,13 @@ async function collect(
     if (part.type === "error") throw part.error;
     if (part.type === "tool-call") {
       const { toolCallId, toolName, input, providerMetadata } = part;
-      content.push({ type: "tool-call", toolCallId, toolName, input, providerOptions: providerMetadata });
+      content.push({
+        type: "tool-call",
+        toolCallId,
+        toolName,
+        input,
+        providerOptions: providerMetadata,
+      });
     } else if (part.type === "finish") {
       const { unified, raw } = part.finishReason;
       if (raw === undefined && (unified === "other" || unified === "error")) break;

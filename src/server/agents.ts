@@ -37,7 +37,14 @@ export async function openAgents(
     if (error && !warnings) log("error", "background-failed", { agent, session, trigger, error: loggable(error) });
     else if (result && !webhook)
       log("warning", "undelivered", { agent, session, trigger, fix: "Set serve.webhook.url." });
-    const event = { agent, ...outcome, ...(await chatOf(agent, session)), ...result?.reply, silent: undefined, error };
+    const event = {
+      agent,
+      ...outcome,
+      ...(await chatOf(agent, session)),
+      ...result?.reply,
+      silent: undefined,
+      error,
+    };
     // The webhook has logged its own failure.
     await webhook?.({ type: error ? "error" : "reply", ...event }).catch(() => undefined);
   }
@@ -46,7 +53,15 @@ export async function openAgents(
     webhook &&
     (async ({ agentId: agent, message: text, media, asVoice: audioAsVoice = false, ...address }) => {
       const chat = await chatOf(agent, address.session);
-      await webhook({ type: "message", agent, ...address, ...chat, text, media: media ? [media] : [], audioAsVoice });
+      await webhook({
+        type: "message",
+        agent,
+        ...address,
+        ...chat,
+        text,
+        media: media ? [media] : [],
+        audioAsVoice,
+      });
     });
 
   const shared = { ...options, onBackground, deliver };

@@ -13,8 +13,10 @@ const usageOf = ({ input, output, cacheRead, cacheWrite }: Usage): object => ({
   prompt_tokens_details: { cached_tokens: cacheRead, cache_write_tokens: cacheWrite },
 });
 
-const finishReason = ({ ended }: ConverseResult): string =>
-  ended === "filter" ? "content_filter" : ended ? "length" : "stop";
+function finishReason({ ended }: ConverseResult): string {
+  if (ended === "filter") return "content_filter";
+  return ended ? "length" : "stop";
+}
 
 /** What Proem adds to OpenAI's fields. */
 function proemField({ session, history, ledger, reply, notices }: ConverseResult): object {
@@ -35,7 +37,10 @@ export async function complete(converse: Agent["converse"], chat: ChatRequest, e
 
   async function turn({ onEvent, onText }: Pick<ConverseRequest, "onEvent" | "onText">): Promise<ConverseResult> {
     const result = await converse({
-      ...{ ...facts, messages, signal, onText },
+      ...facts,
+      messages,
+      signal,
+      onText,
       onSession(session, history) {
         Object.assign(logged, { session, history });
         if (/^[ -~]+$/.test(session)) headers["x-proem-session"] = session;
@@ -65,7 +70,15 @@ export async function complete(converse: Agent["converse"], chat: ChatRequest, e
       reasoning_content: reasoning || undefined,
     };
     const choices = [{ index: 0, message, logprobs: null, finish_reason: finishReason(result) }];
-    return json({ ...common, choices, proem: proemField(result), usage: usageOf(result.usage) }, exchange);
+    return json(
+      {
+        ...common,
+        choices,
+        proem: proemField(result),
+        usage: usageOf(result.usage),
+      },
+      exchange,
+    );
   }
 
   return eventStream(exchange, async (send) => {

@@ -33,7 +33,9 @@ export class Outbox {
   #waitMs = 0;
 
   constructor(store: Store, agentId: string, send: (post: Post) => Promise<PostFailure | undefined>) {
-    [this.#store, this.#key, this.#send] = [store, `outbox:${agentId}`, send];
+    this.#store = store;
+    this.#key = `outbox:${agentId}`;
+    this.#send = send;
     this.#tryIn(0);
   }
 

@@ -87,7 +87,11 @@ export function router(service: Service): RequestHandler {
       path: "/v1/models",
       answer: (_, exchange) => json({ object: "list", data: [...agents.values()].map(modelOf) }, exchange),
     },
-    { method: "GET", path: "/v1/models/", answer: (_, exchange, id) => json(modelOf(agentFor(id)), exchange) },
+    {
+      method: "GET",
+      path: "/v1/models/",
+      answer: (_, exchange, id) => json(modelOf(agentFor(id)), exchange),
+    },
     {
       method: "POST",
       path: "/v1/render",

@@ -20,5 +20,6 @@ export function answerIn(line: string, afterQuestion: boolean): boolean | undefi
   const text = line.trim().toLowerCase();
   const word = /^\/approve(?:\s+(.*))?$/.exec(text);
   const answer = word ? (word[1] ?? "yes") : afterQuestion ? text : "";
-  return /^(y|yes|allow|allow-once)$/.test(answer) ? true : /^(n|no|deny)$/.test(answer) ? false : undefined;
+  if (/^(y|yes|allow|allow-once)$/.test(answer)) return true;
+  return /^(n|no|deny)$/.test(answer) ? false : undefined;
 }

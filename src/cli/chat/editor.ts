@@ -12,7 +12,8 @@ import { plural } from "../../text/notice.js";
 import { oneLine, printable } from "../../text/quote.js";
 import { HISTORY_SIZE } from "./history.js";
 
-const [MARK_PASTES, STOP_MARKING] = ["\x1b[?2004h", "\x1b[?2004l"];
+const MARK_PASTES = "\x1b[?2004h";
+const STOP_MARKING = "\x1b[?2004l";
 const MAX_SHOWN_PASTE = 400;
 
 /** One key, or one whole paste. */

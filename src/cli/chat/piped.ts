@@ -10,7 +10,9 @@ export function pipedConsole(): ChatConsole {
   const changes = new EventEmitter();
   const lines: string[] = [];
   const later: (() => void)[] = [];
-  let [ended, asking, running] = [false, false, false];
+  let ended = false;
+  let asking = false;
+  let running = false;
   input.on("line", (line) => {
     if (line.trim()) changes.emit("change", lines.push(line.trim()));
   });

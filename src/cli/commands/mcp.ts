@@ -7,7 +7,11 @@ async function serve(options: PromptOptions): Promise<void> {
   // Standard output belongs to the protocol, whatever a plugin logs.
   globalThis.console = new console.Console(process.stderr);
   await withAgent(options, (agent, facts) =>
-    serveMcp(agent, { facts, onNotice: printNoticeOnce, formatContext: (report) => formatContext(report, "detail") }),
+    serveMcp(agent, {
+      facts,
+      onNotice: printNoticeOnce,
+      formatContext: (report) => formatContext(report, "detail"),
+    }),
   );
 }
 

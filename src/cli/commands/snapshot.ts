@@ -49,7 +49,8 @@ async function snapshot(agent: Agent, facts: TurnFacts, check?: boolean, out?: s
   });
 
   for (const { name, page, path, stored } of files) {
-    const [before, after] = [await countTokens(stored ?? page), await countTokens(page)];
+    const before = await countTokens(stored ?? page);
+    const after = await countTokens(page);
     const change = `${before} to ${after} tokens (${after < before ? "" : "+"}${after - before})`;
     if (stored === page) print(`${path}: unchanged, ${after} tokens`);
     else if (check) print(`${snapshotDiff(name, stored ?? "", page)}${path}: changed, ${change}\n`);

@@ -43,7 +43,12 @@ async function run(turn: Turn): Promise<Outcome> {
     if (calls.length && step < maxSteps) continue;
     if (calls.length) {
       const message = `The turn was stopped after ${maxSteps} requests to the model.`;
-      notice({ level: "warning", code: "step-limit", message, fix: "Ask it to go on, or raise tools.maxSteps." });
+      notice({
+        level: "warning",
+        code: "step-limit",
+        message,
+        fix: "Ask it to go on, or raise tools.maxSteps.",
+      });
     }
     return { text: textOf({ content }), ended: calls.length ? "step-limit" : ended, usage, decision, assembly };
   }

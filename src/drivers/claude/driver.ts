@@ -122,7 +122,8 @@ const CLAUDE: CliHarness = {
     const { request, threadId, folder, promptFile, tools } = run;
     const { assembly, thread, model, nativeTools } = request;
     const shared = assembly.access.reader !== "owner";
-    const [servers, settings] = [join(folder, "mcp.json"), join(folder, "settings.json")];
+    const servers = join(folder, "mcp.json");
+    const settings = join(folder, "settings.json");
     const proem = { type: "http", url: tools.url, headers: tools.headers, alwaysLoad: true };
     await writeFile(servers, JSON.stringify({ mcpServers: { proem } }));
     await writeFile(

@@ -25,7 +25,12 @@ interface CodexParams {
   itemId: string;
   turn: { status: string; error?: { message: string; codexErrorInfo?: unknown } | null };
   tokenUsage: {
-    last: { inputTokens: number; cachedInputTokens: number; cacheWriteInputTokens?: number; outputTokens: number };
+    last: {
+      inputTokens: number;
+      cachedInputTokens: number;
+      cacheWriteInputTokens?: number;
+      outputTokens: number;
+    };
   };
   error: { message: string };
   willRetry?: boolean;
@@ -111,12 +116,12 @@ export function followTurn(server: AppServer, turn: Turn, progress: Progress, th
       if (method === "item/started") items.set(item.id, item);
       // A resumed thread first repeats the figures of its last turn.
       if (method === "thread/tokenUsage/updated" && items.size) {
-        const { inputTokens: input, outputTokens: output, ...cache } = params.tokenUsage.last;
+        const { last } = params.tokenUsage;
         progress.count({
-          input,
-          cacheRead: cache.cachedInputTokens,
-          cacheWrite: cache.cacheWriteInputTokens ?? 0,
-          output,
+          input: last.inputTokens,
+          cacheRead: last.cachedInputTokens,
+          cacheWrite: last.cacheWriteInputTokens ?? 0,
+          output: last.outputTokens,
         });
       }
       if (params.threadId !== threadId) return;

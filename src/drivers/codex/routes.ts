@@ -114,7 +114,15 @@ export async function codexPrompt(
     if (block.id === "file:HEARTBEAT.md" || (block.id === "file:AGENTS.md" && projectDocs)) return [];
     if (block.id !== "file:MEMORY.md" || !asNote.includes("MEMORY.md")) return [block];
     // It keeps the file's id, so that withdrawing the file still ends the thread.
-    return [{ id: block.id, kind: "section", section: "memory_note", placement: "stable", text: memoryNote }];
+    return [
+      {
+        id: block.id,
+        kind: "section",
+        section: "memory_note",
+        placement: "stable",
+        text: memoryNote,
+      },
+    ];
   });
 
   const noted = assembly.report.files.filter(({ name, injectedChars }) => asNote.includes(name) && injectedChars);

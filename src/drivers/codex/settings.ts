@@ -56,7 +56,8 @@ export async function askCodexSettings(
   const codex: CodexSettings = { model, carrier: "additionalContext", config, skills, notices: [] };
   if (!model || config.include_collaboration_mode_instructions === false) return codex;
   try {
-    return { ...codex, carrier: carrierIn(JSON.parse(await program.query(["debug", "models"], signal)), model) };
+    const catalogue = await program.query(["debug", "models"], signal);
+    return { ...codex, carrier: carrierIn(JSON.parse(catalogue), model) };
   } catch (error) {
     const message = `Codex's model catalogue could not be read, so the persona goes as additional context. ${messageOf(error)}`;
     return { ...codex, notices: [{ level: "info", code: "no-catalogue", message }] };

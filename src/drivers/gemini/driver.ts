@@ -116,7 +116,14 @@ const GEMINI: CliHarness = {
     const cwd = join(setup.stateDir, "gemini", `proem-${sha256(`${setup.agentId}:${turn.session.key}`).slice(0, 16)}`);
     const file = join(cwd, ".gemini", "settings.json");
     const settings = {
-      mcpServers: { proem: { httpUrl: tools.url, headers: tools.headers, trust: true, timeout: DAY_MS } },
+      mcpServers: {
+        proem: {
+          httpUrl: tools.url,
+          headers: tools.headers,
+          trust: true,
+          timeout: DAY_MS,
+        },
+      },
       context: { includeDirectoryTree: false, memoryBoundaryMarkers: [".gemini"] },
       tools: nativeTools ? { exclude: LOCAL_TOOLS } : { core: [`${PREFIX}*`] },
       // Proem lists the skills, and reads some of the same folders.
@@ -132,7 +139,11 @@ const GEMINI: CliHarness = {
         ...(model ? [`--model=${model}`] : []),
         ...(nativeTools ? [] : ["--allowed-mcp-server-names", "proem", "--extensions", "none"]),
       ],
-      env: { GEMINI_SYSTEM_MD: promptFile, GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "true" },
+      env: {
+        GEMINI_SYSTEM_MD: promptFile,
+        GEMINI_CLI_TRUST_WORKSPACE: "true",
+        GEMINI_CLI_NO_RELAUNCH: "true",
+      },
       cwd,
       read: reader(run),
       async finish() {

@@ -145,7 +145,15 @@ async function attempt(harness: CliHarness, turn: Turn, program: Program, lost: 
   let failure: unknown;
   try {
     folder = await mkdtemp(join(tmpdir(), "proem-"));
-    const run: CliRun = { turn, request, threadId, folder, promptFile: join(folder, "system.md"), tools, progress };
+    const run: CliRun = {
+      turn,
+      request,
+      threadId,
+      folder,
+      promptFile: join(folder, "system.md"),
+      tools,
+      progress,
+    };
     await writeFile(run.promptFile, request.system);
     const launch = await harness.launch(run);
     const env = { ...withoutProxy(turn.sources.setup.env), ...launch.env };

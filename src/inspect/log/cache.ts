@@ -60,7 +60,8 @@ export class Cache {
   /** Whether one block is an edit of another: they start and end alike for half of the shorter. */
   similar(a: Counted | undefined, b: Counted | undefined): boolean {
     if (a?.name !== b?.name) return false;
-    const [before, after] = [this.textOf(a), this.textOf(b)];
+    const before = this.textOf(a);
+    const after = this.textOf(b);
     if (before === undefined || after === undefined) return false;
     const start = sharedStart(before, after);
     const label = a?.kind === "message" ? a.name.length + 2 : 0;
@@ -69,7 +70,9 @@ export class Cache {
 
   /** The tokens read from a cache that ends only at marks. The request's own marks are then stored. */
   readMarked(blocks: readonly Counted[]): number {
-    let [key, reach, hit] = [0, 0, 0];
+    let key = 0;
+    let reach = 0;
+    let hit = 0;
     const keys = blocks.map(({ hash }) => {
       key = fingerprint(`${key} ${hash}`);
       return key;

@@ -78,7 +78,8 @@ export function lostTokens(cache: Cache, earlier: Blocks, blocks: Blocks, cached
   const dropped = earlier.filter(({ hash }) => !present.has(hash));
   // In a request that has not grown, a like message in the same place is another answer, not an edit of the old one.
   const grew = (blocks.at(-1)?.message ?? 0) > (earlier.at(-1)?.message ?? 0);
-  let [end, lost] = [0, 0];
+  let end = 0;
+  let lost = 0;
   for (const block of blocks) {
     end += block.tokens;
     const processed = Math.min(block.tokens, Math.max(end - cachedTokens, 0));

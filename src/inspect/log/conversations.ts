@@ -36,7 +36,8 @@ export class Conversations {
   /** The earlier request that shares most of these messages. Boilerplate alone, such as a trailing note, is no link. */
   continuedBy(messages: readonly Counted[]): Latest | undefined {
     const hashes = new Set(messages.map(({ hash }) => hash));
-    let [best, bestScore]: [Latest | undefined, number] = [undefined, 0];
+    let best: Latest | undefined;
+    let bestScore = 0;
     for (const earlier of new Set(messages.flatMap(({ hash }) => this.#holders.get(hash) ?? []))) {
       const shared = earlier.messages.filter(({ hash }) => hashes.has(hash));
       const sameStart = earlier.messages[0]?.hash === messages[0]?.hash;
@@ -46,7 +47,10 @@ export class Conversations {
       )
         continue;
       const score = tokensIn(shared) + Number(shared.length === earlier.messages.length) / 2;
-      if (score >= bestScore) [best, bestScore] = [earlier, score];
+      if (score >= bestScore) {
+        best = earlier;
+        bestScore = score;
+      }
     }
     if (best || !messages.some(isReply)) return best;
     // A second request shares nothing with the first if the program rewrote its one message.

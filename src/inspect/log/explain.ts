@@ -113,7 +113,14 @@ function analyser(report: LogExplanation, cache: Cache, limit?: number): (reques
     report.estimate ||= isEstimate(request.blocks[0]?.text);
     if (!earlier || branches || !(lost || changes.length)) return;
     if (!changes.length) changes.push(unmarked(blocks));
-    const found = { line, previousLine: earlier.line, conversation, processedTokens, lostTokens: lost, changes };
+    const found = {
+      line,
+      previousLine: earlier.line,
+      conversation,
+      processedTokens,
+      lostTokens: lost,
+      changes,
+    };
     addBreak(report, found, limit);
   };
 }

@@ -65,7 +65,9 @@ function hunksOf(before: string[], after: string[]): Hunk[] {
     return [{ old: same, new: same, removed: before.slice(same), added: after.slice(same) }];
   }
   const hunks: Hunk[] = [];
-  let [old, fresh, open] = [0, 0, false];
+  let old = 0;
+  let fresh = 0;
+  let open = false;
   for (const { value, added, removed } of parts) {
     if ((added || removed) && !open) hunks.push({ old, new: fresh, removed: [], added: [] });
     open = added || removed;
@@ -97,7 +99,8 @@ function causeOf(hunk: Hunk, before: string[], after: string[]): string {
 
 /** The first few places where two system texts differ, each named by its file, skill or section. */
 export function systemDifferences(before: string, after: string): Difference[] {
-  const [old, fresh] = [before.split("\n"), after.split("\n")];
+  const old = before.split("\n");
+  const fresh = after.split("\n");
   const found = new Map<string, Difference>();
   for (const hunk of hunksOf(old, fresh).slice(0, 4 * MAX_PLACES)) {
     const cause = causeOf(hunk, old, fresh);

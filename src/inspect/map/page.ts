@@ -77,7 +77,8 @@ function readerCard({ parts, totalTokens }: Report, shown: number): Markup {
 function turnsCard(rows: readonly TimelineRow[]): Markup {
   const most = rows.reduce((widest, { usage }) => Math.max(widest, usage.input), 0);
   const items = rows.map(({ turn, trigger, kind, cause, noteTokens, usage: { input, cacheRead } }) => {
-    const [cached, processed] = [share(cacheRead, most), share(input - cacheRead, most)];
+    const cached = share(cacheRead, most);
+    const processed = share(input - cacheRead, most);
     return html`<li class="${kind}"><span>${turn} <span class="quiet">${trigger}</span></span>
 <svg aria-hidden="true"><rect class="cached" height="14" width="${cached}"/><rect class="processed" height="14" x="${cached}" width="${processed}"/></svg>
 <span class="figures">${input ? `${figure(cacheRead)} + ${figure(input - cacheRead)}` : "not reported"}</span>
