@@ -2,7 +2,8 @@
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeEach } from "vitest";
+import { afterAll, afterEach, beforeEach } from "vitest";
+import { settleRefusals } from "./refusals.js";
 
 const KEPT = /^(PATH|LANG|CI|TMPDIR|VITEST.*|NODE_ENV|PROEM_LIVE_.*)$/;
 // Live tests install programs, for which npm and micromamba need the real environment.
@@ -19,4 +20,6 @@ const newHome = () => {
 };
 newHome();
 beforeEach(newHome);
+afterEach(settleRefusals);
+afterAll(settleRefusals);
 afterAll(() => rmSync(root, { recursive: true, force: true }));
