@@ -1,3 +1,4 @@
+import { paragraphs } from "../text/join.js";
 import { parseReply, type Reply } from "./reply.js";
 import type { TurnEvent } from "./types.js";
 
@@ -40,9 +41,9 @@ function settled(raw: string): string {
 
 /** Turns a turn's events into the text of a stream, which cannot take back what it has sent. */
 export class ReplyText {
-  /** All that was sent. */
-  sent = "";
   readonly #write: (text: string) => void;
+  /** The messages that are done with. */
+  readonly #earlier: string[] = [];
   /** The model's current message, and how much of it was sent. */
   #raw = "";
   #shown = "";
@@ -52,22 +53,33 @@ export class ReplyText {
     this.#write = write;
   }
 
-  #send(text: string): void {
-    const gap = this.sent && !this.#shown ? "\n\n" : "";
-    this.sent += gap + text;
-    this.#shown += text;
-    this.#write(gap + text);
+  /** All that was sent. It is not added up piece by piece, since each piece keeps alive the text that it was cut from. */
+  get sent(): string {
+    return paragraphs(...this.#earlier, this.#shown);
+  }
+
+  /** Sends what `text` has beyond the part that was shown. */
+  #extendTo(text: string): void {
+    const gap = this.#earlier.length && !this.#shown ? "\n\n" : "";
+    const piece = gap + text.slice(this.#shown.length);
+    this.#shown = text;
+    this.#write(piece);
+  }
+
+  #endMessage(): void {
+    if (this.#shown) this.#earlier.push(this.#shown);
+    this.#shown = "";
   }
 
   /** A retry that repeats what was sent goes on from there unseen. One that says something else has to say so. */
   #show(text: string, whole: boolean): void {
     if (!text.startsWith(this.#shown)) {
       if (!whole && this.#shown.startsWith(text)) return;
-      this.#shown = "";
-      this.#send(STARTS_OVER);
-      this.#shown = "";
+      this.#endMessage();
+      this.#extendTo(STARTS_OVER);
+      this.#endMessage();
     }
-    if (text.length > this.#shown.length) this.#send(text.slice(this.#shown.length));
+    if (text.length > this.#shown.length) this.#extendTo(text);
   }
 
   push(event: TurnEvent): void {
@@ -78,7 +90,8 @@ export class ReplyText {
       this.#show(settled(this.#raw), false);
     } else if (event.type === "tool-call") {
       this.#show(parseReply(this.#raw).text, true);
-      [this.#raw, this.#shown, this.#nextLookAt] = ["", "", 0];
+      this.#endMessage();
+      [this.#raw, this.#nextLookAt] = ["", 0];
     } else if (event.type === "retry") {
       [this.#raw, this.#nextLookAt] = ["", 0];
     }
