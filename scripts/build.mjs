@@ -91,6 +91,9 @@ const bundled = bundledFolders(metafiles);
 const imports = bundleImports(metafiles);
 const licences = licenceNotices(bundled);
 licences.push(readFileSync(new URL(import.meta.resolve("gpt-tokenizer/data/Unicode-LICENSE.txt")), "utf8"));
+licences.push(
+  "The model catalogue has data from @earendil-works/pi-ai (MIT), by Mario Zechner. The MIT terms in this file apply to it.\n",
+);
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licences.join(`\n${"-".repeat(78)}\n\n`));
 
 // --quick is for a working loop: it leaves old chunks and skips the type declarations.

@@ -50,7 +50,7 @@ test("whoever speaks at once, through any entry and with any slip, gets nobody e
   const workspace = folder({ "AGENTS.md": "Be brief.", "MEMORY.md": `Remember ${OWNER}.` });
   const config = model.config(MODELS.local, {}, { commands: { ownerAllowFrom: ["111"] } });
   const [agent, server] = await Promise.all([openAgent({ workspace, config }), serve(config, { workspace })]);
-  const inner = createOpenAICompatible({ name: "local", baseURL: `${model.url}/v1` })("qwen");
+  const inner = createOpenAICompatible({ name: "local", baseURL: `${model.url}/v1`, includeUsage: true })("qwen");
   const wrapped = wrapLanguageModel({ model: inner, middleware: proemMiddleware(agent) });
 
   /** Each gives the text that went to the model. */

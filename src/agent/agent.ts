@@ -10,10 +10,10 @@ import type { SkillRow } from "../skills/eligible.js";
 import type { Notice } from "../text/notice.js";
 import type { ToolResult } from "../tools/call.js";
 import type { ConverseRequest, ConverseResult } from "../turn/converse.js";
-import type { Message, Prepared, PrepareRequest } from "../turn/prepare.js";
+import type { Bodies, BodyApi, Prepared, PrepareRequest } from "../turn/prepared.js";
 import type { PreviewRequest, Rendered } from "../turn/preview.js";
 import type { Runtime } from "../turn/turn.js";
-import type { TurnRequest, TurnResult } from "../turn/types.js";
+import type { RunRequest, TurnResult } from "../turn/types.js";
 import type { MemoryHit } from "../workspace/memory-index.js";
 import type { AgentOptions } from "./options.js";
 import { type Reports, reportsFor } from "./reports.js";
@@ -38,7 +38,7 @@ export interface Agent extends Reports {
     options?: TurnFacts & { limit?: number },
   ): Promise<{ hits: MemoryHit[]; notices: Notice[] }>;
   /** One turn in a stored session, with its tool calls. */
-  run(request: TurnRequest): Promise<TurnResult>;
+  run(request: RunRequest): Promise<TurnResult>;
   /** The same for a client that keeps the conversation's text and sends all of it each time. */
   converse(request: ConverseRequest): Promise<ConverseResult>;
   /** The tools that a turn with these facts has, and one call of one of them outside any turn. */
@@ -47,7 +47,10 @@ export interface Agent extends Reports {
   /** One call's facts over those that were set for all calls. A default of `owner` never covers a group's members. */
   withDefaults(defaults: TurnFacts, facts: TurnFacts): Promise<TurnFacts>;
   /** For a loop of your own: takes your messages, and returns the system text and the messages to send. */
-  prepare<M extends Message>(request: PrepareRequest<M>): Promise<Prepared<M>>;
+  prepare<M extends object, Api extends BodyApi, T extends string | object = never>(
+    request: PrepareRequest<M, T> & { api: Api },
+  ): Promise<Prepared<M> & { body: Bodies<M, T>[Api] }>;
+  prepare<M extends object>(request: PrepareRequest<M>): Promise<Prepared<M>>;
   /** Fires heartbeats and jobs until the returned function is called, or the agent closes. */
   startScheduler(defaults?: Pick<TurnFacts, "model" | "harness">): Promise<() => Promise<void>>;
   /** Whether any background command, sub-agent or wake-up is left. `idle` settles once none is. */
@@ -109,9 +112,9 @@ export async function openAgent(options: AgentOptions = {}): Promise<Agent> {
     listTools: async (facts) => (await fresh(facts)).toolset.specs,
     callTool: async (call, facts = {}) => (await import("../turn/call-tool.js")).callToolAlone(runtime, call, facts),
     withDefaults: async (defaults, facts) => overDefaults((await runtime.load()).config, defaults, facts),
-    async prepare(request) {
+    async prepare(request: PrepareRequest) {
       const { model: _, ...prepared } = await (await import("../turn/prepare.js")).prepare(runtime, request);
-      return prepared;
+      return prepared as never;
     },
     async startScheduler(defaults) {
       const { startScheduler } = await import("../background/scheduler.js");

@@ -1,9 +1,12 @@
 import type { SourceOptions } from "../assemble/sources.js";
 import type { BackgroundOutcome } from "../background/outcome.js";
+import type { LanguageModel } from "../models/sdk.js";
 import type { Store } from "../store/store.js";
 import type { Approver } from "../tools/tool.js";
 
-export interface AgentOptions extends SourceOptions {
+export interface AgentOptions extends Omit<SourceOptions, "model"> {
+  /** The model for turns that name none: `provider/id`, or a language model of the AI SDK. Default: the config's. */
+  model?: string | LanguageModel;
   /** Default: PostgreSQL where the config names it, and else files in the state folder. */
   store?: Store;
   /** Asks the owner. Without it, whatever needs approval is refused. */

@@ -1,5 +1,5 @@
 import type { ContextReport } from "../inspect/context.js";
-import type { DoctorReport } from "../inspect/doctor.js";
+import type { DoctorFacts, DoctorReport } from "../inspect/doctor.js";
 import type { SessionExplanation } from "../inspect/explain.js";
 import type { ExportedRequest, ExportRequest } from "../inspect/export.js";
 import type { LogExplanation, LogOptions } from "../inspect/log/explain.js";
@@ -7,7 +7,6 @@ import type { ContextMap } from "../inspect/map/page.js";
 import type { ReportFacts } from "../inspect/next-turn.js";
 import type { Snapshot } from "../inspect/snapshot.js";
 import type { StatusReport } from "../inspect/status.js";
-import type { TurnFacts } from "../session/facts.js";
 import type { Runtime } from "../turn/turn.js";
 import type { AgentOptions } from "./options.js";
 import { AgentRuntime } from "./runtime.js";
@@ -35,7 +34,7 @@ export interface Reports {
   /** The model, window use, cache hits, cut files and pending jobs. */
   status(facts?: ReportFacts): Promise<StatusReport>;
   /** Everything that is meant for the model and does not reach it. */
-  doctor(facts?: ReportFacts): Promise<DoctorReport>;
+  doctor(facts?: DoctorFacts): Promise<DoctorReport>;
   /** What each turn of a session appended or why it rebased, and what the next would cost. */
   explain(facts?: ReportFacts): Promise<SessionExplanation>;
   /** The exact request of a past turn. */
@@ -55,7 +54,7 @@ export const reportsFor = (runtime: Runtime): Reports => ({
 });
 
 /** The same as `agent.doctor`, for an agent that may not open: a bad config is a finding here. */
-export function doctor(options: AgentOptions = {}, facts: TurnFacts = {}): Promise<DoctorReport> {
+export function doctor(options: AgentOptions = {}, facts: DoctorFacts = {}): Promise<DoctorReport> {
   const runtime = new AgentRuntime(options);
   return reportsFor(runtime)
     .doctor(facts)

@@ -2,11 +2,12 @@ import { SourceCache } from "../assemble/sources.js";
 import type { BackgroundWork } from "../background/work.js";
 import type { Setup } from "../config/setup.js";
 import { DRIVERS } from "../drivers/index.js";
+import { Clients, splitModel } from "../models/sdk.js";
 import { assertNoSpeaker } from "../session/facts.js";
 import type { Sessions } from "../session/sessions.js";
 import type { Approver } from "../tools/tool.js";
 import type { Driver, Runtime } from "../turn/turn.js";
-import type { TurnRequest, TurnResult } from "../turn/types.js";
+import type { RunRequest, TurnResult } from "../turn/types.js";
 import type { AgentOptions } from "./options.js";
 import { defaultStore } from "./settings.js";
 
@@ -14,6 +15,7 @@ import { defaultStore } from "./settings.js";
 export class AgentRuntime implements Runtime {
   readonly sources: SourceCache;
   readonly approve: Approver | undefined;
+  readonly clients: Clients;
   readonly #options: AgentOptions;
   #sessions: Promise<Sessions> | undefined;
   #background: Promise<BackgroundWork> | undefined;
@@ -21,9 +23,11 @@ export class AgentRuntime implements Runtime {
 
   constructor(options: AgentOptions) {
     assertNoSpeaker(options);
+    const [model, client] = splitModel(options.model);
     this.#options = options;
     this.approve = options.approve;
-    this.sources = new SourceCache(options);
+    this.sources = new SourceCache({ ...options, model });
+    this.clients = new Clients(client);
   }
 
   /** Reads the config, and throws if no turn could run under it. */
@@ -48,7 +52,7 @@ export class AgentRuntime implements Runtime {
     return (await DRIVERS[name as keyof typeof DRIVERS]()).driver;
   }
 
-  readonly runTurn = async (request: TurnRequest): Promise<TurnResult> =>
+  readonly runTurn = async (request: RunRequest): Promise<TurnResult> =>
     (await import("../turn/run.js")).runTurn(this, request);
 
   background(): Promise<BackgroundWork> {

@@ -1,5 +1,6 @@
 import { resolveAgentSystemPromptConfig } from "../config/prompt-config.js";
 import { expandPath, findRepository } from "../disk/paths.js";
+import type { ModelOptions } from "../models/resolve.js";
 import { type Model, modelRefs, resolveModel } from "../models/resolve.js";
 import type { HookRun, PromptHookResult } from "../plugins/run.js";
 import type { PromptInputs } from "../prompt/build.js";
@@ -20,7 +21,7 @@ import type { Sources } from "./sources.js";
 import { capabilitiesOf, hostOf } from "./surroundings.js";
 
 /** What a session knows about a turn, beyond its facts. */
-export interface TurnSetting {
+export interface TurnSetting extends ModelOptions {
   /** The person's words and the history, for hooks. */
   message?: string;
   messages?(): readonly unknown[];
@@ -28,8 +29,6 @@ export interface TurnSetting {
   joinsSession?: boolean;
   /** How deep a sub-agent is. */
   depth?: number;
-  /** Speak this API, whatever the model's provider does. */
-  api?: string;
 }
 
 /** The live facts of one turn, before any budget is applied. */
@@ -69,7 +68,8 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
   const files = await gatherFiles(scan, hooks, { privacy, audience, mode, light: facts.light });
 
   const modelName = facts.model ?? modelRefs(settings.model)[0];
-  const model = modelName === undefined ? undefined : resolveModel(setup, modelName, setting.api);
+  const model = modelName === undefined ? undefined : resolveModel(setup, modelName, setting);
+  notices.push(...(model?.notices ?? []));
   const { provider = "", id: modelId } = model?.settings ?? {};
   const personality =
     settings.promptOverlays?.gpt5?.personality ??
@@ -110,7 +110,7 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
     runtime: {
       os: `${process.platform}-${process.arch}`,
       node: process.version,
-      model: model?.ref,
+      model: model && `${provider}/${modelId}`,
       repoRoot: settings.repoRoot
         ? expandPath(settings.repoRoot, setup.home, setup.configDir)
         : findRepository(workspace),

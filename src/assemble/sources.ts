@@ -14,7 +14,8 @@ import { scanWorkspace } from "../workspace/scan.js";
 
 export interface SourceOptions extends SetupOptions {
   /** The host's own tools. One with the name of a built-in tool replaces it. */
-  tools?: Tool<never>[];
+  // biome-ignore lint/suspicious/noExplicitAny: a JSON Schema gives no type for the arguments of an inline tool
+  tools?: Tool<any>[];
   /** Applied after the config's changes. */
   sections?: SectionChanges;
   contribution?: ProviderContribution;

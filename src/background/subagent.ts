@@ -1,4 +1,5 @@
-import { chosenModel, modelRefs } from "../models/resolve.js";
+import { chosenModel } from "../models/connection.js";
+import { modelRefs } from "../models/resolve.js";
 import type { ThinkingLevel } from "../prompt/facts.js";
 import { clip } from "../text/clip.js";
 import { cutMarkdown } from "../text/cut.js";
@@ -57,6 +58,7 @@ export async function spawnSubagent(
     approve: parent.approve,
     signal,
   };
+  runtime.clients.set(session, runtime.clients.get(parent.key, request.model ?? ""));
   const child: Subagent = {
     session,
     requester: parent.key,

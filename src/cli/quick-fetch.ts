@@ -1,8 +1,5 @@
 import type { IncomingMessage } from "node:http";
 
-/** As long as `fetch` itself waits for the next byte. */
-const STALL_MS = 300_000;
-
 function toResponse(message: IncomingMessage): Response {
   const status = message.statusCode ?? 500;
   const headers = Object.entries(message.headers).map(([name, value]): [string, string] => [name, String(value)]);
@@ -23,10 +20,8 @@ export const quickFetch: typeof fetch = (input, { method, headers, body, signal 
       method,
       headers: headers as Record<string, string>,
       signal: signal ?? undefined,
-      timeout: STALL_MS,
     };
     const sent = request(url, options, (message) => resolve(Promise.resolve(message).then(toResponse)));
-    sent.on("timeout", () => sent.destroy(new Error(`nothing came for ${STALL_MS / 1000} s`)));
     sent.on("error", reject);
     sent.end(body, () => Response);
   });

@@ -16,6 +16,8 @@ export interface SetupOptions {
   /** A config file, or the same as a value. Default: `PROEM_CONFIG`, else `proem.json` over OpenClaw's config. */
   config?: string | Config;
   agentId?: string;
+  /** In place of the config's primary model. */
+  model?: string;
   /** Default: the process's variables. */
   env?: Env;
   /** Sends each request to a model. Default: the global `fetch`. */
@@ -54,6 +56,8 @@ export async function loadSetup(options: SetupOptions): Promise<Setup> {
   assertOwnNames(options);
   const loaded = await loadConfig(options.config, options.env ?? process.env);
   const settings = agentSettings(loaded.config, options.agentId);
+  if (options.model)
+    settings.model = { ...(typeof settings.model === "object" && settings.model), primary: options.model };
   const configuredWorkspace = workspaceInConfig(loaded, settings.id);
   const workspace = options.workspace ? expandPath(options.workspace, loaded.home) : (configuredWorkspace ?? resolve());
   if (!statOf(workspace)?.isDirectory()) {

@@ -9,6 +9,7 @@ import { sandboxFault } from "../tools/shell/bubblewrap.js";
 import { driverName } from "../turn/resolve.js";
 import type { Runtime } from "../turn/turn.js";
 import { type HeartbeatCost, heartbeatCost } from "./heartbeat-cost.js";
+import type { LiveCheck } from "./live-check.js";
 import { misplacedFiles } from "./misplaced.js";
 import { nextTurn } from "./next-turn.js";
 import { pendingJobs } from "./status.js";
@@ -21,6 +22,12 @@ export interface DoctorReport {
   findings: Notice[];
   /** Absent where heartbeats call no model. */
   heartbeat?: HeartbeatCost;
+  live?: LiveCheck;
+}
+
+export interface DoctorFacts extends TurnFacts {
+  /** Also sends three small requests to the model, which cost money. */
+  live?: boolean;
 }
 
 const LEVELS = ["error", "warning", "info"];
@@ -66,8 +73,8 @@ function heartbeatNotice({ perDay, tokensEach, tokensPerDay, uncached }: Heartbe
   };
 }
 
-/** Everything that is meant for the model and does not reach it. It calls no model and writes nothing. */
-export async function doctorReport(runtime: Runtime, facts: TurnFacts): Promise<DoctorReport> {
+/** Everything that is meant for the model and does not reach it. It writes nothing. */
+export async function doctorReport(runtime: Runtime, { live: asked, ...facts }: DoctorFacts): Promise<DoctorReport> {
   checkFacts(facts);
   const found: Notice[] = [];
   let heartbeat: HeartbeatCost | undefined;
@@ -103,7 +110,15 @@ export async function doctorReport(runtime: Runtime, facts: TurnFacts): Promise<
       return beat ? [...beat.notices.filter(({ level }) => level !== "info"), heartbeatNotice(beat.cost)] : [];
     });
   }
+  let live: LiveCheck | undefined;
+  if (asked) {
+    await check(async () => {
+      const result = await (await import("./live-check.js")).liveCheck(runtime, facts);
+      live = result.check;
+      return result.findings;
+    });
+  }
   const findings = [...new Map(found.map((notice) => [notice.message, notice])).values()];
   findings.sort((a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level));
-  return { ok: findings.every(({ level }) => level === "info"), findings, heartbeat };
+  return { ok: findings.every(({ level }) => level === "info"), findings, heartbeat, live };
 }

@@ -57,6 +57,14 @@ const DIFFERS: Notice = {
   fix: "Export it with the release of Proem that sent it, from a session that has not been edited.",
 };
 
+const BY_SDK: Notice = {
+  level: "warning",
+  code: "export-inexact",
+  message:
+    "This is what your AI SDK model was handed. That model wrote the body that was sent, and Proem did not see it.",
+  fix: "To record its bodies, give its provider a fetch of your own.",
+};
+
 /** The session as it stood when an entry's request was sent. */
 const stateAtRequest = (before: SessionState, { request, reply, clear, ...entry }: Entry): SessionState =>
   withExtra(apply(before, entry), request);
@@ -105,7 +113,7 @@ export async function exportRequest(runtime: Runtime, wanted: ExportRequest): Pr
   const layers = thread?.layers;
   const layout = layoutOf(state);
   const body = layers ? formatLayers(layers) : await requestBody({ model, thinking, layout });
-  const exact = sha256(layers ? JSON.stringify(layers) : body) === hash;
+  const exact = !model.sdk && sha256(layers ? JSON.stringify(layers) : body) === hash;
   return {
     session,
     turn,
@@ -120,6 +128,6 @@ export async function exportRequest(runtime: Runtime, wanted: ExportRequest): Pr
     sha256: hash,
     exact,
     usage,
-    notices: exact ? [] : [DIFFERS],
+    notices: exact ? [] : [model.sdk ? BY_SDK : DIFFERS],
   };
 }

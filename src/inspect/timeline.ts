@@ -6,7 +6,7 @@ import { addUsage, apply, EMPTY, NO_USAGE, type SessionState } from "../session/
 import { listSome } from "../text/notice.js";
 import { word } from "../text/quote.js";
 import type { TokenCounter } from "../tokens/count.js";
-import { cacheTtlMs } from "../wire/cache.js";
+import { cacheTtlMs } from "../wire/model.js";
 import type { Usage } from "../wire/wire.js";
 import { blockName } from "./parts.js";
 

@@ -1,9 +1,16 @@
-import type { Api } from "./api.js";
-import { THINKING_BUDGETS, THREE_EFFORTS } from "./api.js";
+import type { JSONObject, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import type { Api, Thinking } from "./api.js";
+import { THINKING_BUDGETS } from "./api.js";
 
 /** Older models, and other vendors', take a number of tokens to think with, which comes on top of the reply's limit. */
-const isBudgeted = (id: string): boolean =>
-  !id.includes("claude") || /claude-3|claude-(sonnet|opus|haiku)-4(-[015])?([-@]\d{8}|$)/.test(id);
+function thinkingOf({ level, effort, facts }: Thinking): { thinking?: JSONObject; effort?: string } {
+  if (level === "off" && facts.thinking !== "always") return {};
+  if (facts.thinking === "budget" || facts.cache !== "marks")
+    return { thinking: { type: "enabled", budgetTokens: THINKING_BUDGETS[level] } };
+  // It is always asked for, since a change in it would cost the cache. The summary itself costs nothing.
+  const display = facts.hidesThinking ? "summarized" : undefined;
+  return { thinking: { type: "adaptive", display }, effort: level === "adaptive" ? undefined : effort };
+}
 
 export const anthropic: Api = {
   async connect(model, { baseURL, apiKey, bearer, ...rest }) {
@@ -13,16 +20,15 @@ export const anthropic: Api = {
     return createAnthropic({ ...rest, baseURL: address, ...(bearer ? { authToken: apiKey } : { apiKey }) })(model.id);
   },
 
-  maxTokens: (id) => (isBudgeted(id) ? 16_000 : 32_000),
+  maxTokens: 16_000,
+  // Tool input is used only once it is whole, and streaming it would add a field to every tool.
+  options: (thinking) => ({ anthropic: { toolStreaming: false, ...thinkingOf(thinking) } }),
+};
 
-  thinkingOptions({ id }, level) {
-    // Tool input is used only once it is whole, and streaming it would add a field to every tool.
-    const shared = { toolStreaming: false };
-    if (level === "off") return { anthropic: shared };
-    if (isBudgeted(id)) {
-      return { anthropic: { ...shared, thinking: { type: "enabled", budgetTokens: THINKING_BUDGETS[level] } } };
-    }
-    const effort = level === "adaptive" ? undefined : level === "max" ? level : THREE_EFFORTS[level];
-    return { anthropic: { ...shared, thinking: { type: "adaptive" }, effort } };
+/** Amazon Bedrock's Converse API. */
+export const bedrock: Api = {
+  options(asked): SharedV3ProviderOptions {
+    const { thinking, effort } = asked.facts.cache === "marks" ? thinkingOf(asked) : {};
+    return thinking ? { bedrock: { reasoningConfig: { ...thinking, maxReasoningEffort: effort } } } : {};
   },
 };

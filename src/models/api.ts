@@ -1,8 +1,10 @@
 import type { LanguageModelV3, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { ThinkingLevel } from "../prompt/facts.js";
-import type { ModelSettings } from "../wire/cache.js";
+import type { ModelFacts } from "../wire/catalogue.js";
+import type { ModelSettings } from "../wire/model.js";
 
-export interface ModelConnection {
+/** Where and how a model is reached. */
+export interface Connection {
   baseURL: string;
   apiKey: string;
   /** Send the key as a bearer token, whatever the API's custom. */
@@ -11,14 +13,20 @@ export interface ModelConnection {
   fetch?: typeof fetch;
 }
 
+/** How hard a model is to think. `effort` is the nearest that it has, and absent where it is left to its default. */
+export interface Thinking {
+  level: ThinkingLevel;
+  effort?: string;
+  facts: ModelFacts;
+}
+
 /** What differs between one model API and another. */
 export interface Api {
-  connect(model: ModelSettings, connection: ModelConnection): Promise<LanguageModelV3>;
-  /** The limit on a reply, for an API that demands one. */
-  maxTokens?(id: string): number;
-  thinkingOptions(model: ModelSettings, level: ThinkingLevel): SharedV3ProviderOptions;
-  /** It replays tool arguments as the very string that the model wrote, which a local server's cache needs. */
-  rawArguments?: boolean;
+  /** Absent for an API that is reached only through the caller's own AI SDK model. */
+  connect?(model: ModelSettings, connection: Connection): Promise<Pick<LanguageModelV3, "doStream">>;
+  options(thinking: Thinking, model: ModelSettings): SharedV3ProviderOptions;
+  /** The limit on a reply where the catalogue has none, for an API that demands one. */
+  maxTokens?: number;
   /** Unless told not to, it makes every optional argument of a tool required. */
   strictByDefault?: boolean;
 }
@@ -35,14 +43,12 @@ export const THINKING_BUDGETS: Record<ThinkingLevel, number> = {
   max: 24_576,
 };
 
-/** Thinking levels for APIs that take low, medium or high. */
-export const THREE_EFFORTS: Record<ThinkingLevel, string | undefined> = {
-  off: undefined,
-  minimal: "low",
-  low: "low",
-  medium: "medium",
-  adaptive: "medium",
-  high: "high",
-  xhigh: "high",
-  max: "high",
-};
+const LADDER = ["minimal", "low", "medium", "high", "xhigh", "max"];
+
+/** A model refuses an effort that it lacks. It gets the next one up, though never past `high` unasked. */
+export function nearestEffort(level: ThinkingLevel, efforts = ["low", "medium", "high"]): string | undefined {
+  if (level === "off") return undefined;
+  const at = LADDER.indexOf(level === "adaptive" ? "medium" : level);
+  const upwards = LADDER.slice(at, Math.max(at, LADDER.indexOf("high")) + 1);
+  return [...upwards, ...LADDER.slice(0, at).reverse()].find((effort) => efforts.includes(effort));
+}

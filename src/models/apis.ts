@@ -1,8 +1,10 @@
 import { ProemError } from "../text/notice.js";
-import { anthropic } from "./anthropic.js";
-import type { Api } from "./api.js";
-import { compatible, ollama } from "./compatible.js";
+import type { ModelSettings } from "../wire/model.js";
+import { anthropic, bedrock } from "./anthropic.js";
+import type { Api, Connection } from "./api.js";
+import { compatible } from "./compatible.js";
 import { google } from "./google.js";
+import { ollama } from "./ollama.js";
 import { openaiChat, openaiResponses } from "./openai.js";
 
 /** By the name that config gives in `api`. */
@@ -31,11 +33,20 @@ export function apiForFormat(format: string, own: string): string {
   return family.includes(own) ? own : (family[0] ?? format);
 }
 
-export function apiNamed(name: string): Api {
-  const api = Object.hasOwn(APIS, name) && APIS[name];
-  if (api) return api;
-  throw new ProemError(
-    "unknown-api",
-    `Proem does not speak the API "${name}". Use one of: ${Object.keys(APIS).join(", ")}.`,
-  );
+const unknownApi = (name: string): ProemError =>
+  new ProemError("unknown-api", `Proem does not speak the API "${name}". Use one of: ${Object.keys(APIS).join(", ")}.`);
+
+/** Of a caller's own model, Proem may know nothing. */
+const OTHER: Api = { options: () => ({}) };
+
+export function apiOf({ api, sdk }: ModelSettings): Api {
+  if (Object.hasOwn(APIS, api)) return APIS[api] as Api;
+  if (!sdk) throw unknownApi(api);
+  return api === "bedrock" ? bedrock : OTHER;
+}
+
+export function connect(model: ModelSettings, connection: Connection): ReturnType<NonNullable<Api["connect"]>> {
+  const api = apiOf(model);
+  if (!api.connect) throw unknownApi(model.api);
+  return api.connect(model, connection);
 }

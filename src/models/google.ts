@@ -1,4 +1,5 @@
-import { type Api, THINKING_BUDGETS, THREE_EFFORTS } from "./api.js";
+import type { Api } from "./api.js";
+import { THINKING_BUDGETS } from "./api.js";
 
 /** Gemini caches prefixes by itself, and has no system role after the start. */
 export const google: Api = {
@@ -10,12 +11,10 @@ export const google: Api = {
       baseURL: /\/v1\w*$/.test(baseURL) ? baseURL : `${baseURL}/v1beta`,
     })(model.id);
   },
-  thinkingOptions({ id }, level) {
-    if (level === "off") return { google: {} };
-    const effort = THREE_EFFORTS[level];
-    // Gemini 3 Pro has no medium level.
-    const thinkingLevel = effort === "medium" && id.includes("gemini-3-pro") ? "high" : effort;
-    const amount = id.includes("gemini-2") ? { thinkingBudget: THINKING_BUDGETS[level] } : { thinkingLevel };
+  options({ level, effort, facts }) {
+    if (!effort) return { google: {} };
+    const amount =
+      facts.thinking === "budget" ? { thinkingBudget: THINKING_BUDGETS[level] } : { thinkingLevel: effort };
     return { google: { thinkingConfig: { ...amount, includeThoughts: true } } };
   },
 };

@@ -1,100 +1,87 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LanguageModelV3Message, LanguageModelV3StreamPart, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import type { LanguageModelV3, LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import { sha256 } from "../disk/hash.js";
 import type { RequestRecord } from "../session/format.js";
-import { merge } from "../text/values.js";
-import { aiSdkWire } from "../wire/ai-sdk.js";
+import { unlessAborted } from "../text/abort.js";
+import type { Notice } from "../text/notice.js";
+import { loadTokenCounter } from "../tokens/count.js";
+import { messageText } from "../wire/ai-sdk.js";
 import type { Usage } from "../wire/wire.js";
-import type { ModelConnection } from "./api.js";
-import { apiNamed } from "./apis.js";
+import type { Connection } from "./api.js";
+import { connect } from "./apis.js";
 import { toModelError } from "./errors.js";
+import type { Limits } from "./limits.js";
+import { Watchdog } from "./limits.js";
 import { callOptions, type ModelRequest } from "./request.js";
+import type { LanguageModel } from "./sdk.js";
+import type { ModelEvent, StreamedReply } from "./stream.js";
+import { collect } from "./stream.js";
 
 const MAX_RETRIES = 4;
 /** A provider that asks for a longer wait is treated as unavailable. */
 const MAX_WAIT_MS = 120_000;
 
-type AssistantContent = Extract<LanguageModelV3Message, { role: "assistant" }>["content"];
-
-export type ModelEvent =
-  | { type: "text" | "reasoning"; text: string }
-  /** The request is being sent again, so any text that streamed from it is void. */
-  | { type: "retry"; reason: string; waitMs: number };
-
-export interface ModelReply {
-  content: AssistantContent;
-  /** Set where the limit on its length, or the provider's content filter, stopped it. */
-  ended?: "length" | "filter";
+export interface ModelReply extends Pick<StreamedReply, "content" | "ended"> {
   record: RequestRecord;
+  notices: Notice[];
 }
 
-type Streamed = { type: "text" | "reasoning"; text: string; providerOptions?: SharedV3ProviderOptions };
+/** A model as it can be called: through a connection of Proem's, or as the caller's own object. */
+export interface Route {
+  via: Connection | LanguageModel;
+  limits: Limits;
+}
 
-async function collect(
-  stream: ReadableStream<LanguageModelV3StreamPart>,
-  emit: (event: ModelEvent) => void,
-): Promise<Omit<ModelReply, "record"> & { usage: Usage }> {
-  const content: AssistantContent = [];
-  const open = new Map<string, Streamed>();
-  for await (const part of stream) {
-    if (part.type === "error") throw part.error;
-    if (part.type === "tool-call") {
-      const { toolCallId, toolName, input, providerMetadata } = part;
-      content.push({
-        type: "tool-call",
-        toolCallId,
-        toolName,
-        input,
-        providerOptions: providerMetadata,
-      });
-    } else if (part.type === "finish") {
-      const { unified, raw } = part.finishReason;
-      if (raw === undefined && (unified === "other" || unified === "error")) break;
-      if (unified === "error" || raw === "model_context_window_exceeded")
-        throw new Error(`the reply ended with ${raw}`);
-      return {
-        // An empty part can still carry a signature.
-        content: content.filter((one) => one.type !== "text" || one.text || one.providerOptions?.google),
-        usage: aiSdkWire.usage(part),
-        ended: unified === "length" ? "length" : unified === "content-filter" ? "filter" : undefined,
-      };
-    } else if (/^(text|reasoning)-/.test(part.type) && "id" in part) {
-      const type = part.type.startsWith("text") ? "text" : "reasoning";
-      let streamed = open.get(type + part.id);
-      if (!streamed || part.type.endsWith("start")) {
-        streamed = { type, text: "" };
-        open.set(type + part.id, streamed);
-        content.push(streamed);
-      }
-      if ("providerMetadata" in part) streamed.providerOptions = merge(streamed.providerOptions, part.providerMetadata);
-      if ("delta" in part && part.delta) {
-        streamed.text += part.delta;
-        emit({ type, text: part.delta });
-      }
-    }
-  }
-  throw new Error("the stream broke off before the reply was complete");
+/** Node's `fetch` gives up after five silent minutes. This turns that off, and keeps any proxy that the program has set. */
+const patient = {
+  dispatch: (options: object, handler: unknown): unknown =>
+    Reflect.get(globalThis, Symbol.for("undici.globalDispatcher.1")).dispatch(
+      { ...options, headersTimeout: 0, bodyTimeout: 0 },
+      handler,
+    ),
+};
+
+/** Some servers drop the start of a request that is too long, and only their count shows it. */
+async function cutNotices({ prompt }: LanguageModelV3CallOptions, { input }: Usage, ref: string): Promise<Notice[]> {
+  const texts = prompt.map((message) => messageText(message, false));
+  // Few texts have six characters to a token, so the tokenizer is seldom needed.
+  if (!input || input * 6 > texts.reduce((sum, text) => sum + text.length, 0)) return [];
+  const sent = (await loadTokenCounter())(texts.join("\n"));
+  if (input > sent * 0.7) return [];
+  const message = `${ref} counted ${input} tokens, and about ${sent} were sent, so its server may have dropped part of the request.`;
+  return [
+    {
+      level: "warning",
+      code: "prompt-cut",
+      message,
+      fix: "Raise the server's window, or set the model's contextWindow to it.",
+    },
+  ];
 }
 
 /** Streams one reply. After a temporary error it sends the same bytes again. */
 export async function send(
   request: ModelRequest,
-  connection: ModelConnection,
+  { via, limits }: Route,
   emit: (event: ModelEvent) => void,
   signal?: AbortSignal,
 ): Promise<ModelReply> {
   const { model, thinking } = request;
+  const ref = `${model.provider}/${model.id}`;
+  const connection = "baseURL" in via && !("doStream" in via) ? via : undefined;
   let body = "";
   const recording: typeof fetch = (url, init) => {
     body = String(init?.body);
     // A redirect would take the key, and the prompt, to an address that nobody chose.
-    return (connection.fetch ?? fetch)(url, { ...init, redirect: "manual" });
+    const own = { ...init, redirect: "manual" as const };
+    return connection?.fetch ? connection.fetch(url, own) : fetch(url, { ...own, dispatcher: patient as never });
   };
-  const client = await apiNamed(model.api).connect(model, { ...connection, fetch: recording });
-  // An error in the listener ends the request. It is no reason to pay for another.
+  const client = connection ? await connect(model, { ...connection, fetch: recording }) : (via as LanguageModelV3);
+  // A limit, or a fault in the listener, ends the request. Neither is a reason to pay for another.
   const own = new AbortController();
   const abortSignal = signal ? AbortSignal.any([signal, own.signal]) : own.signal;
   const tell = (event: ModelEvent): void => {
+    abortSignal.throwIfAborted();
     try {
       emit(event);
     } catch (error) {
@@ -102,16 +89,35 @@ export async function send(
       throw error;
     }
   };
-  const options = { ...callOptions(request), abortSignal };
-  for (let attempt = 0; ; attempt++) {
+  const options = callOptions(request);
+  if (!connection) body = JSON.stringify(options);
+
+  async function attempt(): Promise<StreamedReply> {
+    const watchdog = new Watchdog(limits, ref, (reason) => own.abort(reason));
+    const streamed = async (): Promise<StreamedReply> => {
+      const { stream } = await client.doStream({ ...options, abortSignal });
+      return collect(stream, tell, (chars) => {
+        watchdog.saw(chars);
+        abortSignal.throwIfAborted();
+      });
+    };
+    // A caller's model may take no notice of the signal.
+    return unlessAborted(streamed(), abortSignal).finally(() => watchdog.end());
+  }
+
+  for (let tries = 0; ; tries++) {
     try {
-      const { usage, ...reply } = await collect((await client.doStream(options)).stream, tell);
-      return { ...reply, record: { model, thinking, sha256: sha256(body), usage } };
+      const { usage, ...reply } = await attempt();
+      return {
+        ...reply,
+        record: { model, thinking, sha256: sha256(body), usage },
+        notices: await cutNotices(options, usage, ref),
+      };
     } catch (error) {
       abortSignal.throwIfAborted();
-      const failure = toModelError(error, `${model.provider}/${model.id}`, connection);
-      const waitMs = failure.retryAfterMs ?? 500 * 2 ** attempt;
-      if (!body || failure.code !== "model-unavailable" || attempt === MAX_RETRIES) throw failure;
+      const failure = toModelError(error, ref, connection);
+      const waitMs = failure.retryAfterMs ?? 500 * 2 ** tries;
+      if (!body || failure.code !== "model-unavailable" || tries === MAX_RETRIES) throw failure;
       if (waitMs > MAX_WAIT_MS) {
         failure.message += ` It asks for a wait of ${Math.ceil(waitMs / 1000)} s.`;
         throw failure;

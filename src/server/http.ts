@@ -42,7 +42,7 @@ export function failed(thrown: unknown, exchange: Exchange): Response {
   if (status === 401) headers["www-authenticate"] = "Bearer";
   if (status === 429 || status === 503) headers["retry-after"] = "1";
   // The model has had its retries already, and an error in the config is not temporary.
-  if (status === 500 || status === 502) headers["x-should-retry"] = "false";
+  if ([500, 502, 504].includes(status)) headers["x-should-retry"] = "false";
   return json({ error }, exchange, status);
 }
 

@@ -1,7 +1,7 @@
 import type { Item, LedgerEntry } from "../ledger/types.js";
 import type { ThinkingLevel } from "../prompt/facts.js";
 import type { ModelMessage } from "../wire/ai-sdk.js";
-import type { ModelSettings } from "../wire/cache.js";
+import type { ModelSettings } from "../wire/model.js";
 import type { Usage } from "../wire/wire.js";
 import type { Reader } from "../workspace/audiences.js";
 import type { TurnFacts } from "./facts.js";

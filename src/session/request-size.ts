@@ -1,20 +1,13 @@
 import { joinBlocks } from "../ledger/blocks.js";
 import { loadTokenCounter } from "../tokens/count.js";
+import { messageText } from "../wire/ai-sdk.js";
 import type { SessionItem } from "./format.js";
 import type { SessionState } from "./state.js";
 
 /** An item as the text that its tokens are counted from. */
 export function itemText(item: SessionItem): string {
-  if (item.kind !== "message") return "text" in item ? item.text : "";
-  const { content } = item.message;
-  if (typeof content === "string") return content;
-  const plain = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
-  const texts = content.map((part) => {
-    if (part.type === "tool-call") return `${part.toolName} ${plain(part.input)}`;
-    if (part.type === "tool-result") return plain("value" in part.output ? part.output.value : part.output);
-    return "text" in part ? part.text : "";
-  });
-  return texts.filter(Boolean).join("\n");
+  if (item.kind === "message") return messageText(item.message);
+  return "text" in item ? item.text : "";
 }
 
 /** Whether the session's next request, with these items added, takes more than `limit` tokens. */

@@ -3,7 +3,7 @@ import type { Layout } from "../ledger/layout.js";
 import type { ModelId } from "../ledger/types.js";
 import { escapeReservedTags } from "../text/quote.js";
 import type { ModelMessage } from "../wire/ai-sdk.js";
-import { aiSdkWire, joinResults, portable } from "../wire/ai-sdk.js";
+import { aiSdkWire, joinResults } from "../wire/ai-sdk.js";
 import { writeMessages } from "../wire/messages.js";
 import type { SessionItem } from "./format.js";
 
@@ -58,11 +58,8 @@ export function closingItems(items: readonly SessionItem[]): SessionItem[] {
 
 /** The messages of a session that keeps its own, as they are sent. */
 export function messagesOf(layout: Layout<ModelMessage>): ModelMessage[] {
-  const messages = layout.slots.flatMap(({ message, stale }) =>
-    message && stale ? portable(message) : (message ?? []),
-  );
   const slots = layout.slots.filter(({ message }) => message);
-  return joinResults(writeMessages(aiSdkWire, { ...layout, slots }, (index) => messages[index] as ModelMessage));
+  return joinResults(writeMessages(aiSdkWire, { ...layout, slots }, (index) => slots[index]?.message as ModelMessage));
 }
 
 /** Stands for the model in the head of a harness's thread, which can change models without starting afresh. */

@@ -1,4 +1,4 @@
-import { parseArguments } from "../models/request.js";
+import { parseArguments } from "../models/history.js";
 import { isRecord } from "../text/values.js";
 import type { AnyTool, CallContext } from "./tool.js";
 

@@ -1,6 +1,6 @@
 import { resolveSecret } from "../config/secrets.js";
 import type { Setup } from "../config/setup.js";
-import { KEY_VARIABLES } from "../models/resolve.js";
+import { KEY_VARIABLES } from "../models/providers.js";
 
 export const HIDDEN = "[hidden]";
 

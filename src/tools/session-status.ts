@@ -1,4 +1,4 @@
-import { chosenModel } from "../models/resolve.js";
+import { chosenModel } from "../models/connection.js";
 import { type CallContext, defineTool, param } from "./tool.js";
 
 /** The model that a call names, or null for the default. */

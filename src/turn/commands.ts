@@ -1,5 +1,5 @@
 import type { Assembly } from "../assemble/assemble.js";
-import { chosenModel } from "../models/resolve.js";
+import { chosenModel } from "../models/connection.js";
 import { localDate } from "../session/calendar.js";
 import { CHOICES, lastingFacts } from "../session/facts.js";
 import type { SessionPatch } from "../session/format.js";

@@ -1,5 +1,6 @@
 import { sha256 } from "../disk/hash.js";
 import { align } from "../ledger/align.js";
+import { splitModel } from "../models/sdk.js";
 import type { ClientMessage, Past } from "../session/client-history.js";
 import {
   extendHash,
@@ -24,7 +25,7 @@ import { contentOf, ReplyText } from "./reply-text.js";
 import { driverName, resolveTurn } from "./resolve.js";
 import { runInSession } from "./run.js";
 import type { Runtime, TurnInput } from "./turn.js";
-import type { TurnEvent, TurnRequest, TurnResult } from "./types.js";
+import type { RunRequest, TurnEvent, TurnResult } from "./types.js";
 
 /** How many messages from its end a history is searched for a part that is known. Each costs one look-up. */
 const MAX_LOOKBACK = 200;
@@ -32,7 +33,7 @@ const MAX_LOOKBACK = 200;
 /** How the client's history stood to what was stored. */
 export type Continuity = "new" | "continued" | "rewound" | "forked" | "imported";
 
-export interface ConverseRequest extends Omit<TurnRequest, "message"> {
+export interface ConverseRequest extends Omit<RunRequest, "message"> {
   /** The conversation as the client has it. The last message is the user's. */
   messages: readonly ClientMessage[];
   /** Streams the reply as it is to be shown, with what the model says before its tool calls. */
@@ -120,6 +121,7 @@ class ClientTurn {
     asked = this.#hashes.at(-1) ?? "",
   ): Promise<ConverseResult> {
     const { messages, onText, onSession, onEvent, ...request } = this.#request;
+    const [model, own] = splitModel(request.model);
     onSession?.(session.key, history);
     const client = { account: request.account ?? null, sendsHistory: (request.session && known > 0) || undefined };
     const streamed = new ReplyText(onText ?? (() => undefined));
@@ -149,13 +151,16 @@ class ClientTurn {
       .slice(this.#newFrom(known))
       .map(({ content }) => content)
       .join("\n\n");
-    const result = await runInSession(this.#runtime, marking, { ...request, message, onEvent: watch }).catch(
-      async (error) => {
-        // A front end keeps the part of a reply that came before its stop button, and sends it back.
-        if (begun && request.signal?.aborted && streamed.sent) await finish(streamed.sent);
-        throw error;
-      },
-    );
+    const result = await runInSession(
+      this.#runtime,
+      marking,
+      { ...request, model, message, onEvent: watch },
+      own,
+    ).catch(async (error) => {
+      // A front end keeps the part of a reply that came before its stop button, and sends it back.
+      if (begun && request.signal?.aborted && streamed.sent) await finish(streamed.sent);
+      throw error;
+    });
     if (onText) streamed.end(result.reply);
     const content = onText ? streamed.sent : contentOf(result.reply);
     await finish(content);
@@ -208,14 +213,15 @@ class ClientTurn {
 
 /** One turn for a client that keeps the conversation's text and sends it back, as chat front ends do. */
 export async function converse(runtime: Runtime, given: ConverseRequest): Promise<ConverseResult> {
-  checkFacts(given);
+  const facts = { ...given, model: splitModel(given.model)[0] };
+  checkFacts(facts);
   // Some clients keep the empty message that a silent reply leaves, and some drop it.
   const request = { ...given, messages: given.messages.filter(({ content }) => content.trim()) };
   if (request.messages.at(-1)?.role !== "user")
     throw new ProemError("no-message", "messages must end with a user message that has text.");
   const [sessions, sources] = [await runtime.sessions(), await runtime.sources.current()];
   const turnIn = (session: TurnInput["session"]): ClientTurn =>
-    new ClientTurn(runtime, sessions, request, resolveTurn(sources, session, factsIn(request)));
+    new ClientTurn(runtime, sessions, request, resolveTurn(sources, session, factsIn(facts)));
   if (!request.session) return turnIn({ key: "", state: EMPTY }).unnamed();
   return sessions.open(request.session, (session) => turnIn(session).inNamed(session), request.signal);
 }

@@ -1,14 +1,11 @@
 import type { Assembly } from "../assemble/assemble.js";
 import type { Sources } from "../assemble/sources.js";
 import { sha256 } from "../disk/hash.js";
-import type { Decision } from "../ledger/advance.js";
 import { align } from "../ledger/align.js";
-import type { ToolSpec } from "../ledger/types.js";
 import type { Model } from "../models/resolve.js";
 import { hasPromptHooks } from "../plugins/extensions.js";
 import { localDate } from "../session/calendar.js";
 import { chainHash, runningHashes } from "../session/client-history.js";
-import type { TurnFacts } from "../session/facts.js";
 import { badFacts, checkFacts, lastingFacts } from "../session/facts.js";
 import type { SessionItem, Step } from "../session/format.js";
 import { saysWho } from "../session/speaker.js";
@@ -16,52 +13,33 @@ import type { SessionState } from "../session/state.js";
 import { EMPTY, forkStep, stateAfter } from "../session/state.js";
 import type { Notice } from "../text/notice.js";
 import { ProemError } from "../text/notice.js";
-import { wireOfMessages } from "../wire/detect.js";
+import { stated } from "../text/values.js";
+import { wireOfApi, wireOfMessages } from "../wire/detect.js";
+import { asksLong } from "../wire/marks.js";
 import { canonicalText, escapeMessage, textOf, writeMessages } from "../wire/messages.js";
-import type { Wire } from "../wire/wire.js";
+import type { Json, Wire, WireMessage } from "../wire/wire.js";
 import { splitSystem } from "../wire/wire.js";
 import { allowedFiles } from "../workspace/audiences.js";
 import { privateFilesIn } from "../workspace/privacy.js";
+import { requireModel } from "./model-request.js";
 import { assembleTurn, planTurn } from "./plan.js";
+import type { Prepared, PrepareRequest } from "./prepared.js";
+import { BODY_APIS, bodyFor, toolSpecOf } from "./prepared.js";
 import { resolveTurn } from "./resolve.js";
 import type { Plan, Runtime, TurnInput } from "./turn.js";
-
-/** A message in the shape of the AI SDK, OpenAI or Anthropic. */
-export interface Message {
-  role: string;
-  content?: unknown;
-}
-
-export interface PrepareRequest<M extends Message> extends Omit<TurnFacts, "tools" | "toolsWithin" | "harness"> {
-  /** The whole conversation as the caller keeps it, never as an earlier call returned it. */
-  messages: readonly M[];
-  /** The caller's own tools, by name or with their schemas. The prompt speaks of these alone. Default: none. */
-  tools?: readonly (string | ToolSpec)[];
-}
-
-export interface Prepared<M extends Message> {
-  /** The system text. It stays the same until a rebase. */
-  system: string;
-  stable: string;
-  dynamic: string;
-  /** The caller's messages with Proem's notes in the user turns. Send these, and do not keep them. */
-  messages: M[];
-  ledger: Decision;
-  notices: Notice[];
-}
 
 /** What the middleware knows beyond a call of `prepare`. */
 export interface CallerOptions {
   wire?: Wire;
-  /** The API that the messages are for. */
-  api?: string;
+  /** The call as a whole has a mark that asks for a long life. */
+  longCache?: boolean;
   /** Several people may be behind the caller. */
   shared?: boolean;
 }
 
 /** The caller's messages, the hash of each start of them, and the positions of the person's own. */
 interface History {
-  messages: readonly Message[];
+  messages: readonly WireMessage[];
   hashes: string[];
   turns: number[];
 }
@@ -122,14 +100,16 @@ function takeOver(first: SessionState, hashes: string[]): Step {
 }
 
 /** One request of a caller that runs its own loop. Repeating a call gives the same bytes. */
-export async function prepare<M extends Message>(
+export async function prepare<M extends WireMessage>(
   runtime: Runtime,
-  { messages: all, tools = [], ...request }: PrepareRequest<M>,
-  { wire: known, api, shared }: CallerOptions = {},
-): Promise<Prepared<M> & { model?: Model }> {
+  { messages: all, tools = [], api, ...request }: PrepareRequest<M>,
+  { wire: known, longCache, shared }: CallerOptions = {},
+): Promise<Prepared<M> & { model?: Model; body?: Json }> {
   checkFacts(request);
   const { system, messages } = splitSystem<M>(Array.isArray(all) && all.every(Boolean) ? all : []);
-  const wire = known ?? wireOfMessages(messages);
+  if (api && !BODY_APIS.includes(api))
+    throw badFacts(`api is ${JSON.stringify(api)}. Use one of: ${BODY_APIS.join(", ")}.`);
+  const wire = known ?? (api ? wireOfApi(api) : wireOfMessages(messages));
   const turns = messages.flatMap((one, index) => (wire.speakerOf(one) === "user" && one.content != null ? index : []));
   const [firstTurn, secondTurn] = turns;
   if (firstTurn === undefined)
@@ -137,10 +117,8 @@ export async function prepare<M extends Message>(
   const hashes = runningHashes(messages, (hash, one) => chainHash(hash, sha256(canonicalText(one)).slice(0, 32)));
   const instructions = [request.instructions ?? [], system.map(textOf)].flat().join("\n\n") || undefined;
   const facts = { ...request, instructions, message: textOf(messages[turns.at(-1) ?? 0] ?? {}) };
-  const callerTools = tools.map((tool) =>
-    typeof tool === "string" ? { name: tool, description: "", parameters: {} } : tool,
-  );
-  const options = { callerTools, api, messages: () => messages };
+  const callerTools = tools.map(toolSpecOf);
+  const options = { callerTools, api, longCache: longCache || asksLong([all, tools]), messages: () => messages };
   const [sources, sessions] = [await runtime.sources.current(), await runtime.sessions()];
 
   // Without a key, all that a session would hold of the caller's is in its key, so nothing can pass between two
@@ -174,17 +152,19 @@ export async function prepare<M extends Message>(
     const turn = resolveTurn(sources, session, facts);
     const assembly = early ?? (await assembleTurn(turn, options));
     const { decision, step, layout } = follow(turn, assembly, { messages, hashes, turns });
-    if (decision.kind !== "keep" || step.items?.length || step.set) await session.commit(step);
-    const safe = (message: M): M => (message.role === "assistant" ? message : escapeMessage(message));
+    const safe = (message: M): M => (wire.speakerOf(message) === "assistant" ? message : escapeMessage(message));
     const { text, stable, dynamic } = layout.system;
-    return {
+    const sent = writeMessages(wire, layout, (index) => safe(messages[index] as M));
+    const prepared = {
       system: text,
       stable,
       dynamic,
-      messages: writeMessages(wire, layout, (index) => safe(messages[index] as M)),
+      messages: sent,
       ledger: decision,
       notices: assembly.report.notices,
-      model: assembly.model,
     };
+    const body = api && bodyFor(requireModel(assembly).settings, prepared, tools);
+    if (decision.kind !== "keep" || step.items?.length || step.set) await session.commit(step);
+    return { ...prepared, ...stated({ body }), model: assembly.model };
   });
 }

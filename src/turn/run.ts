@@ -1,4 +1,6 @@
 import type { Sources } from "../assemble/sources.js";
+import type { LanguageModel } from "../models/sdk.js";
+import { splitModel } from "../models/sdk.js";
 import type { OpenSession } from "../session/sessions.js";
 import type { SessionState } from "../session/state.js";
 import { NO_USAGE } from "../session/state.js";
@@ -14,7 +16,7 @@ import { parseReply } from "./reply.js";
 import { driverName, resolveTurn } from "./resolve.js";
 import { sessionKey } from "./session-key.js";
 import type { Runtime, Turn } from "./turn.js";
-import type { TurnRequest, TurnResult } from "./types.js";
+import type { RunRequest, TurnRequest, TurnResult } from "./types.js";
 
 /** Why a turn needs no model. */
 export function reasonToSkip(
@@ -74,11 +76,17 @@ export async function openTurn(
 }
 
 /** One turn in a session whose lock is held. */
-export async function runInSession(runtime: Runtime, session: OpenSession, request: TurnRequest): Promise<TurnResult> {
+export async function runInSession(
+  runtime: Runtime,
+  session: OpenSession,
+  request: TurnRequest,
+  client?: LanguageModel,
+): Promise<TurnResult> {
   const { key, state } = session;
   const notices: Notice[] = [];
   const turn = await openTurn(runtime, session, request, notices);
   const { sources, facts } = turn;
+  runtime.clients.set(key, client);
   const result = (text: string): TurnResult => ({
     session: key,
     text,
@@ -117,7 +125,13 @@ export async function runInSession(runtime: Runtime, session: OpenSession, reque
 }
 
 /** One turn in a stored session, on whichever driver it names. */
-export async function runTurn(runtime: Runtime, request: TurnRequest): Promise<TurnResult> {
+export async function runTurn(runtime: Runtime, given: RunRequest): Promise<TurnResult> {
+  const [model, client] = splitModel(given.model);
+  const request = { ...given, model };
   const key = await sessionKey(runtime, request);
-  return (await runtime.sessions()).open(key, (session) => runInSession(runtime, session, request), request.signal);
+  return (await runtime.sessions()).open(
+    key,
+    (session) => runInSession(runtime, session, request, client),
+    request.signal,
+  );
 }

@@ -3,6 +3,7 @@ import type { SourceCache, Sources } from "../assemble/sources.js";
 import type { Setup } from "../config/setup.js";
 import type { Decision } from "../ledger/advance.js";
 import type { Layout } from "../ledger/layout.js";
+import type { Clients } from "../models/sdk.js";
 import type { TurnFacts } from "../session/facts.js";
 import type { Layer, Step } from "../session/format.js";
 import type { OpenSession, Sessions } from "../session/sessions.js";
@@ -20,6 +21,7 @@ export interface Runtime {
   driver(name: string): Promise<Driver>;
   background(): Promise<Background>;
   approve?: Approver;
+  clients: Clients;
 }
 
 /** A turn's inputs, resolved once. A live turn and a preview start from the same. */

@@ -1,5 +1,6 @@
 import type { Decision } from "../ledger/advance.js";
-import type { ModelEvent } from "../models/send.js";
+import type { LanguageModel } from "../models/sdk.js";
+import type { ModelEvent } from "../models/stream.js";
 import type { TurnFacts } from "../session/facts.js";
 import type { Notice } from "../text/notice.js";
 import type { Approver } from "../tools/tool.js";
@@ -19,6 +20,11 @@ export interface TurnRequest extends TurnFacts {
   signal?: AbortSignal;
   /** Overrides the agent's approver for this turn. */
   approve?: Approver;
+}
+
+export interface RunRequest extends Omit<TurnRequest, "model"> {
+  /** `provider/id`, an alias, or a language model of the AI SDK. */
+  model?: string | LanguageModel;
 }
 
 export interface TurnResult {

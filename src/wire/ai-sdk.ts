@@ -5,39 +5,32 @@ import { contentMessages, countAt, listOf, splitSystem } from "./wire.js";
 /** The AI SDK's prompt. Proem's own sessions keep their messages in this shape. */
 export type ModelMessage = LanguageModelV3Message;
 
+/** Reasoning that came as plain text has no provider's data, and is valid after any prefix. */
+export const isSigned = ({ providerOptions = {} }: { providerOptions?: unknown }): boolean =>
+  Object.keys(providerOptions as object).length > 0;
+
+/** The SDK does not read the counts that DeepSeek, Moonshot, OpenRouter and LiteLLM put in fields of their own. */
+const firstCount = (reply: unknown, ...paths: string[]): number =>
+  paths.map((path) => countAt(reply, `usage.${path}`)).find(Boolean) ?? 0;
+
 export const aiSdkWire: Wire = {
-  ...contentMessages("text", ["reasoning"]),
+  ...contentMessages("text", (part) => part.type === "reasoning" && isSigned(part)),
   read: ({ tools, prompt }) => ({ tools: listOf(tools), ...splitSystem(listOf(prompt)) }),
   write: (body, { system, messages }) => ({ ...body, prompt: [...system, ...messages] }),
   usage: (reply) => ({
     input: countAt(reply, "usage.inputTokens.total"),
-    cacheRead: countAt(reply, "usage.inputTokens.cacheRead"),
-    // The SDK's provider for compatible servers does not read this count.
-    cacheWrite:
-      countAt(reply, "usage.inputTokens.cacheWrite") ||
-      countAt(reply, "usage.raw.prompt_tokens_details.cache_write_tokens"),
+    cacheRead: firstCount(reply, "inputTokens.cacheRead", "raw.prompt_cache_hit_tokens", "raw.cached_tokens"),
+    cacheWrite: firstCount(
+      reply,
+      "inputTokens.cacheWrite",
+      "raw.prompt_tokens_details.cache_write_tokens",
+      "raw.cache_creation_input_tokens",
+    ),
     output: countAt(reply, "usage.outputTokens.total"),
   }),
   tool: ({ name, description, parameters }) => ({ type: "function", name, description, inputSchema: parameters }),
   say: (role, text) => ({ role, content: role === "system" ? text : [{ type: "text", text }] }),
 };
-
-/** Ids that one API made can hold characters that another refuses. */
-const withPlainId = <Part extends object>(part: Part): Part =>
-  "toolCallId" in part ? { ...part, toolCallId: String(part.toolCallId).replace(/[^\w-]/g, "_") } : part;
-
-/** A message as any model takes it: without the ids, signatures and blank texts of the provider that made it. */
-export function portable(message: ModelMessage): ModelMessage {
-  if (message.role === "tool") return { ...message, content: message.content.map(withPlainId) };
-  if (message.role !== "assistant") return message;
-  const content = message.content
-    .filter((part) => part.type !== "text" || part.text.trim())
-    .map(({ providerOptions, ...part }) => {
-      const phase = providerOptions?.openai?.phase;
-      return { ...withPlainId(part), ...(phase ? { providerOptions: { openai: { phase } } } : {}) };
-    });
-  return { role: "assistant", content };
-}
 
 /** Joins the results of one step, which are stored one by one. Gemini wants them in one message. */
 export function joinResults(messages: readonly ModelMessage[]): ModelMessage[] {
@@ -49,4 +42,16 @@ export function joinResults(messages: readonly ModelMessage[]): ModelMessage[] {
     else joined.push(message);
   }
   return joined;
+}
+
+/** A message as the text that its tokens are counted from. */
+export function messageText({ content }: ModelMessage, withReasoning = true): string {
+  if (typeof content === "string") return content;
+  const plain = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
+  const texts = content.map((part) => {
+    if (part.type === "tool-call") return `${part.toolName} ${plain(part.input)}`;
+    if (part.type === "tool-result") return plain("value" in part.output ? part.output.value : part.output);
+    return "text" in part && (withReasoning || part.type !== "reasoning") ? part.text : "";
+  });
+  return texts.filter(Boolean).join("\n");
 }

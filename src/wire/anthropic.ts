@@ -3,7 +3,7 @@ import { contentMessages, countAt, listOf } from "./wire.js";
 
 /** Anthropic Messages. */
 export const anthropicWire: Wire = {
-  ...contentMessages("text", ["thinking", "redacted_thinking"]),
+  ...contentMessages("text", ({ type }) => type === "thinking" || type === "redacted_thinking"),
   read: ({ tools, system, messages }) => ({
     tools: listOf(tools),
     system: system ? [{ role: "system", content: system }] : [],

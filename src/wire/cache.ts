@@ -1,123 +1,116 @@
-import type { SharedV3ProviderOptions } from "@ai-sdk/provider";
+import type { JSONObject, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { Prompt } from "../ledger/blocks.js";
-import type { ModelId } from "../ledger/types.js";
 import { merge } from "../text/values.js";
 import type { ModelMessage } from "./ai-sdk.js";
+import { wireOfApi } from "./detect.js";
+import { withMarks } from "./marks.js";
+import type { ModelSettings } from "./model.js";
+import { cacheStyle, isCompatible, isLong } from "./model.js";
+import type { Json, WireMessage } from "./wire.js";
+import { listOf } from "./wire.js";
 
-/** All about a model that shapes a request's body. It holds no address and no key, so it can be stored. */
-export interface ModelSettings extends ModelId {
-  cacheRetention: "none" | "short" | "long";
-  maxTokens?: number;
-  temperature?: number;
-  /** False where the model is known not to think. */
-  reasoning?: boolean;
+/** The two halves of the system text. */
+export type SystemText = Omit<Prompt, "blocks">;
+
+const BREAKPOINT = { mode: "explicit" };
+
+/** The fields of a body that steer a cache which takes no marks. `key` is the same for all requests with one head. */
+function cacheFields(model: ModelSettings, key: string): JSONObject {
+  const style = cacheStyle(model);
+  const routing = model.api === "openrouter" ? { session_id: key } : {};
+  if (!style || style === "marks") return routing;
+  // Without this, such a model goes on writing its cache, and charges for that.
+  if (model.cacheRetention === "none") return style === "breakpoints" ? { prompt_cache_options: BREAKPOINT } : {};
+  const lifetime =
+    style === "breakpoints" ? { prompt_cache_options: { ttl: "12h" } } : { prompt_cache_retention: "24h" };
+  return { prompt_cache_key: key, ...(isLong(model) && lifetime) };
 }
 
-/** How one API caches. An API with no rule matches prefixes by itself, for an unknown time. */
-interface CacheRule {
-  /** How long an unused cache lives, where that is known. */
-  ttlMs?(model: ModelSettings): number | undefined;
-  /** Whether the model is known to take a system message in mid-conversation. */
-  takesSystemNotes?(model: ModelSettings): boolean;
-  /** The system text and the history as one prompt, with cache marks. */
-  mark?(model: ModelSettings, system: Omit<Prompt, "blocks">, history: ModelMessage[]): ModelMessage[];
-  /** `key` is the same for every request that shares a head. */
-  options?(model: ModelSettings, key: string): SharedV3ProviderOptions;
+/** How one kind of message takes a mark, and a breakpoint. */
+interface Marker<M> {
+  mark(message: M, mark: { type: string; ttl?: "1h" }): M;
+  breakpoint(text: string): M;
 }
 
-/** One of Anthropic's marks finds an earlier one that ends at most this many blocks before it. */
-export const MARK_LOOKBACK = 20;
-/** A change in these fields of a body costs Anthropic's cache of the messages. */
-export const MARKED_SETTINGS = ["thinking", "tool_choice"];
-
-const MINUTE_MS = 60_000;
-
-/** Whether a model caches only up to a request's marks. */
-export const needsMarks = (modelId: string): boolean => /claude/i.test(modelId);
-
-const cacheControl = ({ cacheRetention }: ModelSettings): { type: string; ttl?: string } =>
-  cacheRetention === "long" ? { type: "ephemeral", ttl: "1h" } : { type: "ephemeral" };
-
-/** Anthropic takes four marks. A caller's own would use them up before the one at the end, which matters most. */
-function unmarked<T extends { providerOptions?: SharedV3ProviderOptions; content?: unknown }>(value: T): T {
-  const own = Array.isArray(value.content) ? { ...value, content: value.content.map(unmarked) } : value;
-  if (!value.providerOptions?.anthropic) return own;
-  const { cacheControl: _, cache_control: __, ...anthropic } = value.providerOptions.anthropic;
-  return { ...own, providerOptions: { ...value.providerOptions, anthropic } };
+function promptFor<M extends WireMessage>(
+  model: ModelSettings,
+  system: SystemText,
+  history: M[],
+  marker: Marker<M>,
+): M[] {
+  const say = (content: string): M => ({ role: "system", content }) as M;
+  const style = cacheStyle(model);
+  const off = model.cacheRetention === "none";
+  const [stable = "", ...rest] = [system.stable, system.dynamic].filter(Boolean);
+  // Sessions share the stable half only if the cache can end there.
+  if (style === "breakpoints" && !off) return [marker.breakpoint(stable), ...rest.map(say), ...history];
+  if (style !== "marks") return [say(system.text), ...history];
+  const halves = [stable, ...rest].map(say);
+  const ttl = isLong(model) ? "1h" : undefined;
+  const mark = (message: M): M => marker.mark(message, { type: "ephemeral", ...(ttl && { ttl }) });
+  return off ? [...halves, ...history] : withMarks(halves, history, ttl, mark);
 }
 
-const anthropic: CacheRule = {
-  // Other vendors serve this API too, with caches of their own.
-  ttlMs: ({ id, cacheRetention }) =>
-    needsMarks(id) ? { none: 0, short: 5, long: 60 }[cacheRetention] * MINUTE_MS : undefined,
-  takesSystemNotes: ({ id }) => /claude-(opus-(4-8|5)|fable-5)/.test(id),
-  mark(model, { stable, dynamic }, history) {
-    const system = [stable, dynamic].filter(Boolean).map((content): ModelMessage => ({ role: "system", content }));
-    const prompt = [...system, ...history];
-    if (model.cacheRetention === "none") return prompt;
-    // A mark looks back only so far, so one stays where the last request ended, however much has come since.
-    const previousEnd = prompt.findLastIndex(({ role }) => role === "assistant") - 1;
-    const marked = new Set([0, system.length - 1, previousEnd, prompt.length - 1]);
-    const mark = { providerOptions: { anthropic: { cacheControl: cacheControl(model) } } };
-    return prompt.map(unmarked).map((message, index) => (marked.has(index) ? merge(message, mark) : message));
+/** The AI SDK's provider for compatible servers has no marks, but lets a message's content be given whole. */
+function markedContent(message: ModelMessage, cache_control: JSONObject): ModelMessage {
+  const whole = (text: string): object => ({
+    providerOptions: { openaiCompatible: { content: [{ type: "text", text, cache_control }] } },
+  });
+  if (message.role === "system") return merge(message, whole(message.content));
+  const last = message.content.at(-1);
+  const result = last?.type === "tool-result" && "value" in last.output ? last.output.value : undefined;
+  const text = last?.type === "text" && message.content.length === 1 ? last.text : result;
+  const options =
+    text === undefined
+      ? { providerOptions: { openaiCompatible: { cache_control } } }
+      : whole(typeof text === "string" ? text : JSON.stringify(text));
+  return { ...message, content: [...message.content.slice(0, -1), merge(last, options)] } as ModelMessage;
+}
+
+const sdkMarker = (model: ModelSettings): Marker<ModelMessage> => ({
+  mark(message, mark) {
+    if (model.api === "bedrock")
+      return merge(message, { providerOptions: { bedrock: { cachePoint: { ...mark, type: "default" } } } });
+    // OpenRouter's own provider reads Anthropic's form, and has the same name as a compatible one for OpenRouter.
+    const marked = merge(message, { providerOptions: { anthropic: { cacheControl: mark } } });
+    return isCompatible(model) ? markedContent(marked, mark) : marked;
   },
-};
-
-/** From GPT-5.6 on, a lifetime is set by `prompt_cache_options`; before it, by `prompt_cache_retention`. */
-const hasCacheOptions = ({ id }: ModelSettings): boolean => /^gpt-(5\.[6-9]|[6-9])/.test(id);
-const isOpenAiModel = ({ id }: ModelSettings): boolean => /^(gpt-\d|o\d)/.test(id);
-/** The AI SDK takes the 12-hour lifetime on Responses only. */
-const isLong = (model: ModelSettings): boolean =>
-  model.cacheRetention === "long" && !(hasCacheOptions(model) && model.api === "openai-chat");
-
-const openai: CacheRule = {
-  ttlMs(model) {
-    if (!isOpenAiModel(model)) return undefined;
-    if (hasCacheOptions(model)) return (isLong(model) ? 720 : 30) * MINUTE_MS;
-    return isLong(model) || model.id.startsWith("gpt-5.5") ? 1440 * MINUTE_MS : undefined;
+  breakpoint(content) {
+    const options = { promptCacheBreakpoint: BREAKPOINT };
+    return { role: "system", content, providerOptions: { openai: options, azure: options } };
   },
-  takesSystemNotes: isOpenAiModel,
-  options(model, promptCacheKey) {
-    if (model.cacheRetention === "none") return { openai: {} };
-    const lifetime = hasCacheOptions(model) ? { promptCacheOptions: { ttl: "12h" } } : { promptCacheRetention: "24h" };
-    return { openai: { promptCacheKey, ...(isLong(model) && lifetime) } };
-  },
-};
+});
 
-const openrouter: CacheRule = {
-  mark(model, { text }, history) {
-    const marks = model.cacheRetention !== "none" && /^(anthropic|qwen)\//.test(model.id);
-    const content = [{ type: "text", text, cache_control: cacheControl(model) }];
-    const providerOptions = marks ? { openaiCompatible: { content } } : undefined;
-    return [{ role: "system", content: text, providerOptions }, ...history];
-  },
-  options(model, key) {
-    const marks = model.cacheRetention !== "none" && model.id.startsWith("anthropic/");
-    return { compatible: { session_id: key, cache_control: marks ? cacheControl(model) : undefined } };
-  },
-};
+const camelCase = (name: string): string => name.replace(/_(\w)/g, (_, letter) => letter.toUpperCase());
 
-const RULES: Record<string, CacheRule> = {
-  "anthropic-messages": anthropic,
-  "openai-responses": openai,
-  "openai-chat": openai,
-  openrouter,
-};
-
-export const cacheTtlMs = (model: ModelSettings): number | undefined => RULES[model.api]?.ttlMs?.(model);
-
-export const takesSystemNotes = (model: ModelSettings): boolean => RULES[model.api]?.takesSystemNotes?.(model) ?? false;
-
-/** An AI SDK prompt with the cache marks and keys that its model's API takes. */
+/** An AI SDK prompt with all that its route takes in order to cache. `compatible` stands for such a provider's name. */
 export function withCaching(
   model: ModelSettings,
-  system: Omit<Prompt, "blocks">,
+  system: SystemText,
   history: ModelMessage[],
   key: string,
 ): { prompt: ModelMessage[]; providerOptions: SharedV3ProviderOptions } {
-  const rule = RULES[model.api];
+  const fields = Object.entries(cacheFields(model, key));
+  const options = Object.fromEntries(
+    fields.map(([name, value]) => [isCompatible(model) ? name : camelCase(name), value]),
+  );
   return {
-    prompt: rule?.mark?.(model, system, history) ?? [{ role: "system", content: system.text }, ...history],
-    providerOptions: rule?.options?.(model, key) ?? {},
+    prompt: promptFor(model, system, history, sdkMarker(model)),
+    providerOptions: fields.length ? { [isCompatible(model) ? "compatible" : "openai"]: options } : {},
   };
+}
+
+/** The same for a body in an API's own shape. */
+export function cachedBody(model: ModelSettings, system: SystemText, history: WireMessage[], key: string): Json {
+  const type = model.api === "openai-responses" ? "input_text" : "text";
+  const prompt = promptFor(model, system, history, {
+    mark(message, cache_control) {
+      const parts = typeof message.content === "string" ? [{ type, text: message.content }] : listOf(message.content);
+      return { ...message, content: [...parts.slice(0, -1), { ...parts.at(-1), cache_control }] };
+    },
+    breakpoint: (text) => ({ role: "system", content: [{ type, text, prompt_cache_breakpoint: BREAKPOINT }] }),
+  });
+  const start = prompt.length - history.length;
+  const body = { model: model.id, ...cacheFields(model, key) };
+  return wireOfApi(model.api).write(body, { system: prompt.slice(0, start), messages: prompt.slice(start) });
 }

@@ -58,7 +58,7 @@ export function splitSystem<M extends WireMessage>(all: readonly M[]): { system:
 /** The operations on messages for an API whose `content` is text or a list of typed parts. */
 export function contentMessages(
   textType: string,
-  signedTypes: string[] = [],
+  isSigned: (part: Json) => boolean = () => false,
 ): Pick<Wire, "speakerOf" | "partsOf" | "say" | "prefix" | "unsigned"> {
   return {
     speakerOf: ({ role = "" }) => role,
@@ -75,7 +75,7 @@ export function contentMessages(
     },
     unsigned(message) {
       if (!Array.isArray(message.content)) return message;
-      const content = message.content.filter((part) => !signedTypes.includes(part?.type));
+      const content = message.content.filter((part) => !(isRecord(part) && isSigned(part)));
       // No API takes an empty message.
       return content.length ? { ...message, content } : message;
     },

@@ -30,7 +30,7 @@ test("the parts add up, and each file has its state and both sizes", async () =>
   expect(file("AGENTS.md")).toMatchObject({ state: "cut", rawChars: FILES["AGENTS.md"].length });
   expect(file("AGENTS.md").injectedChars).toBeLessThanOrEqual(20_000);
   expect([file("SOUL.md").state, file("USER.md").state]).toEqual(["whole", "missing"]);
-  expect(report).toMatchObject({ estimate: true, window: 200_000, skills: { listed: 1 } });
+  expect(report).toMatchObject({ estimate: true, window: 1_000_000, skills: { listed: 1 } });
   expect((await agent.context({ model: MODELS.responses })).estimate).toBe(false);
 });
 

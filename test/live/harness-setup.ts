@@ -89,7 +89,7 @@ export function newUser(model, { harness, modelId, config = {}, codex = "", gemi
   return { workspace, home, env, cli, run };
 }
 
-/** Gemini CLI asks for a summary without streaming, which the loopback model does not speak. The rest is sent on. */
+/** Gives Gemini CLI the summaries that it asks for without streaming, so that they take no scripted answer. */
 export async function startGeminiSummariser(model) {
   const content = { role: "model", parts: [{ text: "<state_snapshot>So far, so good.</state_snapshot>" }] };
   const server = createServer((request, response) => {

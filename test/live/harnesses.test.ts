@@ -61,7 +61,7 @@ describe.each(SETUPS)("$harness with $modelId", (setup) => {
     expect(first.request.raw).not.toContain("DYNAMIC_BOUNDARY");
 
     const second = await run("-m", "Again");
-    expect(second.usage.input).toBe(Math.round(second.request.raw.length / 4));
+    expect(second.usage).toMatchObject({ input: second.request.usage.input, cacheRead: second.request.usage.cached });
     expect(textIn(addedBy(first.request, second.request))).toMatch(
       /^Reply 1.\n(<system-reminder>[\s\S]{0,80}<\/system-reminder>\s+)?Again$/,
     );

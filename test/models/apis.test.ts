@@ -4,10 +4,11 @@ import { MODELS } from "../support/model.js";
 
 const READ = { name: "read", input: { path: "USER.md" } };
 
-/** The body for a first turn, without sending it. */
+/** The body of a first turn, which the provider must take. */
 async function bodyFor(model, { thinking, ...params } = {}) {
-  const { agent } = await startAgent({ defaults: { params } });
-  return JSON.parse((await agent.renderRequest({ model, thinking, tools: ["read"] })).body);
+  const t = await startAgent({ defaults: { params } });
+  await t.say("One.", { model, thinking, tools: ["read"] });
+  return t.model.requests[0].body;
 }
 
 /** Where the cache marks are: the index of a system block, or a message's index and role. */
@@ -78,7 +79,6 @@ test.each([
   ],
   [MODELS.responses, { cacheRetention: "long" }, { prompt_cache_retention: "24h" }],
   ["openai/gpt-5.6", { cacheRetention: "long" }, { prompt_cache_options: { ttl: "12h" } }],
-  ["chat/gpt-5.6", { cacheRetention: "long" }, { prompt_cache_key: expect.stringMatching(/^proem-/) }],
   ["chat/o3", { thinking: "max" }, { reasoning_effort: "high" }],
   [MODELS.local, { thinking: "low", temperature: 0 }, { reasoning_effort: "low", temperature: 0 }],
   [MODELS.gemini, { thinking: "medium" }, { generationConfig: { thinkingConfig: { thinkingLevel: "high" } } }],
@@ -88,8 +88,7 @@ test.each([
     {},
     {
       session_id: expect.any(String),
-      cache_control: { type: "ephemeral" },
-      messages: [{ content: [{ cache_control: {} }] }, {}],
+      messages: Array(3).fill({ content: [{ cache_control: { type: "ephemeral" } }] }),
     },
   ],
 ])("%s with %j", async (model, settings, expected) => {

@@ -6,7 +6,7 @@ import { addedBy, wireText } from "../support/wire.js";
 
 const READ = { name: "read", input: { path: "USER.md" } };
 const OVERFLOW = { status: 400, error: "prompt is too long: 210000 tokens > 200000 maximum" };
-const NEAR = { input: 190_000 };
+const NEAR = { input: 990_000 };
 const COMPACTION = { kind: "rebase", reason: "compaction" };
 const asksForSummary = ({ raw }) => raw.includes("Summarise this conversation");
 
@@ -69,7 +69,7 @@ test("near the window it comes by itself, again and again, and its usage counts"
   await t.say("One.");
   for (const n of [1, 2]) {
     t.model.script.push({ text: `Summary ${n}.`, usage: { input: 1000 } }, { text: "Yes.", usage: NEAR });
-    expect(await t.say("More.")).toMatchObject({ ledger: COMPACTION, usage: { input: 191_000 } });
+    expect(await t.say("More.")).toMatchObject({ ledger: COMPACTION, usage: { input: 991_000 } });
     expect(addedBy(...t.model.requests.slice(-3, -1))).toBeDefined();
     expect(t.last().raw.match(/Summary \d/g)).toEqual([`Summary ${n}`]);
   }

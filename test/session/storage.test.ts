@@ -132,11 +132,13 @@ test("a stored session of format 1 opens, and is extended byte for byte", async 
   const memory = "# Memory\n- Rye comes on Friday.\n- The oven needs a new seal.\n- Spelt comes on Monday.\n";
   const t = await startAgent({ tools: [stamp], files: { "MEMORY.md": memory } });
   put(join(t.state, "session%3amain%3amain.jsonl"), fixture("format-1.jsonl"));
+  t.model.trust("signed-1");
 
   expect((await t.say("Next.", { session: "main", mode: "none", tools: ["stamp"], thinking: "low" })).ledger).toEqual({
     kind: "append",
   });
-  const unmarked = (raw) => raw.replaceAll(',"cache_control":{"type":"ephemeral"}', "");
+  // The limit on a reply is no part of the cached prefix.
+  const unmarked = (raw) => raw.replaceAll(',"cache_control":{"type":"ephemeral"}', "").replace(/"max_tokens":\d+/, "");
   const start = unmarked(before).slice(0, unmarked(before).indexOf('],"tools":'));
   expect(start).toMatch(/signed-1.*tool_result.*context_update/);
   expect(unmarked(t.last().raw).slice(0, start.length)).toBe(start);

@@ -11,7 +11,7 @@ export const command = new ProemCommand("chat")
   .description("Talk to the agent in a stored session, main by default. Jobs and heartbeats fire while this runs.")
   .addHelpText("after", "\nType /help in the chat for its commands. Piped input is taken line by line.")
   .examples(
-    "proem chat --model anthropic/claude-sonnet-5",
+    "proem chat --model anthropic/claude-sonnet-5-6",
     "proem chat --session trip --thinking low",
     "printf 'Hello\\n/status\\n' | proem chat",
   )

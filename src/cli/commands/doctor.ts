@@ -7,9 +7,10 @@ export const command = new ProemCommand("doctor")
   .harnessOptions()
   .summary("find what is meant for the model and does not reach it")
   .description(
-    "Find everything that is meant for the model and does not reach it, each with its fix. It exits 1 if there is any. It needs no model and changes nothing.",
+    "Find everything that is meant for the model and does not reach it, each with its fix. It exits 1 if there is any. It changes nothing, and needs no model without --live.",
   )
-  .option("--json", "print { ok, findings, heartbeat }")
+  .option("--live", "also send three small requests to the model, to see whether it caches; this costs a little")
+  .option("--json", "print { ok, findings, heartbeat, live }")
   .action(async (options: PromptOptions) => {
     const report = await doctor(...splitOptions(options));
     printResult(report, formatDoctor, options.json);

@@ -22,7 +22,7 @@ export const command = new ProemCommand("render")
     "proem render --workspace ~/.openclaw/workspace",
     "proem render --channel discord --chat group",
     "proem render --harness codex",
-    'proem render --model anthropic/claude-sonnet-5 --format anthropic -m "Hello"',
+    'proem render --model anthropic/claude-sonnet-5-6 --format anthropic -m "Hello"',
   )
   .action(({ format, ...options }: PromptOptions & { format?: string }) =>
     withAgent(options, async (agent, request) => {

@@ -86,7 +86,7 @@ export const command = new ProemCommand("run")
   .option("-m, --message <text>", "the message (default: standard input)")
   .option("--json", "print one result, with usage, notices and any later replies, in place of the stream")
   .examples(
-    'proem run --model anthropic/claude-sonnet-5 -m "What is on today?"',
+    'proem run --model anthropic/claude-sonnet-5-6 -m "What is on today?"',
     "git diff | proem run --session review",
     "proem run --trigger heartbeat",
     "proem run -m /compact",

@@ -47,5 +47,8 @@ export const command = new ProemCommand("serve")
   )
   .option("--port <number>", "the port; 0 picks a free one (default: serve.port, else 8787)", portNumber)
   .option("--listen <address>", "the address to listen on (default: serve.host, else 127.0.0.1)", address)
-  .examples("proem serve --model anthropic/claude-sonnet-5", "proem serve --port 8080 --listen 0.0.0.0 --sender guest")
+  .examples(
+    "proem serve --model anthropic/claude-sonnet-5-6",
+    "proem serve --port 8080 --listen 0.0.0.0 --sender guest",
+  )
   .action(serve);

@@ -19,6 +19,12 @@ const params = z.object({
   ),
   maxTokens: key(positive, "The longest reply, in tokens."),
   temperature: key(z.number(), "Sampling temperature. Default: the provider's."),
+  firstEventSeconds: key(
+    z.number().check(z.positive()),
+    "Seconds that a reply may take to begin. Default: 600, and 1800 on a local address.",
+  ),
+  idleSeconds: key(z.number().check(z.positive()), "Seconds that a reply may stall. Default: 600."),
+  maxReplyChars: key(positive, "The most characters in one reply, with its thinking and calls. Default: 2000000."),
 });
 
 const clock = text.check(z.regex(/^(?:[01]?\d|2[0-3]):[0-5]\d$|^24:00$/, 'expected a time such as "08:30"'));

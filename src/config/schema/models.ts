@@ -6,6 +6,8 @@ const api = key(
   "`anthropic-messages`, `openai-responses`, `openai-completions`, `google-generative-ai` or `ollama`.",
 );
 
+const dollars = z.number().check(z.minimum(0));
+
 const model = z.object({
   id: z.string().register(z.globalRegistry, { description: "The id that the provider knows it by." }),
   api,
@@ -13,9 +15,25 @@ const model = z.object({
   contextWindow: key(positive, "Its context window, in tokens."),
   maxTokens: key(positive, "Its longest reply, in tokens."),
   cacheTtlSeconds: key(positive, "How long an unused cache lives, where you know better than Proem."),
+  cacheMinTokens: key(positive, "The shortest prefix that it caches, in tokens."),
+  efforts: key(
+    z.array(z.enum(["minimal", "low", "medium", "high", "xhigh", "max"])),
+    "The thinking efforts that it takes.",
+  ),
+  cost: key(
+    z.object({
+      input: key(dollars, "Input that is not cached."),
+      output: key(dollars, "Output."),
+      cacheRead: key(dollars, "Input that is read from the cache."),
+      cacheWrite: key(dollars, "Input that is written to it."),
+    }),
+    "Its prices, in dollars for a million tokens.",
+  ),
   compat: key(
     z.object({
       supportsMidConvoSystemMessages: key(flag, "Send updates as system messages, not in the user's turn."),
+      requiresReasoningContentOnAssistantMessages: key(flag, "Every replayed reply needs `reasoning_content`."),
+      cacheControlFormat: key(text, "`anthropic` sends Claude's cache marks, as for an alias of Claude on a gateway."),
     }),
     "What the model's API or chat template accepts.",
   ),
@@ -27,6 +45,7 @@ const provider = z.object({
   apiKey: key(secret, "The key, `${VARIABLE}`, or a reference to it."),
   authHeader: key(flag, "Send the key as a bearer token, whatever the API's custom."),
   headers: key(z.record(text, secret), "Further request headers."),
+  timeoutSeconds: key(positive, "Sets `params.firstEventSeconds` and `params.idleSeconds` for its models."),
   models: key(z.array(model), "Facts about its models."),
 });
 

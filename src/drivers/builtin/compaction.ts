@@ -1,6 +1,5 @@
 import type { Assembly } from "../../assemble/assemble.js";
 import { layoutOf } from "../../ledger/layout.js";
-import { connectionFor } from "../../models/resolve.js";
 import { send } from "../../models/send.js";
 import type { SessionItem, Step } from "../../session/format.js";
 import { exceeds, itemText } from "../../session/request-size.js";
@@ -22,7 +21,7 @@ import { codeOf, ProemError } from "../../text/notice.js";
 import { outline } from "../../text/outline.js";
 import { escapeReservedTags } from "../../text/quote.js";
 import { splitThinking } from "../../text/thinking.js";
-import { modelRequest } from "../../turn/model-request.js";
+import { modelRequest, routeOf } from "../../turn/model-request.js";
 import { planTurn } from "../../turn/plan.js";
 import { parseReply } from "../../turn/reply.js";
 import type { Turn } from "../../turn/turn.js";
@@ -97,7 +96,7 @@ class Summariser {
 
   /** Sends `asking` after the history, or `alone` in its place, until the answer is a whole summary. */
   async #ask(asking: SessionItem[], alone?: true): Promise<string> {
-    const { session, sources, signal, emit } = this.#turn;
+    const { session, signal, emit } = this.#turn;
     for (let [asks, extra] = [1, asking]; ; asks++) {
       const request = modelRequest({
         assembly: this.#assembly,
@@ -105,7 +104,7 @@ class Summariser {
       });
       const reply = await send(
         request,
-        connectionFor(sources.setup, request.model),
+        routeOf(this.#turn, this.#assembly),
         (event) => event.type === "retry" && emit(event),
         signal,
       );

@@ -3,9 +3,10 @@ import { conversationRoom } from "../../assemble/window.js";
 import type { Decision } from "../../ledger/advance.js";
 import type { RebaseReason } from "../../ledger/types.js";
 import { ModelError } from "../../models/errors.js";
-import { connectionFor, modelRefs } from "../../models/resolve.js";
-import type { ModelEvent, ModelReply } from "../../models/send.js";
+import { modelRefs } from "../../models/resolve.js";
+import type { ModelReply } from "../../models/send.js";
 import { send } from "../../models/send.js";
+import type { ModelEvent } from "../../models/stream.js";
 import type { SessionItem } from "../../session/format.js";
 import { exceeds, itemText } from "../../session/request-size.js";
 import { addUsage, NO_USAGE } from "../../session/state.js";
@@ -13,7 +14,7 @@ import { assistantItem, lastTurnOf, messageItem, userItem } from "../../session/
 import { messageOf, ProemError } from "../../text/notice.js";
 import { merge } from "../../text/values.js";
 import { assertToolsExist } from "../../tools/choose.js";
-import { modelRequest, requireModel } from "../../turn/model-request.js";
+import { modelRequest, routeOf } from "../../turn/model-request.js";
 import { assembleTurn, planTurn } from "../../turn/plan.js";
 import type { Plan, Turn } from "../../turn/turn.js";
 import type { ModelMessage } from "../../wire/ai-sdk.js";
@@ -64,7 +65,7 @@ export class ModelLoop {
   async begin(model = this.#turn.facts.model): Promise<void> {
     this.assembly = await this.#assemble(model);
     assertToolsExist(this.assembly.toolset.tools);
-    connectionFor(this.#turn.sources.setup, requireModel(this.assembly).settings);
+    routeOf(this.#turn, this.assembly);
     for (const notice of this.assembly.report.notices) this.#turn.notice(notice);
     this.#replan();
   }
@@ -137,7 +138,7 @@ export class ModelLoop {
     // Servers word this refusal in too many ways to match, so the fallback is simply tried, and kept if it works.
     const inSystemRole = slots.some(({ after }) => after.some(({ role }) => role === "system"));
     if (error.code === "request-refused" && inSystemRole && untried("role")) return this.#replan();
-    const next = !this.#replies && this.#fallbacks.shift();
+    const next = this.#fallbacks.shift();
     if (!next) throw error;
     this.#turn.notice({ level: "warning", code: "model-fallback", message: `${error.message} Trying ${next}.` });
     this.#tried.clear();
@@ -146,7 +147,7 @@ export class ModelLoop {
 
   /** Sends the planned request, and stores its reply. It gives nothing where the request is to be tried in another way. */
   async #send(): Promise<ModelReply | undefined> {
-    const { session, sources, signal, emit } = this.#turn;
+    const { session, signal, emit } = this.#turn;
     const { step, layout } = this.#plan;
     const request = modelRequest({ assembly: this.assembly, layout });
     let streamed = "";
@@ -154,17 +155,16 @@ export class ModelLoop {
       if (event.type !== "reasoning") streamed = event.type === "text" ? streamed + event.text : "";
       emit(event);
     };
-    const reply = await send(request, connectionFor(sources.setup, request.model), listen, signal).catch(
-      async (error) => {
-        // The user saw this much, so the model should know that it said it.
-        if (signal.aborted && streamed.trim())
-          await session.commit({ ...step, reply: [assistantItem(`${streamed}\n[The user stopped this reply.]`)] });
-        await this.#recover(error);
-        if (streamed) emit({ type: "retry", reason: messageOf(error), waitMs: 0 });
-      },
-    );
+    const reply = await send(request, routeOf(this.#turn, this.assembly), listen, signal).catch(async (error) => {
+      // The user saw this much, so the model should know that it said it.
+      if (signal.aborted && streamed.trim())
+        await session.commit({ ...step, reply: [assistantItem(`${streamed}\n[The user stopped this reply.]`)] });
+      await this.#recover(error);
+      if (streamed) emit({ type: "retry", reason: messageOf(error), waitMs: 0 });
+    });
     if (!reply) return undefined;
-    const { content, record } = reply;
+    const { content, record, notices } = reply;
+    notices.forEach(this.#turn.notice);
     // No API takes an empty message back.
     const said = content.some((part) => part.type === "tool-call") || textOf({ content }).trim();
     const item = said ? messageItem({ role: "assistant", content }) : assistantItem("(no reply)");

@@ -33,8 +33,8 @@ export interface HarnessPrompt {
 /** A harness takes names of its own for models, but cannot run another vendor's. */
 export function modelRefusal(setup: Setup, { title, providers }: Harness, ref?: string): Notice | undefined {
   if (!ref) return undefined;
-  const { provider, id } = resolveModel(setup, ref).settings;
-  if (id === OWN_CHOICE || providers.includes(provider) || !VENDORS.includes(provider)) return undefined;
+  const { provider, id, sdk } = resolveModel(setup, ref).settings;
+  if (!sdk && (id === OWN_CHOICE || providers.includes(provider) || !VENDORS.includes(provider))) return undefined;
   const message = `${title} cannot run ${provider}/${id}, so that choice is ignored.`;
   return { level: "warning", code: "model-ignored", message, fix: `Name a model from ${providers[0]}.` };
 }
@@ -110,6 +110,8 @@ export async function harnessPrompt(
     .map((spec) => ({ ...spec, name: harness.toolName(spec.name) }));
 
   const nativeTools = keepsNativeTools(turn, harness, ref, assembly.inputs);
+  // A harness keeps within its model's window by itself.
+  assembly.report.notices = assembly.report.notices.filter((notice) => !assembly.model?.notices.includes(notice));
   if (nativeTools) assembly.report.notices.push(nativeToolsNotice(harness, assembly.toolset));
   const refusal = modelRefusal(turn.sources.setup, harness, turn.facts.model);
   if (refusal) assembly.report.notices.push(refusal);

@@ -1,5 +1,5 @@
 import type { TokenCounter } from "../../tokens/count.js";
-import { MARK_LOOKBACK } from "../../wire/cache.js";
+import { MARK_LOOKBACK } from "../../wire/marks.js";
 import { tokensIn } from "../parts.js";
 import { fingerprint, Recent, rememberingCounter, TextRing } from "./memory.js";
 import type { LogBlock, LogRequest } from "./request.js";

@@ -1,7 +1,8 @@
 import { sha256 } from "../../disk/hash.js";
 import { isRecord } from "../../text/values.js";
-import { MARKED_SETTINGS, needsMarks } from "../../wire/cache.js";
+import { makerOf } from "../../wire/catalogue.js";
 import { wireOfBody } from "../../wire/detect.js";
+import { MARKED_SETTINGS } from "../../wire/marks.js";
 import type { Json } from "../../wire/wire.js";
 import { listOf } from "../../wire/wire.js";
 
@@ -75,7 +76,7 @@ export function readRequest(line: string): LogRequest | undefined {
   });
   const last = history.at(-1);
   if (last && body.cache_control) last.marked = true;
-  const byMarks = needsMarks(model) || [...head, ...history].some(({ marked }) => marked);
+  const byMarks = makerOf(model) === "anthropic" || [...head, ...history].some(({ marked }) => marked);
   const settings = byMarks ? MARKED_SETTINGS.map((key) => block("setting", key, bare(body[key] ?? null))) : [];
   return { blocks: [...head, ...settings, ...history], needsMarks: byMarks };
 }

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { agentIds, agentSettings, defaultAgentId, heartbeatEveryMs } from "../../config/agents.js";
 import type { Setup } from "../../config/setup.js";
-import { chosenModel, modelRefs } from "../../models/resolve.js";
+import { chosenModel } from "../../models/connection.js";
+import { modelRefs } from "../../models/resolve.js";
 import { listSome } from "../../text/notice.js";
 import { isRecord } from "../../text/values.js";
 

@@ -2,7 +2,7 @@ import { delimiter, isAbsolute } from "node:path";
 import { resolveSecret } from "../../config/secrets.js";
 import { configVariables } from "../../config/variables.js";
 import type { Env } from "../../disk/paths.js";
-import { KEY_VARIABLES } from "../../models/resolve.js";
+import { KEY_VARIABLES } from "../../models/providers.js";
 import { messageOf } from "../../text/notice.js";
 import { stringsIn, valueAt } from "../../text/values.js";
 import { looksSecret, ownSecrets } from "../secrets.js";
