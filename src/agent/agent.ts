@@ -10,7 +10,7 @@ import type { SkillRow } from "../skills/eligible.js";
 import type { Notice } from "../text/notice.js";
 import type { ToolResult } from "../tools/call.js";
 import type { ConverseRequest, ConverseResult } from "../turn/converse.js";
-import type { Bodies, BodyApi, Prepared, PrepareRequest } from "../turn/prepared.js";
+import type { Bodies, BodyApi, Prepared, PrepareRequest, Shape } from "../turn/prepared.js";
 import type { PreviewRequest, Rendered } from "../turn/preview.js";
 import type { Runtime } from "../turn/turn.js";
 import type { RunRequest, TurnResult } from "../turn/types.js";
@@ -47,10 +47,10 @@ export interface Agent extends Reports {
   /** One call's facts over those that were set for all calls. A default of `owner` never covers a group's members. */
   withDefaults(defaults: TurnFacts, facts: TurnFacts): Promise<TurnFacts>;
   /** For a loop of your own: takes your messages, and returns the system text and the messages to send. */
-  prepare<M extends object, Api extends BodyApi, T extends string | object = never>(
+  prepare<M extends Shape, Api extends BodyApi, T extends string | Shape = never>(
     request: PrepareRequest<M, T> & { api: Api },
   ): Promise<Prepared<M> & { body: Bodies<M, T>[Api] }>;
-  prepare<M extends object>(request: PrepareRequest<M>): Promise<Prepared<M>>;
+  prepare<M extends Shape>(request: PrepareRequest<M>): Promise<Prepared<M>>;
   /** Fires heartbeats and jobs until the returned function is called, or the agent closes. */
   startScheduler(defaults?: Pick<TurnFacts, "model" | "harness">): Promise<() => Promise<void>>;
   /** Whether any background command, sub-agent or wake-up is left. `idle` settles once none is. */

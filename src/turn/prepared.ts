@@ -18,6 +18,9 @@ import { listOf } from "../wire/wire.js";
 export const BODY_APIS = ["anthropic-messages", "openai-responses", "openai-chat", "openai-completions"] as const;
 export type BodyApi = (typeof BODY_APIS)[number];
 
+/** Any object. The second form makes a message or tool that is written in place keep its literal types. */
+export type Shape = object | { [key: string]: "" | Shape | Shape[] };
+
 /** `M` is a message, and `T` a tool, in the shape of the AI SDK, OpenAI or Anthropic. */
 export interface PrepareRequest<M extends object = object, T extends string | object = string | object>
   extends Omit<TurnFacts, "tools" | "toolsWithin" | "harness"> {
