@@ -18,6 +18,8 @@ export interface Model {
   ref: string;
   settings: ModelSettings;
   window?: number;
+  /** Whether the limit on a reply is the config's, and not a default. */
+  maxTokensSet: boolean;
   /** Whether updates go in system messages, not in the user's turn. */
   systemNotes: boolean;
   cacheTtlMs?: number;
@@ -123,7 +125,8 @@ export function resolveModel({ config, settings }: Setup, name: string, options:
   const facts = catalogueFacts({ provider, id, api });
   const window = entry.contextWindow ?? ollamaWindow(provider, id, api) ?? facts.window;
   const demanded = api === "bedrock" ? facts.output : APIS[api]?.maxTokens && (facts.output ?? APIS[api].maxTokens);
-  const longest = params.maxTokens ?? entry.maxTokens ?? demanded;
+  const configured = params.maxTokens ?? entry.maxTokens;
+  const longest = configured ?? demanded;
   const { cacheRetention = "short" } = params;
   const model: ModelSettings = {
     provider,
@@ -143,6 +146,7 @@ export function resolveModel({ config, settings }: Setup, name: string, options:
     ref: `${sdk ? first : provider}/${id}`,
     settings: model,
     window,
+    maxTokensSet: configured !== undefined,
     systemNotes: takesNotes && Boolean(factsOf(model).systemNotes),
     cacheTtlMs: cacheTtlMs(model),
     limits: limitsFor(params, own?.timeoutSeconds, sdk ? undefined : (own?.baseUrl ?? PROVIDERS[provider]?.baseUrl)),

@@ -163,7 +163,7 @@ export async function prepare<M extends WireMessage>(
       ledger: decision,
       notices: assembly.report.notices,
     };
-    const body = api && bodyFor(requireModel(assembly).settings, prepared, tools);
+    const body = api && bodyFor(requireModel(assembly), prepared, tools);
     if (decision.kind !== "keep" || step.items?.length || step.set) await session.commit(step);
     return { ...prepared, ...stated({ body }), model: assembly.model };
   });

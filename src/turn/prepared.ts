@@ -1,6 +1,7 @@
 import type { Decision } from "../ledger/advance.js";
 import type { ToolSpec } from "../ledger/types.js";
 import { cacheKeyOf } from "../models/request.js";
+import type { Model } from "../models/resolve.js";
 import type { TurnFacts } from "../session/facts.js";
 import { badFacts } from "../session/facts.js";
 import type { Notice } from "../text/notice.js";
@@ -9,7 +10,6 @@ import { isRecord, stated } from "../text/values.js";
 import { cachedBody } from "../wire/cache.js";
 import { wireOfApi } from "../wire/detect.js";
 import { unmarked } from "../wire/marks.js";
-import type { ModelSettings } from "../wire/model.js";
 import { factsOf, isCompatible, setsMarks } from "../wire/model.js";
 import type { Json, WireMessage } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
@@ -75,9 +75,12 @@ export function toolSpecOf(tool: string | object): ToolSpec {
   };
 }
 
+/** Anthropic's client throws on a request that does not stream and allows a reply of over 21,333 tokens. */
+const UNSTREAMED_TOKENS = 21_000;
+
 /** The body for an official client. */
 export function bodyFor(
-  model: ModelSettings,
+  { settings: model, maxTokensSet }: Model,
   { system: text, stable, dynamic, messages }: Prepared<WireMessage>,
   tools: readonly (string | object)[],
 ): Json {
@@ -91,9 +94,10 @@ export function bodyFor(
     fills && message.role === "assistant" ? { reasoning_content: "", ...message } : message,
   );
   const system = { text, stable, dynamic };
+  const longest = maxTokensSet ? model.maxTokens : Math.min(model.maxTokens ?? Infinity, UNSTREAMED_TOKENS);
   return stated({
     ...cachedBody(model, system, history, cacheKeyOf(system)),
-    max_tokens: model.api === "anthropic-messages" ? model.maxTokens : undefined,
+    max_tokens: model.api === "anthropic-messages" ? longest : undefined,
     tools: !own.length ? undefined : setsMarks(model) ? unmarked(own) : own,
   });
 }
