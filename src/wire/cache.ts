@@ -51,6 +51,9 @@ function promptFor<M extends WireMessage>(
   return off ? [...halves, ...history] : withMarks(halves, history, ttl, mark);
 }
 
+const withLastPart = (message: Exclude<ModelMessage, { role: "system" }>, fields: object): ModelMessage =>
+  ({ ...message, content: [...message.content.slice(0, -1), merge(message.content.at(-1), fields)] }) as ModelMessage;
+
 /** The AI SDK's provider for compatible servers has no marks, but lets a message's content be given whole. */
 function markedContent(message: ModelMessage, cache_control: JSONObject): ModelMessage {
   const whole = (text: string): object => ({
@@ -64,7 +67,7 @@ function markedContent(message: ModelMessage, cache_control: JSONObject): ModelM
     text === undefined
       ? { providerOptions: { openaiCompatible: { cache_control } } }
       : whole(typeof text === "string" ? text : JSON.stringify(text));
-  return { ...message, content: [...message.content.slice(0, -1), merge(last, options)] } as ModelMessage;
+  return withLastPart(message, options);
 }
 
 const sdkMarker = (model: ModelSettings): Marker<ModelMessage> => ({
@@ -72,8 +75,10 @@ const sdkMarker = (model: ModelSettings): Marker<ModelMessage> => ({
     if (model.api === "bedrock")
       return merge(message, { providerOptions: { bedrock: { cachePoint: { ...mark, type: "default" } } } });
     // OpenRouter's own provider reads Anthropic's form, and has the same name as a compatible one for OpenRouter.
-    const marked = merge(message, { providerOptions: { anthropic: { cacheControl: mark } } });
-    return isCompatible(model) ? markedContent(marked, mark) : marked;
+    const options = { providerOptions: { anthropic: { cacheControl: mark } } };
+    if (!isCompatible(model)) return merge(message, options);
+    // It would copy the mark of a tool's message to each result in it.
+    return markedContent(message.role === "tool" ? withLastPart(message, options) : merge(message, options), mark);
   },
   breakpoint(content) {
     const options = { promptCacheBreakpoint: BREAKPOINT };
