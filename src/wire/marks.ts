@@ -12,6 +12,8 @@ const MAX_MARKS = 4;
 /** A caller's marks may end a text that several requests share. The other two close the stable text and the request. */
 const MAX_CALLER_MARKS = 2;
 const MARK_KEYS = ["cache_control", "cacheControl", "cachePoint"];
+/** A tool's result is its `output`. That has parts only where its type is `content`, and else the tool's own data. */
+const MARK_HOLDERS = ["content", "output", "providerOptions"];
 
 /** A value with each of its marks changed, or taken out where `change` gives nothing. */
 function mapMarks<T>(value: T, change: (mark: Json) => Json | undefined, inOptions = false): T {
@@ -22,7 +24,7 @@ function mapMarks<T>(value: T, change: (mark: Json) => Json | undefined, inOptio
       const mark = change(inner);
       return mark ? [[key, mark]] : [];
     }
-    const holdsMarks = inOptions || key === "content" || key === "providerOptions";
+    const holdsMarks = inOptions || MARK_HOLDERS.includes(key) || (key === "value" && value.type === "content");
     return [[key, holdsMarks ? mapMarks(inner, change, key === "providerOptions") : inner]];
   });
   return Object.fromEntries(entries);
