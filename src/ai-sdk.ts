@@ -46,6 +46,14 @@ const cannotMark = ({ sdk, id }: ModelSettings): Notice => ({
   fix: "For a gateway such as LiteLLM, use @ai-sdk/openai-compatible or @ai-sdk/anthropic.",
 });
 
+/** A call without the marks on itself and its tools, and without the one that Vercel's gateway can be asked to add. */
+function withoutMarks(params: LanguageModelV3CallOptions): LanguageModelV3CallOptions {
+  const own = unmarked({ ...params, tools: unmarked(params.tools) });
+  // This is a copy by now.
+  delete own.providerOptions?.gateway?.caching;
+  return own;
+}
+
 /** A call with Proem's prompt, and with at least as much caching as it came with. */
 function cachedCall(
   params: LanguageModelV3CallOptions,
@@ -55,7 +63,7 @@ function cachedCall(
   const system = { text: prepared.system, stable: prepared.stable, dynamic: prepared.dynamic };
   const history = prepared.messages.map((message) => withReasoningFields(message, model));
   const { prompt, providerOptions: cached } = withCaching(model, system, history, cacheKeyOf(system));
-  const own = setsMarks(model) ? unmarked({ ...params, tools: unmarked(params.tools) }) : params;
+  const own = setsMarks(model) ? withoutMarks(params) : params;
   // The caller's system messages have become the end of the system text, so their options go there.
   const options = splitSystem(params.prompt).system.map(({ providerOptions }) => ({ providerOptions }));
   const last = prompt.length - history.length - 1;
