@@ -89,7 +89,9 @@ function fixFor(kind: ModelErrorCode, status: number, baseURL?: string): string 
 /** Sorts a provider's failure by what can be done about it. The message never holds a key. */
 export function toModelError(error: unknown, ref: string, connection: Partial<Connection> = {}): ModelError {
   const { apiKey = "", baseURL, headers = {} } = connection;
-  const { responseBody = "", responseHeaders = {} } = (error ?? {}) as {
+  // Vercel's gateway wraps the error that has the response.
+  const answered = [error, valueAt(error, ["cause"])].find((one) => valueAt(one, ["responseHeaders"]));
+  const { responseBody = "", responseHeaders = {} } = (answered ?? error ?? {}) as {
     responseBody?: string;
     responseHeaders?: Record<string, string>;
   };
