@@ -47,10 +47,14 @@ export function sdkApi(provider: string, id: string): string {
 
 /** Provider options under the names that the model reads them by. A compatible provider has the one that its caller gave it. */
 export function namedFor(
-  { sdk, provider }: ModelSettings,
+  { sdk, provider, api }: ModelSettings,
   { compatible, ...options }: SharedV3ProviderOptions,
 ): SharedV3ProviderOptions {
-  return compatible ? { ...options, [sdk ? provider : "compatible"]: compatible } : options;
+  if (!compatible) return options;
+  const { reasoningEffort: effort, ...rest } = compatible;
+  // OpenRouter's own provider puts its options into the body as they are.
+  const own = sdk && api === "openrouter" ? { ...rest, ...(effort && { reasoning: { effort } }) } : compatible;
+  return { ...options, [sdk ? provider : "compatible"]: own };
 }
 
 const MAX_SESSIONS = 10_000;
