@@ -66,13 +66,16 @@ export async function collect(
     if (part.type === "tool-call") {
       const { toolCallId, toolName, input, providerMetadata } = part;
       // The SDK gives Gemini's signature under the compatible provider's name, and takes it back under Google's.
-      const signature = providerMetadata?.compatible?.thoughtSignature;
+      const thoughtSignature = Object.values(providerMetadata ?? {}).find(
+        (one) => one?.thoughtSignature,
+      )?.thoughtSignature;
+      const { compatible: _, ...others } = providerMetadata ?? {};
       content.push({
         type: "tool-call",
         toolCallId,
         toolName,
         input,
-        providerOptions: signature ? { google: { thoughtSignature: signature } } : providerMetadata,
+        providerOptions: thoughtSignature ? merge(others, { google: { thoughtSignature } }) : providerMetadata,
       });
     } else if (part.type === "finish") {
       const { unified, raw } = part.finishReason;
