@@ -61,7 +61,9 @@ function markedContent(message: ModelMessage, cache_control: JSONObject): ModelM
   });
   if (message.role === "system") return merge(message, whole(message.content));
   const last = message.content.at(-1);
-  const result = last?.type === "tool-result" && "value" in last.output ? last.output.value : undefined;
+  const output = last?.type === "tool-result" ? last.output : undefined;
+  // A result in parts may be sent as parts, such as images, so it is not replaced with a text.
+  const result = output && "value" in output && output.type !== "content" ? output.value : undefined;
   const text = last?.type === "text" && message.content.length === 1 ? last.text : result;
   const options =
     text === undefined
