@@ -1,14 +1,11 @@
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
 import { appendFileSync, existsSync } from "node:fs";
-import { createServer } from "node:net";
 import { delimiter, join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { FILES, numbered } from "../support/agent.js";
 import { proem } from "../support/cli.js";
 import { folder, put } from "../support/files.js";
 import { tinyModel } from "../support/tiny-model.js";
+import { condaProgram, freePort, startServer } from "./programs.js";
 
 /** Like many real templates, it puts the tools after the system text and rejects a later system message. */
 const TEMPLATE = `{%- for message in messages -%}
@@ -24,27 +21,9 @@ const TEMPLATE = `{%- for message in messages -%}
 const WINDOW = 32_768;
 
 function findServer() {
-  const prefix = fileURLToPath(new URL("../../.cache/llama", import.meta.url));
-  const folders = [...process.env.PATH.split(delimiter), join(prefix, "bin")];
-  const found = process.env.PROEM_LIVE_LLAMA_SERVER ?? folders.map((one) => join(one, "llama-server")).find(existsSync);
-  if (found) return found;
-  try {
-    const args = ["create", "-y", "-q", "-p", prefix, "-c", "conda-forge", "llama.cpp"];
-    execFileSync("micromamba", args, { env: globalThis.realEnvironment });
-  } catch (cause) {
-    throw new Error("This test needs llama-server. Put it or micromamba on PATH, or set PROEM_LIVE_LLAMA_SERVER.", {
-      cause,
-    });
-  }
-  return join(prefix, "bin/llama-server");
-}
-
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  return port;
+  const onPath = process.env.PATH.split(delimiter).map((one) => join(one, "llama-server"));
+  const found = process.env.PROEM_LIVE_LLAMA_SERVER ?? onPath.find(existsSync);
+  return found ?? condaProgram("llama", "llama.cpp", "llama-server");
 }
 
 let server = null;
@@ -55,16 +34,9 @@ beforeAll(async () => {
   const model = put(join(folder(), "tiny.gguf"), tinyModel(TEMPLATE));
   // One slot and no spare cache: only a request that extends the last can be served from it.
   const options = `--host 127.0.0.1 --port ${port} --ctx-size ${WINDOW} --parallel 1 --cache-ram 0 --threads 1`;
-  server = spawn(program, ["--model", model, ...options.split(" "), "--jinja", "--metrics", "--offline"]);
-  let log = "";
-  for (const stream of [server.stdout, server.stderr]) stream.on("data", (text) => (log += text));
-  await once(server, "spawn");
+  const args = ["--model", model, ...options.split(" "), "--jinja", "--metrics", "--offline"];
   url = `http://127.0.0.1:${port}`;
-  const ready = async () => {
-    if (server.exitCode !== null || server.signalCode) throw new Error(`llama-server ended:\n${log.slice(-2000)}`);
-    return (await fetch(`${url}/health`).catch(() => undefined))?.ok;
-  };
-  await vi.waitUntil(ready, { timeout: 120_000, interval: 100 });
+  server = await startServer(program, args, `${url}/health`);
 });
 afterAll(() => server?.kill("SIGKILL"));
 
