@@ -48,7 +48,8 @@ const [library, neutral, launcher, command] = await Promise.all([
     format: "esm",
     splitting: true,
     plugins: [englishOnly],
-    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+    // Bundled packages require only Node's own modules. This needs no `import.meta`, which a CommonJS bundle lacks.
+    banner: { js: "const require = process.getBuiltinModule;" },
   }),
   build({ ...shared, entryPoints: NEUTRAL.map(entryPoint), outdir: "dist", platform: "neutral", target: "es2023" }),
   build({ ...shared, entryPoints: ["src/cli/bin.ts"], outfile: "dist/cli.js", format: "esm" }),

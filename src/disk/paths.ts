@@ -41,7 +41,9 @@ export function findProgram(name: string, env: Env): string | undefined {
     });
 }
 
-const here = dirname(fileURLToPath(import.meta.url));
+/** The file that holds this code. In a user's CommonJS bundle, `import.meta` is empty. */
+const ownFile = import.meta.url ? fileURLToPath(import.meta.url) : __filename;
+const here = dirname(ownFile);
 
 /** Proem's own folder: a checkout or the installed package. */
 export const PACKAGE_ROOT = findUp(here, (folder) => existsSync(join(folder, "package.json"))) ?? here;
