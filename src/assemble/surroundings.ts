@@ -1,6 +1,5 @@
-import { join } from "node:path";
 import type { Setup } from "../config/setup.js";
-import { PACKAGE_ROOT } from "../disk/paths.js";
+import { OWN_TEXTS } from "../disk/paths.js";
 import type { ChannelCapabilities } from "../prompt/facts.js";
 import { HOSTS, type Host } from "../prompt/host.js";
 import type { TurnFacts } from "../session/facts.js";
@@ -31,7 +30,7 @@ function chosenHost({ config }: Setup, options: SourceOptions, facts: TurnFacts)
   const { preset, ...own } = typeof chosen === "string" ? { preset: chosen } : { preset: undefined, ...chosen };
   // A host with a name of its own must not inherit another's docs.
   if (!preset && "name" in own && own.name) return { cli: own.name.toLowerCase(), ...own, name: own.name };
-  const local = { docsPath: join(PACKAGE_ROOT, "docs"), sourcePath: join(PACKAGE_ROOT, "src") };
+  const local = OWN_TEXTS ?? { configPages: [] };
   return preset === "openclaw" ? { ...HOSTS.openclaw, ...own } : { ...HOSTS.proem, ...local, ...own };
 }
 

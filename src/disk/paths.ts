@@ -43,13 +43,29 @@ export function findProgram(name: string, env: Env): string | undefined {
 
 /** The file that holds this code. In a user's CommonJS bundle, `import.meta` is empty. */
 const ownFile = import.meta.url ? fileURLToPath(import.meta.url) : __filename;
-const here = dirname(ownFile);
 
-/** Proem's own folder: a checkout or the installed package. */
-export const PACKAGE_ROOT = findUp(here, (folder) => existsSync(join(folder, "package.json"))) ?? here;
+function findPackage(): { root: string; version: string } | undefined {
+  const root = findUp(dirname(ownFile), (folder) => existsSync(join(folder, "package.json")));
+  try {
+    const { name, version } = JSON.parse(root ? readFileSync(join(root, "package.json"), "utf8") : "{}");
+    return root && name === "proem" ? { root, version } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+const own = findPackage();
+
+/** Proem's own folder: a checkout or the installed package. Bundled into a user's program, it has none. */
+export const PACKAGE_ROOT = own?.root;
+
+/** Proem's docs and source, where they are on this machine. */
+export const OWN_TEXTS = own && { docsPath: join(own.root, "docs"), sourcePath: join(own.root, "src") };
+
+/** The code that Proem runs from. */
+export const OWN_CODE = own ? join(own.root, "dist") : ownFile;
 
 /** How Proem names itself. */
 export const packageInfo = (): { name: string; version: string } => ({
   name: "proem",
-  version: JSON.parse(readFileSync(join(PACKAGE_ROOT, "package.json"), "utf8")).version,
+  version: own?.version ?? "unknown",
 });

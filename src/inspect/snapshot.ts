@@ -1,6 +1,6 @@
 import { sep } from "node:path";
 import type { Setup } from "../config/setup.js";
-import { PACKAGE_ROOT } from "../disk/paths.js";
+import { OWN_CODE, PACKAGE_ROOT } from "../disk/paths.js";
 import type { ToolSpec } from "../ledger/types.js";
 import type { PromptInputs } from "../prompt/build.js";
 import type { ContextFile } from "../prompt/facts.js";
@@ -30,7 +30,7 @@ function portableIn({ workspace, stateDir, home }: Setup): (inputs: PromptInputs
   const roots = Object.entries({
     "/workspace": workspace,
     "/state": stateDir,
-    "/proem": PACKAGE_ROOT,
+    "/proem": PACKAGE_ROOT ?? OWN_CODE,
     "~": home,
   }).sort(([, a], [, b]) => b.length - a.length);
   const path = (given: string): string => {

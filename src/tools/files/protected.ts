@@ -1,7 +1,7 @@
 import { delimiter, isAbsolute, join } from "node:path";
 import type { Setup } from "../../config/setup.js";
 import { cacheFolder } from "../../disk/cache-folder.js";
-import { expandPath, isInside, PACKAGE_ROOT } from "../../disk/paths.js";
+import { expandPath, isInside, OWN_CODE } from "../../disk/paths.js";
 import { pathsIn } from "../../disk/read.js";
 import { standardName } from "../../workspace/scan.js";
 
@@ -37,7 +37,7 @@ export function codePaths(setup: Setup): string[] {
     ...WORKSPACE_CODE.map((name) => join(workspace, name)),
     ...programs,
     ...sectionFiles(setup),
-    join(PACKAGE_ROOT, "dist"),
+    OWN_CODE,
     cacheFolder(home, env),
   ];
 }

@@ -1,6 +1,6 @@
 import { basename, dirname, join, relative, sep } from "node:path";
 import { toolSettings } from "../../config/agents.js";
-import { PACKAGE_ROOT } from "../../disk/paths.js";
+import { OWN_TEXTS } from "../../disk/paths.js";
 import { readText } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
 import { SCRATCH } from "../sandbox-facts.js";
@@ -61,7 +61,7 @@ function repeatsPrivateText({ real, context }: Target): boolean {
 
 /** The host's docs and source, which the prompt tells the model to read. */
 const isDocumentation = (target: Target): boolean =>
-  target.within([join(PACKAGE_ROOT, "docs"), join(PACKAGE_ROOT, "src"), ...target.context.hostPaths]).length > 0;
+  target.within([...Object.values(OWN_TEXTS ?? {}), ...target.context.hostPaths]).length > 0;
 
 const accessOf = ({ context }: Target): string => context.sandbox?.workspaceAccess ?? "rw";
 

@@ -14,10 +14,10 @@ export async function runUpdate(context: CallContext): Promise<string> {
   const { setup, reader, signal } = context;
   if (reader !== "owner") throw new Error("Only the owner can ask for an update.");
   const own = setup.config.update?.command;
-  if (!own && !statOf(join(PACKAGE_ROOT, ".git"))) {
+  const [line, cwd] = own ? [own, setup.configDir] : [FAST_FORWARD, PACKAGE_ROOT];
+  if (!cwd || (!own && !statOf(join(cwd, ".git")))) {
     throw new Error("Proem is not running from a Git checkout. The user can set update.command in the config.");
   }
-  const [line, cwd] = own ? [own, setup.configDir] : [FAST_FORWARD, PACKAGE_ROOT];
   await requireApproval(context, {
     tool: "gateway",
     command: line,
