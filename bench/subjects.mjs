@@ -11,7 +11,7 @@ import { BIN, cleanEnv, node, put, until } from "./support.mjs";
 export const TOKEN = "benchmark-token";
 
 const option = (name, value) => (value ? [name, value] : []);
-const modelId = ({ api }) => (api === "openai-completions" ? "local-model" : "claude-sonnet-4-6");
+const modelId = ({ api, claude = "claude-sonnet-4-6" }) => (api === "openai-completions" ? "local-model" : claude);
 
 const providers = (setup, compat) => ({
   mock: {
@@ -119,7 +119,8 @@ function proem(setup) {
 }
 
 /** pi has no channels or heartbeats, so those are plain turns. Its best case is a model that takes later system messages. */
-function pi(setup) {
+function pi(given) {
+  const setup = { ...given, claude: "claude-opus-4-8" };
   const { workspace, env } = setup;
   put(join(env.HOME, ".pi/agent/models.json"), {
     providers: providers(setup, { supportsMidConvoSystemMessages: true }),

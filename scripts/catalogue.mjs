@@ -30,7 +30,8 @@ const CLAUDE_MINIMUMS = [
 const EXTRAS = {
   anthropic: (name, { compat = {}, thinkingLevelMap: levels = {} }) => ({
     minCacheTokens: CLAUDE_MINIMUMS.find(([pattern]) => pattern.test(name))[1],
-    thinking: !compat.forceAdaptiveThinking ? "budget" : levels.off === null ? "always" : undefined,
+    thinksByBudget: !compat.forceAdaptiveThinking || undefined,
+    thinksAlways: levels.off === null || undefined,
     hidesThinking: levels.xhigh ? true : undefined,
   }),
   openai(name, { compat = {}, cost }) {
@@ -41,7 +42,7 @@ const EXTRAS = {
   },
   google: (name, { compat = {} }) => ({
     minCacheTokens: name.startsWith("gemini-2") ? 2048 : undefined,
-    thinking: compat.thinkingConfig === "budget" ? "budget" : undefined,
+    thinksByBudget: compat.thinkingConfig === "budget" || undefined,
   }),
   openrouter: (name, { cost }) => (name.startsWith("qwen/") && cost.cacheWrite ? { cache: "marks" } : {}),
 };

@@ -4,8 +4,8 @@ import { THINKING_BUDGETS } from "./api.js";
 
 /** Older models, and other vendors', take a number of tokens to think with, which comes on top of the reply's limit. */
 function thinkingOf({ level, effort, facts }: Thinking): { thinking?: JSONObject; effort?: string } {
-  if (level === "off" && facts.thinking !== "always") return {};
-  if (facts.thinking === "budget" || facts.cache !== "marks")
+  if (level === "off" && !facts.thinksAlways) return {};
+  if (facts.thinksByBudget || facts.cache !== "marks")
     return { thinking: { type: "enabled", budgetTokens: THINKING_BUDGETS[level] } };
   // It is always asked for, since a change in it would cost the cache. The summary itself costs nothing.
   const display = facts.hidesThinking ? "summarized" : undefined;

@@ -13,8 +13,7 @@ export const google: Api = {
   },
   options({ level, effort, facts }) {
     if (!effort) return { google: {} };
-    const amount =
-      facts.thinking === "budget" ? { thinkingBudget: THINKING_BUDGETS[level] } : { thinkingLevel: effort };
+    const amount = facts.thinksByBudget ? { thinkingBudget: THINKING_BUDGETS[level] } : { thinkingLevel: effort };
     return { google: { thinkingConfig: { ...amount, includeThoughts: true } } };
   },
 };

@@ -136,6 +136,15 @@ function quotesIn(old: Entry1, before: SessionState): Quotes {
   return quotes;
 }
 
+/** Requests of format 1 asked for no summary of thinking and had no breakpoint, which an export of one must know. */
+function requestOf({ request }: Entry1): Entry["request"] {
+  if (!request) return undefined;
+  const { api, cacheRetention } = request.model;
+  const keyOnly = ["openai-responses", "openai-chat"].includes(api) && cacheRetention !== "long";
+  const overrides = { hidesThinking: false, thinksAlways: false, ...(keyOnly && { cache: "key" as const }) };
+  return { ...request, model: { ...request.model, overrides } };
+}
+
 /** An entry of format 1 as one of today's, given what the entries before it add up to. */
 export function upgrade(old: Entry1, before: SessionState): Entry {
   const { values = {}, rebase, ...same } = old;
@@ -163,6 +172,7 @@ export function upgrade(old: Entry1, before: SessionState): Entry {
       staleMessages: values.boundBefore ?? undefined,
     },
     items,
+    request: requestOf(old),
     quotes: quotesIn(old, before),
     due: values.rebase ?? (REMOVAL.test(copiedNotes(old)) ? "deleted" : undefined),
     set: {

@@ -25,8 +25,9 @@ export interface ModelFacts {
   longTtlSeconds?: number;
   /** The least first. It is empty for a model that takes no effort. */
   efforts?: string[];
-  /** It takes a number of tokens to think with in place of an effort, or it cannot stop thinking. */
-  thinking?: "budget" | "always";
+  /** It takes a number of tokens to think with, in place of an effort. */
+  thinksByBudget?: boolean;
+  thinksAlways?: boolean;
   /** Its thinking comes back empty unless a summary is asked for. */
   hidesThinking?: boolean;
   /** What it takes in mid-conversation: system messages, changes of tools, and changes of effort. */

@@ -42,6 +42,7 @@ export async function upgraded(name, load) {
   for (const [path, text] of Object.entries(old.files)) t.write(path, text);
   t.kept = old.kept;
   t.model.requests.push(...old.sent.map((body) => ({ body, raw: JSON.stringify(body) })));
+  for (const signature of JSON.stringify(old).match(/signed-\d+/g) ?? []) t.model.trust(signature);
   const open = await load(old.store, t);
   setClock(old.at + 1000);
   const restart = () => t.open(Object.assign(t, { store: open() }).store);
@@ -71,6 +72,9 @@ async function checkReports({ agent, old }) {
   }
   expect(exported).toEqual(old.hashed.map((sent) => JSON.stringify(sent)));
 }
+
+/** A body without the two settings that now come from the catalogue. */
+const promptBytes = (raw) => raw.replace(/"max_tokens":\d+,/, "").replace(',"display":"summarized"', "");
 
 const NOTES = /<(context_update|turn_context)>[\s\S]*?<\/\1>\n*/g;
 
@@ -115,8 +119,9 @@ export function upgradeSuite(load) {
       OUTCOMES[outcome](requests[0].body, sent.at(-1), next[0], SCENARIOS[name]);
       expect(addedBy(...requests)?.map(({ text }) => text.replace(NOTES, ""))).toEqual([expect.any(String), "Next."]);
     } else {
-      expect(requests.map(({ body }) => body)).toEqual(next);
-      expect(requests.map(({ raw }) => raw)).toEqual(next.map((body) => JSON.stringify(body)));
+      expect(requests.map(({ raw }) => promptBytes(raw))).toEqual(
+        next.map((body) => promptBytes(JSON.stringify(body))),
+      );
     }
 
     await t.restart();

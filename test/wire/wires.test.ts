@@ -87,7 +87,7 @@ const APIS = {
         {
           role: "assistant",
           content: [
-            { type: "reasoning", text: "SIGNED" },
+            { type: "reasoning", text: "Hm.", providerOptions: { anthropic: { signature: "SIGNED" } } },
             { type: "tool-call", toolCallId: "1" },
           ],
         },
