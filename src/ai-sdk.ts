@@ -104,7 +104,11 @@ export function proemMiddleware(agent: Agent, { onNotice, ...facts }: Middleware
       const { settings } = prepared.model as Model;
       if (factsOf(settings).cache === "marks" && !cacheStyle(settings)) prepared.notices.push(cannotMark(settings));
       prepared.notices.forEach(onNotice ?? warnOnce);
-      return cachedCall({ ...params, providerOptions }, settings, prepared) as Call as Params;
+      return cachedCall(
+        { ...params, tools: params.tools && (prepared.tools as typeof params.tools), providerOptions },
+        settings,
+        prepared,
+      ) as Call as Params;
     },
   };
 }

@@ -39,6 +39,7 @@ export type { Rendered } from "./turn/preview.js";
 export { parseReply, type Reply } from "./turn/reply.js";
 export { contentOf, ReplyText } from "./turn/reply-text.js";
 export type { RunRequest, TurnEvent, TurnRequest, TurnResult } from "./turn/types.js";
+export type { Cost } from "./wire/model.js";
 export type { Usage } from "./wire/wire.js";
 export type { MemoryHit } from "./workspace/memory-index.js";
 export { createStarter } from "./workspace/starter.js";

@@ -113,7 +113,7 @@ export async function openAgent(options: AgentOptions = {}): Promise<Agent> {
     callTool: async (call, facts = {}) => (await import("../turn/call-tool.js")).callToolAlone(runtime, call, facts),
     withDefaults: async (defaults, facts) => overDefaults((await runtime.load()).config, defaults, facts),
     async prepare(request: PrepareRequest) {
-      const { model: _, ...prepared } = await (await import("../turn/prepare.js")).prepare(runtime, request);
+      const { model: _, tools: __, ...prepared } = await (await import("../turn/prepare.js")).prepare(runtime, request);
       return prepared as never;
     },
     async startScheduler(defaults) {

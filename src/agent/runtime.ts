@@ -6,6 +6,7 @@ import { Clients, splitModel } from "../models/sdk.js";
 import { assertNoSpeaker } from "../session/facts.js";
 import type { Sessions } from "../session/sessions.js";
 import type { Approver } from "../tools/tool.js";
+import { Pauses } from "../turn/pauses.js";
 import type { Driver, Runtime } from "../turn/turn.js";
 import type { RunRequest, TurnResult } from "../turn/types.js";
 import type { AgentOptions } from "./options.js";
@@ -16,6 +17,7 @@ export class AgentRuntime implements Runtime {
   readonly sources: SourceCache;
   readonly approve: Approver | undefined;
   readonly clients: Clients;
+  readonly pauses = new Pauses();
   readonly #options: AgentOptions;
   #sessions: Promise<Sessions> | undefined;
   #background: Promise<BackgroundWork> | undefined;

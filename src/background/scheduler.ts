@@ -13,11 +13,13 @@ import {
   updateAgenda,
 } from "../session/jobs.js";
 import { EMPTY } from "../session/state.js";
+import type { Notice } from "../text/notice.js";
 import { messageOf } from "../text/notice.js";
 import { reasonToSkip } from "../turn/run.js";
 import { sessionKey } from "../turn/session-key.js";
 import type { Runtime } from "../turn/turn.js";
 import { correctedTime, fireJob, isDue, isFor } from "./fire-job.js";
+import { warmer } from "./warming.js";
 import type { BackgroundWork } from "./work.js";
 
 const TICK_MS = 500;
@@ -85,7 +87,7 @@ function jobCorrector(): (agenda: Agenda, setup: Setup) => Promise<void> {
 }
 
 /**
- * Fires heartbeats and jobs until the returned function is called. Any number of processes may do so at once: each
+ * Fires heartbeats and jobs, and keeps caches warm, until the returned function is called. Any number of processes may do so at once: each
  * piece of work runs under the store's lock, and is looked up again there, so only one of them finds it due.
  */
 export async function startScheduler(
@@ -100,6 +102,7 @@ export async function startScheduler(
   const stopping = new AbortController();
   let checkedAt = 0;
   let lastError = "";
+  let lastWarmingError = "";
 
   function claim(id: string, work: (agenda: Agenda) => Promise<void> | undefined): void {
     if (claimed.has(id)) return;
@@ -123,7 +126,22 @@ export async function startScheduler(
     await background.report({ session: "", trigger: "cron", error: lastError });
   }
 
+  const warm = warmer(runtime, stopping.signal, (error) => {
+    if (stopping.signal.aborted || messageOf(error) === lastWarmingError) return;
+    lastWarmingError = messageOf(error);
+    const warnings: Notice[] = [
+      {
+        level: "warning",
+        code: "warming-failed",
+        message: lastWarmingError,
+        fix: "If it goes on, set params.cacheWarming to false.",
+      },
+    ];
+    void background.report({ session: "", trigger: "wake", error: lastWarmingError, warnings });
+  });
+
   async function tick(): Promise<void> {
+    warm();
     const sources = await runtime.sources.current();
     const { setup } = sources;
     const agenda = await readAgenda(store, agentId);

@@ -1,9 +1,11 @@
 import type { FileReport } from "../assemble/files.js";
+import { totalCost } from "../session/spent.js";
 import type { Group } from "../text/labels.js";
 import { GROUPS } from "../text/labels.js";
 import type { Notice } from "../text/notice.js";
 import { loadTokenCounter } from "../tokens/count.js";
 import type { Runtime } from "../turn/turn.js";
+import type { Cost } from "../wire/model.js";
 import type { Usage } from "../wire/wire.js";
 import type { Reader } from "../workspace/audiences.js";
 import { type NextTurn, nextTurn, type ReportFacts } from "./next-turn.js";
@@ -34,6 +36,8 @@ export interface ContextReport<P = Omit<RequestPart, "text">> {
     /** What the provider reported for the last request, and for all of them. */
     lastUsage?: Usage;
     usage: Usage;
+    /** In dollars. It is null where a price is unknown. */
+    cost: Cost | null;
   };
   /** Who builds the requests, where Proem does not. What it adds to them is not counted. */
   runBy?: string;
@@ -69,7 +73,9 @@ export async function measure(turn: NextTurn, key?: string): Promise<ContextRepo
       searchable: skills.unlisted.length,
       unused: skills.refused.length,
     },
-    session: key ? { key, turns: before.turns, lastUsage: before.last?.usage, usage: before.usage } : undefined,
+    session: key
+      ? { key, turns: before.turns, lastUsage: before.last?.usage, usage: before.usage, cost: totalCost(before.spent) }
+      : undefined,
     runBy,
     notices: report.notices,
   };

@@ -1,6 +1,9 @@
+import { expiryOf } from "../ledger/advance.js";
+import { totalCost } from "../session/spent.js";
 import type { Notice } from "../text/notice.js";
 import { loadTokenCounter, type TokenCounter } from "../tokens/count.js";
 import type { Runtime } from "../turn/turn.js";
+import type { Cost } from "../wire/model.js";
 import type { Usage } from "../wire/wire.js";
 import type { NextTurn, ReportFacts } from "./next-turn.js";
 import { nextTurn } from "./next-turn.js";
@@ -22,6 +25,8 @@ export interface SessionExplanation {
   turns: TimelineRow[];
   /** What the provider reported for the whole session. */
   usage: Usage;
+  /** In dollars. It is null where a price is unknown. */
+  cost: Cost | null;
   /** The next turn, with the files as they are now. It is absent where `runBy` is set. */
   next?: Forecast;
   /** Who builds the requests, where Proem does not. */
@@ -41,7 +46,7 @@ function forecast({ assembly: { model }, before, sent, step }: NextTurn, count: 
   // Anthropic's cache ends at a mark, and the marks that outlast a rebase close each side of the boundary.
   if (same < last.length && options.api === "anthropic-messages")
     same = parts.findIndex(({ placement }) => placement === last[same]?.placement);
-  const cold = Date.now() - before.usedAt >= (model?.cacheTtlMs ?? Number.POSITIVE_INFINITY);
+  const cold = Date.now() >= ((model && expiryOf(before, model.cache)) ?? Number.POSITIVE_INFINITY);
   const cachedTokens =
     cold || modelName(before.head) !== modelName(sent.head) ? 0 : tokensIn(parts.slice(0, Math.max(same, 0)));
   const totalTokens = tokensIn(parts);
@@ -63,6 +68,7 @@ export async function explainSession(runtime: Runtime, facts: ReportFacts): Prom
     session,
     turns: timelineOf(entries, count).map((row) => (withdraws ? { ...row, note: undefined } : row)),
     usage: before.usage,
+    cost: totalCost(before.spent),
     next: runBy ? undefined : forecast(turn, count),
     runBy,
     estimate: isEstimate(assembly.model?.ref),

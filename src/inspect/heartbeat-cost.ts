@@ -2,9 +2,9 @@ import { inActiveHours } from "../background/scheduler.js";
 import { heartbeatEveryMs } from "../config/agents.js";
 import type { TurnFacts } from "../session/facts.js";
 import type { Notice } from "../text/notice.js";
+import { hasHeartbeatWork } from "../turn/heartbeats.js";
 import { sessionKey } from "../turn/session-key.js";
 import type { Runtime } from "../turn/turn.js";
-import { hasHeartbeatTask } from "../workspace/heartbeat.js";
 import { measure } from "./context.js";
 import { nextTurn } from "./next-turn.js";
 
@@ -26,11 +26,11 @@ export async function heartbeatCost(
   runtime: Runtime,
   facts: TurnFacts,
 ): Promise<{ cost: HeartbeatCost; notices: Notice[] } | undefined> {
-  const { setup, scan } = await runtime.sources.current();
-  const { isolatedSession, lightContext, model, prompt } = setup.settings.heartbeat ?? {};
+  const sources = await runtime.sources.current();
+  const { setup } = sources;
+  const { isolatedSession, lightContext, model } = setup.settings.heartbeat ?? {};
   const every = heartbeatEveryMs(setup.config, setup.agentId);
-  const file = scan().files.find(({ name }) => name === "HEARTBEAT.md");
-  if (!every || !hasHeartbeatTask(file?.text ?? prompt)) return undefined;
+  if (!every || !hasHeartbeatWork(sources)) return undefined;
 
   const where = isolatedSession
     ? { light: lightContext, model: model ?? facts.model }
@@ -40,7 +40,12 @@ export async function heartbeatCost(
   const times = Array.from({ length: SAMPLES }, (_, index) => Date.now() + (index * DAY_MS) / SAMPLES);
   const active = setup.settings.heartbeat?.activeHours ? times.filter((time) => inActiveHours(setup, time)) : times;
   const perDay = Math.round((100 * DAY_MS * active.length) / SAMPLES / every) / 100;
-  const uncached = every >= (turn.assembly.model?.cacheTtlMs ?? Number.POSITIVE_INFINITY);
+  const terms = turn.assembly.model?.cache;
+  const lifeMs = (terms?.retention !== "short" && terms?.long?.ttlMs) || terms?.ttlMs;
+  const uncached =
+    !terms?.atLeast &&
+    every >= (lifeMs ?? Number.POSITIVE_INFINITY) &&
+    (isolatedSession || !turn.assembly.model?.warming);
   return {
     cost: {
       perDay,

@@ -116,7 +116,7 @@ export async function liveCheck(runtime: Runtime, facts: TurnFacts): Promise<{ c
       return ask(codeWord, "user");
     });
     check.requests.push({ step, usage });
-    const cost = costOf(settings, usage);
+    const cost = costOf(settings, usage)?.dollars;
     check.cost = cost === undefined ? undefined : cost + (check.cost ?? 0);
   }
   return { check, findings: findingsOf(check, expected) };

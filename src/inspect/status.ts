@@ -1,8 +1,10 @@
 import type { FileReport } from "../assemble/files.js";
 import { type Agenda, type Job, readAgenda, schedulerIsRunning } from "../session/jobs.js";
+import { totalCost } from "../session/spent.js";
 import type { Notice } from "../text/notice.js";
 import { sessionKey } from "../turn/session-key.js";
 import type { Runtime } from "../turn/turn.js";
+import type { Cost } from "../wire/model.js";
 import type { Usage } from "../wire/wire.js";
 import { measure } from "./context.js";
 import { nextTurn, type ReportFacts } from "./next-turn.js";
@@ -25,6 +27,10 @@ export interface StatusReport {
   cacheHitRate?: number;
   /** Input that was read from the cache, and so not processed again. */
   tokensSaved: number;
+  /** Of the whole session, in dollars. It is null where a price is unknown. */
+  cost: Cost | null;
+  /** The requests among those that only kept the cache alive. */
+  warmings: { count: number; cost: Cost | null };
   cutFiles: FileReport[];
   /** The soonest first. `nextAt` is an ISO 8601 time. */
   jobs: { id: string; name: string; nextAt: string }[];
@@ -47,7 +53,7 @@ export async function statusReport(runtime: Runtime, facts: ReportFacts): Promis
   const session = await sessionKey(runtime, facts);
   const turn = await nextTurn(runtime, { ...facts, session });
   const { agent, workspace, model, audience, totalTokens, estimate, window, notices } = await measure(turn);
-  const { usage, turns, inbox } = turn.before;
+  const { usage, turns, inbox, spent, warmings } = turn.before;
   const agenda = await readAgenda((await runtime.sessions()).store, agent);
   return {
     agent,
@@ -62,6 +68,8 @@ export async function statusReport(runtime: Runtime, facts: ReportFacts): Promis
     usage,
     cacheHitRate: usage.input ? usage.cacheRead / usage.input : undefined,
     tokensSaved: usage.cacheRead,
+    cost: totalCost(spent),
+    warmings: { count: warmings.count, cost: totalCost(warmings.spent) },
     cutFiles: turn.assembly.report.files.filter(({ state }) => state === "cut"),
     jobs: pendingJobs(agenda)
       .filter(({ origin }) => audience === "owner" || origin.session === session)

@@ -1,19 +1,25 @@
+import { expiryOf } from "../ledger/advance.js";
 import { REASONS } from "../ledger/reasons.js";
-import { changesBetween } from "../ledger/state.js";
+import { changesBetween, countMessages, updatesIn } from "../ledger/state.js";
 import type { Change, Head, RebaseReason } from "../ledger/types.js";
-import type { Entry, Step } from "../session/format.js";
+import type { Entry, Renewed, Step } from "../session/format.js";
+import type { Spent } from "../session/spent.js";
+import { NOTHING_SPENT, totalCost, withRequest } from "../session/spent.js";
 import { addUsage, apply, EMPTY, NO_USAGE, type SessionState } from "../session/state.js";
-import { listSome } from "../text/notice.js";
+import { figure } from "../text/figures.js";
+import { lines } from "../text/join.js";
+import { listSome, plural } from "../text/notice.js";
 import { word } from "../text/quote.js";
 import type { TokenCounter } from "../tokens/count.js";
-import { cacheTtlMs } from "../wire/model.js";
+import type { Cost } from "../wire/model.js";
+import { cacheTerms, factsOf, isLong } from "../wire/model.js";
 import type { Usage } from "../wire/wire.js";
 import { blockName } from "./parts.js";
 
 /** What the ledger did to open a turn. */
 export interface LedgerStep {
-  /** `summary` is the request that compaction makes. */
-  kind: "keep" | "append" | "rebase" | "summary";
+  /** `summary` is the request that compaction makes, and `warming` one that only kept the cache alive. */
+  kind: "keep" | "append" | "rebase" | "summary" | "warming";
   reason?: RebaseReason;
   /** The same in a sentence that names what changed. */
   cause: string;
@@ -33,6 +39,10 @@ export interface TimelineRow extends LedgerStep {
   requests: number;
   /** What the provider reported for those requests. */
   usage: Usage;
+  /** In dollars. It is null where the price is unknown. */
+  cost: Cost | null;
+  /** Why its first request did not find the cache, where it did not. `cause` says so too. */
+  miss?: string;
 }
 
 function changeList({ told }: SessionState, changes: readonly Change[]): string {
@@ -77,51 +87,101 @@ export function describeStep(before: SessionState, step: Step, count: TokenCount
     const cause = REASONS[reason] + (detail && ` (${detail})`);
     return { kind: "rebase", reason, cause, changed: changes.map(({ id }) => id) };
   }
-  if (!step.changes?.length) return { kind: "keep", cause: "the prompt did not change", changed: [] };
-  const note = step.items?.find((item) => item.kind === "update")?.text;
-  const changed = step.changes.map(({ id }) => id);
+  const changes = step.changes ?? [];
+  const updates = updatesIn(step.items ?? []);
+  const [tools, effort] = [updates.some((one) => one.tools), updates.findLast((one) => one.effort)?.effort];
+  if (!changes.length && !updates.length) return { kind: "keep", cause: "the prompt did not change", changed: [] };
+  const note = lines(...updates.map(({ text }) => text));
+  const causes = [
+    changeList(before, changes),
+    tools && "the tools changed",
+    effort && `the thinking level became ${effort}`,
+  ];
   return {
     kind: "append",
-    cause: changeList(before, step.changes),
-    changed,
+    cause: causes.filter(Boolean).join(", ") || "notes that an edit had cut were repeated",
+    changed: changes.map(({ id }) => id),
     note,
-    noteTokens: count(note ?? ""),
+    noteTokens: count(note),
   };
 }
 
-/** Whether a request found no cache because too long had passed since the one before. */
-function foundCold({ usedAt }: SessionState, { at, request }: Entry): boolean {
-  const lifetime = request && cacheTtlMs(request.model);
-  return Boolean(lifetime && usedAt && at - usedAt >= lifetime && !request?.usage.cacheRead);
+function durationText(ms: number): string {
+  const minutes = Math.round(ms / 60_000);
+  return minutes < 120 ? plural(minutes, "minute") : plural(Math.round(minutes / 60), "hour");
 }
+
+/** Why a request that should have extended the last one found little of it cached. `lastInput` is that one's size. */
+function missOf(
+  before: SessionState,
+  { at, sent, keep }: Entry,
+  { model, usage }: Renewed,
+  lastInput: number,
+): string | undefined {
+  if (!lastInput || !usage.input || model.api === "harness" || usage.cacheRead >= Math.min(lastInput, usage.input) / 2)
+    return undefined;
+  const terms = cacheTerms(model, "auto");
+  const { minCacheTokens = 0 } = factsOf(model);
+  const start = sent?.at ?? at;
+  // Format 1 did not note the lifetime with the ledger, so there the request's own setting stands for it.
+  const longAt = before.asked ? before.longAt : isLong(model) ? before.usedAt : undefined;
+  if (model.cacheRetention === "none") return "caching is switched off";
+  if (lastInput < minCacheTokens)
+    return `the prompt was shorter than the ${figure(minCacheTokens)} tokens that this model caches`;
+  if (start >= (expiryOf({ ...before, longAt }, terms) ?? Number.POSITIVE_INFINITY))
+    return `the cache had expired while idle, after ${durationText(start - before.usedAt)}`;
+  if (keep !== undefined || countMessages(before.items) < 2) return "the history was cut back";
+  const reports = before.usage.cacheRead + before.usage.cacheWrite + usage.cacheRead + usage.cacheWrite > 0;
+  return reports
+    ? "the provider had dropped its cache, though the request extended the last"
+    : "the provider has reported no cached tokens";
+}
+
+const SUMMARY: LedgerStep = { kind: "summary", cause: "the model was asked to summarise the history", changed: [] };
+const WARMING: LedgerStep = { kind: "warming", cause: "the cache was renewed during a pause", changed: [] };
 
 /** What each turn of a session did to its prefix, and what it cost. */
 export function timelineOf(entries: readonly Entry[], count: TokenCounter): TimelineRow[] {
   const rows: TimelineRow[] = [];
+  const spent = new Map<TimelineRow, Spent>();
   let state = EMPTY;
+  let lastInput = 0;
   for (const entry of entries) {
-    const { turn, rebase, changes, request } = entry;
+    const { turn, rebase, changes, request, renewed } = entry;
+    const paid = request ?? renewed;
     // The earlier notes may quote text that this session's readers may no longer have.
     if (rebase?.reason === "withdrawn" || rebase?.deleted) for (const row of rows) row.note = undefined;
-    const isSummary = Boolean(request?.extra?.length);
+    const own = renewed ? WARMING : request?.extra?.length ? SUMMARY : undefined;
+    const latest = rows.findLast(({ kind }) => kind !== "warming");
     // A harness reports its usage when its turn ends, together with any compaction that it made on the way.
-    const owner = request?.model.api === "harness" ? rows.at(-1) : undefined;
-    if (turn || rebase || changes?.length || isSummary) {
-      const step: LedgerStep = isSummary
-        ? { kind: "summary", cause: "the model was asked to summarise the history", changed: [] }
-        : describeStep(state, entry, count);
-      if (step.kind !== "rebase" && foundCold(state, entry)) step.cause += "; the cache had expired while idle";
-      rows.push({
+    let row = latest;
+    if (turn || rebase || changes?.length || own) {
+      const step = own ?? describeStep(state, entry, count);
+      const miss = rebase ? undefined : paid && missOf(state, entry, paid, lastInput);
+      const added: TimelineRow = {
         turn: state.turns + (turn ? 1 : 0),
         at: new Date(entry.at).toISOString(),
-        trigger: turn ?? rows.at(-1)?.trigger ?? "user",
+        trigger: renewed ? "-" : (turn ?? latest?.trigger ?? "user"),
         ...step,
+        cause: miss ? `${step.cause}; ${miss}` : step.cause,
+        miss: rebase && state.head ? step.cause : miss,
         requests: 0,
         usage: NO_USAGE,
-      });
+        cost: null,
+      };
+      rows.push(added);
+      if (request?.model.api !== "harness" || !latest) row = added;
     }
-    const row = owner ?? rows.at(-1);
-    if (row && request) Object.assign(row, { requests: row.requests + 1, usage: addUsage(row.usage, request.usage) });
+    if (row && paid) {
+      const total = withRequest(spent.get(row) ?? NOTHING_SPENT, paid);
+      spent.set(row, total);
+      Object.assign(row, {
+        requests: row.requests + 1,
+        usage: addUsage(row.usage, paid.usage),
+        cost: totalCost(total),
+      });
+      lastInput = paid.usage.input;
+    }
     state = apply(state, entry);
   }
   return rows;

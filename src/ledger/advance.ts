@@ -1,19 +1,32 @@
 import type { Block } from "./blocks.js";
+import { joinBlocks } from "./blocks.js";
+import type { CacheTerms } from "./cost.js";
+import { prefersLong, USUAL_TERMS, worthRebasing } from "./cost.js";
 import type { Origins } from "./deletion.js";
 import { findDeletions } from "./deletion.js";
 import type { Layout } from "./layout.js";
 import { layoutOf } from "./layout.js";
 import { describeChanges, tagged } from "./notes.js";
 import { isNothing, redact } from "./redact.js";
-import { applyEntry, changesBetween, countMessages, NOTHING_DELETED } from "./state.js";
-import type { Deleted, Head, Item, Ledger, LedgerEntry, RebaseReason, Update } from "./types.js";
+import { applyEntry, changesBetween, countMessages, NOTHING_DELETED, updatesIn } from "./state.js";
+import type { ToolFreedom } from "./tools.js";
+import { toolChange } from "./tools.js";
+import type { Deleted, Head, Item, Ledger, LedgerEntry, RebaseReason, Sent, Update } from "./types.js";
 
 export interface LedgerInput<Message = unknown> {
   /** The prompt, tools and model that should be in force. */
   head: Head;
   now: number;
-  /** How long an unused cache lives. Where that is unknown, the cache counts as warm. */
-  cacheTtlMs?: number;
+  /** Default: a cache of unknown lifetime, at Anthropic's prices. */
+  cache?: CacheTerms;
+  /** A turn, such as a heartbeat, is sure to come within this long. */
+  nextWithinMs?: number;
+  /** Default: any difference in the tools rebases. */
+  toolFreedom?: ToolFreedom;
+  /** Whether a note can take the model from its head's effort to the one that is now wanted. */
+  takesEffortNote?(headEffort: string): boolean;
+  /** The characters in the messages so far, for the price of a rebase. Default: those of the items as JSON. */
+  historyChars?(): number;
   /** Where the model takes an update. Default: in the user's turn. */
   noteRole?: Update["role"];
   /** The files behind the blocks. Without them, only credentials count as deleted. */
@@ -29,7 +42,7 @@ export interface LedgerInput<Message = unknown> {
   recalled?: string;
   /**
    * Set where the turn was begun by an earlier request. It says what cannot wait for the next turn: every change,
-   * deleted text, or deleted credentials alone. Another model or other tools never can.
+   * deleted text, or deleted credentials alone. Another model, tools or effort never can.
    */
   urgent?: "changes" | "deletions" | "credentials";
   /** A rebase that the caller has its own reason for. */
@@ -40,8 +53,6 @@ export type Decision = { kind: "keep" | "append" } | { kind: "rebase"; reason: R
 
 /** Superseded text stays in the request for at most this long. */
 const MAX_SUPERSEDED_MS = 86_400_000;
-/** Small heads are cheap to carry updates for, and a rebase also costs the whole history. */
-const MIN_OUTWEIGHING_CHARS = 4000;
 
 const differ = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
 
@@ -61,32 +72,91 @@ function withUnreadable(told: Ledger["told"], fresh: readonly Block[], origins?:
   return blocks;
 }
 
-const updatesIn = ({ items }: Ledger): Update[] => items.filter((item) => item.kind === "update");
+/** What has to change besides the text. */
+interface Settings {
+  tools: ReturnType<typeof toolChange>;
+  effort?: string;
+}
+
+function settingsChange(ledger: Ledger, { head, toolFreedom = "none" }: LedgerInput): Settings {
+  const was =
+    updatesIn([...ledger.items, ...ledger.carried]).findLast(({ effort }) => effort)?.effort ?? ledger.head?.effort;
+  const native = toolFreedom === "additions" || toolFreedom === "all";
+  const tools = toolChange(ledger, head.tools, native && !ledger.head?.mutableTools ? "removals" : toolFreedom);
+  return { tools, effort: was && was !== head.effort ? head.effort : undefined };
+}
 
 /** Why the next request cannot extend the last, whatever that costs. */
-function forcedRebase(ledger: Ledger, input: LedgerInput, found: Deleted): RebaseReason | undefined {
+function forcedRebase(
+  ledger: Ledger,
+  input: LedgerInput,
+  found: Deleted,
+  { tools, effort }: Settings,
+): RebaseReason | undefined {
   const { head, told, due } = ledger;
   const { force, keep, urgent, origins, noteRole = "user" } = input;
   if (!head) return "start";
-  if (force || keep !== undefined) return force ?? "history";
+  // Messages that come back after a cut may hold deleted text.
+  if (force || (keep !== undefined && !isNothing(ledger.deleted))) return force ?? "history";
   if (due && !urgent) return due;
   if (differ(head.model, input.head.model)) return "model";
   if ([...head.blocks, ...told.values()].some(({ id }) => origins?.isWithdrawn(id))) return "withdrawn";
   if (found.credentials.length || (found.passages.length && urgent !== "credentials")) return "deleted";
-  const updates = updatesIn(ledger);
-  if (differ(updates.findLast(({ tools }) => tools)?.tools ?? head.tools, input.head.tools)) return "tools";
+  if (tools === "rebase") return "tools";
+  if (effort && !(noteRole === "system" && input.takesEffortNote?.(head.effort ?? ""))) return "effort";
+  const updates = updatesIn([...ledger.items, ...ledger.carried]);
   return noteRole === "user" && updates.some(({ role }) => role === "system") ? "role" : undefined;
 }
 
+/** When the cache's stated life ends, where that is known. */
+export function expiryOf(
+  { usedAt, longAt }: Pick<Ledger, "usedAt" | "longAt">,
+  { ttlMs, long }: CacheTerms,
+): number | undefined {
+  const longEnd = long && longAt !== undefined ? longAt + long.ttlMs : 0;
+  return ttlMs === undefined ? undefined : Math.max(usedAt + ttlMs, longEnd);
+}
+
+const charsIn = (parts: readonly { text: string }[]): number => parts.reduce((sum, { text }) => sum + text.length, 0);
+
+/** Whether the notes have cost more to reread than a new head would. */
+function isOutweighed({ head: old, items }: Ledger, { head, cache = USUAL_TERMS, historyChars }: LedgerInput): boolean {
+  let [noted, reread] = [0, 0];
+  for (const item of items) {
+    if (item.kind === "update") noted += item.text.length;
+    // About every second message is a request.
+    else if (item.kind === "message" || item.kind === "external") reread += noted / 2;
+  }
+  // What the notes added would be in a new head too.
+  const needless = Math.min(1, Math.max(0, (charsIn(old?.blocks ?? []) + noted - charsIn(head.blocks)) / (noted || 1)));
+  const stableOf = (blocks: readonly Block[] = []): string =>
+    joinBlocks(blocks.filter(({ placement }) => placement === "stable"));
+  const stable = stableOf(head.blocks);
+  const headChars = charsIn(head.blocks) - (stable === stableOf(old?.blocks) ? stable.length : 0);
+  // The history is measured last, since that takes longest.
+  if (!worthRebasing(cache, reread * needless, headChars)) return false;
+  const history = historyChars?.() ?? JSON.stringify(items.filter(({ kind }) => kind === "message")).length;
+  return worthRebasing(cache, reread * needless, headChars + history);
+}
+
 /** Why a new head is better than carrying the updates and this new note. */
-function chosenRebase(ledger: Ledger, input: LedgerInput, note: string): RebaseReason | undefined {
-  const { now, cacheTtlMs = Number.POSITIVE_INFINITY, head } = input;
+function chosenRebase(ledger: Ledger, input: LedgerInput, hasNote: boolean): RebaseReason | undefined {
+  const { now, cache = USUAL_TERMS } = input;
   // A clock that was set back must not keep the text for longer.
   if (Math.abs(now - (ledger.supersededAt ?? now)) >= MAX_SUPERSEDED_MS) return "aged";
-  const updateChars = updatesIn(ledger).reduce((sum, { text }) => sum + text.length, note.length);
-  if (updateChars && now - ledger.usedAt >= cacheTtlMs) return "expired";
-  const headChars = head.blocks.reduce((sum, { text }) => sum + text.length, 0);
-  return note && updateChars > Math.max(headChars, MIN_OUTWEIGHING_CHARS) ? "outweighed" : undefined;
+  const hasUpdates = updatesIn([...ledger.items, ...ledger.carried]).length > 0;
+  const cold = !cache.atLeast && now >= (expiryOf(ledger, cache) ?? Number.POSITIVE_INFINITY);
+  if (cold && (hasNote || hasUpdates)) return "expired";
+  return hasNote && hasUpdates && isOutweighed(ledger, input) ? "outweighed" : undefined;
+}
+
+/** How this request uses the cache. Its lifetime is chosen once for each turn, so that a retry has the same bytes. */
+function sentBy({ asked, pauses }: Ledger, { now, urgent, cache = USUAL_TERMS, nextWithinMs }: LedgerInput): Sent {
+  const pause = asked && !urgent ? Math.abs(now - asked.at) : undefined;
+  const rhythm = { pauses: pause === undefined ? pauses : [...pauses, pause], withinMs: nextWithinMs };
+  const long =
+    urgent && (cache.retention ?? "auto") === "auto" ? asked?.long && cache.long : prefersLong(cache, rhythm);
+  return { at: now, pause, long: long ? true : undefined };
 }
 
 /** The fields of an entry that start a new head. */
@@ -97,12 +167,12 @@ function rebaseFields(
   deleted: Deleted,
   found: Deleted,
 ): Omit<LedgerEntry<never>, "at"> {
-  const { head, keep, add = [], turnLength = 1 } = input;
+  const { head, add = [], turnLength = 1 } = input;
   // A block that is told once stays out of later heads, and still counts as told.
   const said = head.blocks.filter(
     ({ id, text, once }) => once && reason !== "reset" && ledger.told.get(id)?.text === text,
   );
-  const messages = countMessages(ledger.items.slice(0, keep)) + countMessages(add);
+  const messages = countMessages(ledger.items) + countMessages(add);
   // What a person has said again since a deletion is theirs to say, so an unrelated rebase leaves it in.
   const redacts = !isNothing(found) || ledger.due || reason === "history";
   return {
@@ -124,24 +194,30 @@ function rebaseFields(
  * the last. It changes nothing: `entry` does that, once it is applied.
  */
 export function advance<Message>(
-  ledger: Ledger<Message>,
+  before: Ledger<Message>,
   given: LedgerInput<Message>,
 ): { decision: Decision; entry: LedgerEntry<Message>; layout: Layout<Message> } {
   const { now, keep, add = [], turnLength = 1, urgent, origins, noteRole: role = "user" } = given;
+  const ledger = keep === undefined ? before : applyEntry(before, { at: now, keep });
   const blocks = withUnreadable(ledger.told, given.head.blocks, origins);
   const input = { ...given, head: { ...given.head, blocks } };
   const deletions = findDeletions(ledger, blocks, origins);
 
-  let reason = forcedRebase(ledger, input, deletions.found);
-  const waits = !reason && urgent !== undefined && urgent !== "changes";
+  const settings = settingsChange(ledger, input);
+  let reason = forcedRebase(ledger, input, deletions.found, settings);
+  const { effort } = settings;
+  const tools = settings.tools === "rebase" ? undefined : settings.tools;
+  const waits = !reason && !tools && urgent !== undefined && urgent !== "changes";
   const changes = reason || waits ? [] : changesBetween(ledger.told, blocks);
-  const note = changes.length ? describeChanges(ledger.told, changes) : "";
-  if (!urgent || note) reason ??= chosenRebase(ledger, input, note);
+  const note = !reason && (changes.length || tools) ? describeChanges(ledger.told, changes, tools) : "";
+  if (!urgent || note) reason ??= chosenRebase(ledger, input, Boolean(note || effort));
   const deleted = !reason ? ledger.deleted : reason === "reset" ? NOTHING_DELETED : deletions.all();
 
   const context = [redact(given.recalled ?? "", deleted), ...(given.context ?? [])].filter(Boolean);
-  const notes: Item<Message>[] = [];
-  if (note && !reason) notes.push({ kind: "update", text: note, role, alone: (urgent && turnLength > 1) || undefined });
+  const alone = (urgent && turnLength > 1) || undefined;
+  const updates: Update[] = reason ? [] : ledger.carried.map((update) => ({ ...update, alone }));
+  if (!reason && (note || effort)) updates.push({ kind: "update", text: note, role, alone, tools, effort });
+  const notes: Item<Message>[] = [...updates];
   // Each text has a tag of its own, so that no line of one can pass for part of another.
   if (context.length)
     notes.push({ kind: "context", text: context.map((text) => tagged("turn_context", text)).join("\n") });
@@ -151,11 +227,12 @@ export function advance<Message>(
     keep,
     ...(reason
       ? rebaseFields(ledger, input, reason, deleted, deletions.found)
-      : { changes: note ? changes : undefined }),
+      : { changes: changes.length ? changes : undefined }),
     // A new turn's notes go with the person's message. Later ones follow the tool results.
     items: add.toSpliced(urgent ? add.length : add.length + 1 - turnLength, 0, ...notes),
     quotes: waits || !Object.keys(deletions.quotes).length ? undefined : deletions.quotes,
+    sent: sentBy(ledger, input),
   };
-  const decision: Decision = reason ? { kind: "rebase", reason } : { kind: note ? "append" : "keep" };
-  return { decision, entry, layout: layoutOf(applyEntry(ledger, entry)) };
+  const decision: Decision = reason ? { kind: "rebase", reason } : { kind: updates.length ? "append" : "keep" };
+  return { decision, entry, layout: layoutOf(applyEntry(before, entry)) };
 }

@@ -1,6 +1,8 @@
 import type { Prompt } from "./blocks.js";
 import { toPrompt } from "./blocks.js";
 import { redact } from "./redact.js";
+import { updatesIn } from "./state.js";
+import { toolsIn } from "./tools.js";
 import type { Deleted, Ledger, ToolSpec, Update } from "./types.js";
 
 /** One message of a request, with what has to be done to it. */
@@ -19,7 +21,14 @@ export interface Slot<Message = unknown> {
 /** A request, in no API's shape. */
 export interface Layout<Message = unknown> {
   system: Prompt;
+  /** The head's tools. Of those and any that notes add, the `withheld` ones may not be called. */
   tools: ToolSpec[];
+  withheld: string[];
+  mutableTools: boolean;
+  /** The head's effort, where notes have changed it since. The request as a whole keeps this one. */
+  effort?: string;
+  /** Ask for the cache's long life. */
+  long: boolean;
   slots: Slot<Message>[];
   deleted: Deleted;
 }
@@ -38,5 +47,14 @@ export function layoutOf<Message>(ledger: Ledger<Message>): Layout<Message> {
     else if (item.kind === "update" && (item.role === "system" || item.alone)) last?.after.push(item);
     else if (item.kind === "update") last?.before.push(item.text);
   }
-  return { system: toPrompt(head?.blocks ?? []), tools: head?.tools ?? [], slots, deleted };
+  return {
+    system: toPrompt(head?.blocks ?? []),
+    tools: head?.tools ?? [],
+    withheld: [...toolsIn(ledger).withheld],
+    mutableTools: Boolean(head?.mutableTools),
+    effort: updatesIn(items).some(({ effort }) => effort) ? head?.effort : undefined,
+    long: Boolean(ledger.asked?.long),
+    slots,
+    deleted,
+  };
 }

@@ -2,7 +2,8 @@ import { clip } from "../text/clip.js";
 import { literal, word } from "../text/quote.js";
 import { type Block, joinBlocks } from "./blocks.js";
 import { hunks, rearranged } from "./line-edits.js";
-import type { Change } from "./types.js";
+import { describeTools } from "./tools.js";
+import type { Change, ToolChange } from "./types.js";
 
 export const tagged = (tag: "context_update" | "turn_context", text: string): string => `<${tag}>\n${text}\n</${tag}>`;
 
@@ -26,7 +27,11 @@ function replacement(before: Block, after: Block): string {
 }
 
 /** The note that tells the model what changed, at about the size of the change. */
-export function describeChanges(told: ReadonlyMap<string, Block>, changes: readonly Change[]): string {
+export function describeChanges(
+  told: ReadonlyMap<string, Block>,
+  changes: readonly Change[],
+  tools?: ToolChange,
+): string {
   const added: Block[] = [];
   const parts = changes.flatMap(({ id, block }) => {
     const before = told.get(id);
@@ -37,5 +42,6 @@ export function describeChanges(told: ReadonlyMap<string, Block>, changes: reado
     return `${before.kind === "skill" ? "No longer listed" : "No longer applies"}: ${nameOf(before)}.`;
   });
   if (added.length) parts.push(`Added:\n${joinBlocks(added)}`);
+  if (tools) parts.push(describeTools(tools));
   return tagged("context_update", ["This supersedes earlier system text.", ...parts].join("\n"));
 }

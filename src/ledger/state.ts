@@ -1,5 +1,5 @@
 import type { Block } from "./blocks.js";
-import type { Change, Deleted, Item, Ledger, LedgerEntry, Rebase } from "./types.js";
+import type { Change, Deleted, Item, Ledger, LedgerEntry, Rebase, Sent, Update } from "./types.js";
 
 export const NOTHING_DELETED: Deleted = { passages: [], credentials: [] };
 
@@ -11,7 +11,14 @@ export const EMPTY_LEDGER: Ledger<never> = {
   deleted: NOTHING_DELETED,
   quotes: {},
   usedAt: 0,
+  carried: [],
+  renewals: 0,
+  pauses: [],
 };
+
+const MAX_PAUSES = 32;
+
+export const updatesIn = (items: readonly Item[]): Update[] => items.filter((item) => item.kind === "update");
 
 export const countMessages = (items: readonly Item[]): number =>
   items.filter(({ kind }) => kind === "message" || kind === "external").length;
@@ -23,6 +30,7 @@ function supersedes(before: Block | undefined, after: Block | null): boolean {
 }
 
 function cutBack(ledger: Ledger, length: number): void {
+  ledger.carried = [...updatesIn(ledger.items.slice(length)), ...ledger.carried];
   ledger.items = ledger.items.slice(0, length);
   const count = countMessages(ledger.items);
   ledger.staleMessages = Math.min(ledger.staleMessages, count);
@@ -38,6 +46,15 @@ function rebase(ledger: Ledger, { head, deleted, staleMessages, redactedMessages
   ledger.deleted = deleted ?? ledger.deleted;
   ledger.supersededAt = undefined;
   ledger.due = undefined;
+}
+
+function noteSent(ledger: Ledger, sent: Sent): void {
+  ledger.usedAt = sent.at;
+  if (sent.long) ledger.longAt = sent.at;
+  ledger.renewals = sent.renewal ? ledger.renewals + 1 : 0;
+  if (sent.renewal) ledger.renewedAt = sent.at;
+  else ledger.asked = sent;
+  if (sent.pause !== undefined) ledger.pauses = [...ledger.pauses, sent.pause].slice(-MAX_PAUSES);
 }
 
 /** The ledger after one entry. Any further fields of `before` are kept. */
@@ -57,6 +74,8 @@ export function applyEntry<Message, State extends Ledger<Message>>(before: State
     ledger.told = told;
   }
   if (items.length || reply.length) ledger.items = ledger.items.concat(items, reply);
+  if (entry.rebase || entry.carried || updatesIn(items).length) ledger.carried = entry.carried ?? [];
+  if (entry.sent) noteSent(ledger, entry.sent);
   if (entry.clear) cutBack(ledger, 0);
   if (entry.clear || entry.quotes) {
     const lists = Object.entries({ ...(!entry.clear && ledger.quotes), ...entry.quotes });
@@ -76,7 +95,8 @@ export function changesBetween(told: ReadonlyMap<string, Block>, blocks: readonl
 
 /** An entry that makes an empty ledger a copy of this one. The two then share a cache. */
 export function forkEntry<Message>(ledger: Ledger<Message>): Omit<LedgerEntry<Message>, "at"> {
-  const { head, told, items, deleted, staleMessages, redactedMessages, supersededAt, quotes, due } = ledger;
+  const { head, told, items, deleted, staleMessages, redactedMessages, supersededAt, quotes, due, carried, asked } =
+    ledger;
   return {
     rebase: head && { reason: "start", head, deleted, staleMessages, redactedMessages },
     changes: changesBetween(new Map(head?.blocks.map((block) => [block.id, block])), [...told.values()]),
@@ -84,5 +104,7 @@ export function forkEntry<Message>(ledger: Ledger<Message>): Omit<LedgerEntry<Me
     items: [...items],
     quotes,
     due,
+    carried,
+    sent: asked,
   };
 }

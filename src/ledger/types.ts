@@ -19,6 +19,17 @@ export interface Head {
   blocks: Block[];
   tools: ToolSpec[];
   model?: ModelId;
+  /** How hard the model thinks, where a change in that would cost the cache. */
+  effort?: string;
+  /** Its requests are made so that the API's own form for a change of tools can follow. */
+  mutableTools?: true;
+}
+
+export interface ToolChange {
+  /** New tools, and new definitions. */
+  added: ToolSpec[];
+  removed: string[];
+  restored: string[];
 }
 
 /** A note that tells the model what has changed since the head. A rebase drops these. */
@@ -28,8 +39,8 @@ export interface Update {
   role: "system" | "user";
   /** It follows a tool's result, so it cannot go inside the message before it. */
   alone?: boolean;
-  /** The tools and the thinking effort from here on, where they differ from the head's. */
-  tools?: ToolSpec[];
+  tools?: ToolChange;
+  /** The thinking effort from here on. A note with nothing else to say has no text. */
   effort?: string;
 }
 
@@ -50,6 +61,7 @@ export type RebaseReason =
   | "compaction"
   | "model"
   | "tools"
+  | "effort"
   | "withdrawn"
   | "deleted"
   | "aged"
@@ -89,7 +101,7 @@ export interface Rebase {
 export interface LedgerEntry<Message = unknown> {
   /** Milliseconds since 1970. */
   at: number;
-  /** Cuts the history back to this many items. */
+  /** Cuts the history back to this many items. The updates among the rest are carried. */
   keep?: number;
   rebase?: Rebase;
   changes?: Change[];
@@ -103,6 +115,18 @@ export interface LedgerEntry<Message = unknown> {
   /** Replaces the lists of these files. */
   quotes?: Quotes;
   due?: RebaseReason;
+  carried?: Update[];
+  sent?: Sent;
+}
+
+/** A request that uses the cache. A cache's life counts from the start of one. */
+export interface Sent {
+  at: number;
+  long?: true;
+  /** For a turn's first request: how long it was since the request before. */
+  pause?: number;
+  /** It only keeps the cache alive. */
+  renewal?: true;
 }
 
 /** What a model has been told in one conversation. It is never changed in place. */
@@ -123,4 +147,13 @@ export interface Ledger<Message = unknown> {
   supersededAt?: number;
   /** When the cache was last used. */
   usedAt: number;
+  /** Updates that were cut with the end of the history. They still count as told, so the next request repeats them. */
+  carried: Update[];
+  /** The last request that asked for a reply, and how often the cache has been renewed since. */
+  asked?: Sent;
+  renewals: number;
+  renewedAt?: number;
+  /** When the cache was last given the long life. */
+  longAt?: number;
+  pauses: number[];
 }

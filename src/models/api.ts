@@ -23,7 +23,10 @@ export interface Thinking {
 /** What differs between one model API and another. */
 export interface Api {
   /** Absent for an API that is reached only through the caller's own AI SDK model. */
-  connect?(model: ModelSettings, connection: Connection): Promise<Pick<LanguageModelV3, "doStream">>;
+  connect?(
+    model: ModelSettings,
+    connection: Connection,
+  ): Promise<Pick<LanguageModelV3, "doStream"> & Partial<LanguageModelV3>>;
   options(thinking: Thinking, model: ModelSettings): SharedV3ProviderOptions;
   /** The limit on a reply where the catalogue has none, for an API that demands one. */
   maxTokens?: number;

@@ -12,6 +12,7 @@ import type { ModelSettings } from "../wire/model.js";
 import { factsOf, isCompatible } from "../wire/model.js";
 import type { Json } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
+import { noteMessages } from "./changes.js";
 
 const ID_FORMS = { short: /^[a-zA-Z\d]{9}$/, any: /./, usual: /^[\w-]{1,40}$/ };
 
@@ -115,5 +116,7 @@ export function historyFor(model: ModelSettings, layout: Layout<ModelMessage>): 
     const own = message && stale ? portable(message, model, slot.redacted && !isNothing(layout.deleted)) : message;
     return { ...slot, stale: false, message: own && withIds(own, stale) };
   });
-  return messagesOf({ ...layout, slots }).map((message) => withReasoningFields(withArguments(message, model), model));
+  return messagesOf({ ...layout, slots }, (note) => noteMessages(model, layout, note)).map((message) =>
+    withReasoningFields(withArguments(message, model), model),
+  );
 }

@@ -11,6 +11,7 @@ import type { ModelSettings } from "../wire/model.js";
 import { factsOf } from "../wire/model.js";
 import { nearestEffort } from "./api.js";
 import { apiOf, connect } from "./apis.js";
+import { changeOptions, RESERVED_TOOL } from "./changes.js";
 import { historyFor } from "./history.js";
 import { namedFor } from "./sdk.js";
 
@@ -32,12 +33,15 @@ export function callOptions({ model, thinking, layout }: ModelRequest): Language
   const thinks = { level, effort: nearestEffort(level, facts.efforts), facts };
   const strict = api.strictByDefault ? false : undefined;
   const tools = layout.tools.map((tool) => ({ ...aiSdkWire.tool(tool), strict }) as LanguageModelV3FunctionTool);
+  if (layout.mutableTools && model.api === "anthropic-messages") tools.push(RESERVED_TOOL);
+  const { toolChoice, providerOptions } = changeOptions(model, layout);
   return {
+    toolChoice,
     prompt: cached.prompt,
     tools: tools.length ? tools : undefined,
     maxOutputTokens: model.maxTokens,
     temperature: model.temperature,
-    providerOptions: namedFor(model, merge(cached.providerOptions, api.options(thinks, model))),
+    providerOptions: namedFor(model, merge(merge(cached.providerOptions, providerOptions), api.options(thinks, model))),
   };
 }
 

@@ -1,12 +1,13 @@
 import type { AgentSettings, Config } from "../config/schema/index.js";
 import type { Setup } from "../config/setup.js";
+import type { CacheTerms } from "../ledger/cost.js";
 import type { ModelId } from "../ledger/types.js";
 import type { Notice } from "../text/notice.js";
 import { stated } from "../text/values.js";
 import type { ModelFacts } from "../wire/catalogue.js";
 import { catalogueFacts, makerOf } from "../wire/catalogue.js";
 import type { ModelSettings } from "../wire/model.js";
-import { cacheTtlMs, factsOf } from "../wire/model.js";
+import { cacheTerms, canRenew, factsOf } from "../wire/model.js";
 import { APIS, apiForFormat } from "./apis.js";
 import type { Limits } from "./limits.js";
 import { limitsFor } from "./limits.js";
@@ -22,7 +23,9 @@ export interface Model {
   maxTokensSet: boolean;
   /** Whether updates go in system messages, not in the user's turn. */
   systemNotes: boolean;
-  cacheTtlMs?: number;
+  cache: CacheTerms;
+  /** Whether its cache may be renewed during a pause. */
+  warming: boolean;
   limits: Limits;
   notices: Notice[];
 }
@@ -70,6 +73,8 @@ function overridesOf({
       : undefined,
     cache: compat.cacheControlFormat === "anthropic" ? "marks" : undefined,
     systemNotes: compat.supportsMidConvoSystemMessages,
+    toolChanges: compat.supportsMidConvoToolChanges,
+    effortChanges: compat.supportsMidConvoEffort,
     reasoningContent: required ? "required" : undefined,
   });
   return Object.keys(facts).length ? facts : undefined;
@@ -127,12 +132,14 @@ export function resolveModel({ config, settings }: Setup, name: string, options:
   const demanded = api === "bedrock" ? facts.output : APIS[api]?.maxTokens && (facts.output ?? APIS[api].maxTokens);
   const configured = params.maxTokens ?? entry.maxTokens;
   const longest = configured ?? demanded;
-  const { cacheRetention = "short" } = params;
+  const { cacheRetention: asked = "auto", cacheWarming = true } = params;
+  const retention = asked === "none" ? "short" : options.longCache ? "long" : asked;
   const model: ModelSettings = {
     provider,
     id,
     api,
-    cacheRetention: options.longCache && cacheRetention === "short" ? "long" : cacheRetention,
+    // Under `auto`, each request has its own.
+    cacheRetention: asked === "none" ? asked : retention === "long" ? "long" : "short",
     // Some servers refuse a request whose longest reply would not fit beside its prompt.
     maxTokens: longest && window ? Math.min(longest, Math.ceil(window / 4)) : longest,
     temperature: params.temperature,
@@ -148,7 +155,8 @@ export function resolveModel({ config, settings }: Setup, name: string, options:
     window,
     maxTokensSet: configured !== undefined,
     systemNotes: takesNotes && Boolean(factsOf(model).systemNotes),
-    cacheTtlMs: cacheTtlMs(model),
+    cache: cacheTerms(model, retention),
+    warming: cacheWarming && canRenew(model),
     limits: limitsFor(params, own?.timeoutSeconds, sdk ? undefined : (own?.baseUrl ?? PROVIDERS[provider]?.baseUrl)),
     notices: facts.listed || entry.contextWindow || settings.contextTokens ? [] : [unlisted(model, window)],
   };

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LanguageModelV3, LanguageModelV3CallOptions } from "@ai-sdk/provider";
+import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import { sha256 } from "../disk/hash.js";
 import type { RequestRecord } from "../session/format.js";
 import { unlessAborted } from "../text/abort.js";
@@ -7,13 +7,11 @@ import type { Notice } from "../text/notice.js";
 import { loadTokenCounter } from "../tokens/count.js";
 import { messageText } from "../wire/ai-sdk.js";
 import type { Usage } from "../wire/wire.js";
-import type { Connection } from "./api.js";
-import { connect } from "./apis.js";
 import { toModelError } from "./errors.js";
-import type { Limits } from "./limits.js";
 import { Watchdog } from "./limits.js";
 import { callOptions, type ModelRequest } from "./request.js";
-import type { LanguageModel } from "./sdk.js";
+import type { Route } from "./route.js";
+import { clientFor } from "./route.js";
 import type { ModelEvent, StreamedReply } from "./stream.js";
 import { collect } from "./stream.js";
 
@@ -25,21 +23,6 @@ export interface ModelReply extends Pick<StreamedReply, "content" | "ended"> {
   record: RequestRecord;
   notices: Notice[];
 }
-
-/** A model as it can be called: through a connection of Proem's, or as the caller's own object. */
-export interface Route {
-  via: Connection | LanguageModel;
-  limits: Limits;
-}
-
-/** Node's `fetch` gives up after five silent minutes. This turns that off, and keeps any proxy that the program has set. */
-const patient = {
-  dispatch: (options: object, handler: unknown): unknown =>
-    Reflect.get(globalThis, Symbol.for("undici.globalDispatcher.1")).dispatch(
-      { ...options, headersTimeout: 0, bodyTimeout: 0 },
-      handler,
-    ),
-};
 
 /** Some servers drop the start of a request that is too long, and only their count shows it. */
 async function cutNotices({ prompt }: LanguageModelV3CallOptions, { input }: Usage, ref: string): Promise<Notice[]> {
@@ -68,15 +51,10 @@ export async function send(
 ): Promise<ModelReply> {
   const { model, thinking } = request;
   const ref = `${model.provider}/${model.id}`;
-  const connection = "baseURL" in via && !("doStream" in via) ? via : undefined;
   let body = "";
-  const recording: typeof fetch = (url, init) => {
-    body = String(init?.body);
-    // A redirect would take the key, and the prompt, to an address that nobody chose.
-    const own = { ...init, redirect: "manual" as const };
-    return connection?.fetch ? connection.fetch(url, own) : fetch(url, { ...own, dispatcher: patient as never });
-  };
-  const client = connection ? await connect(model, { ...connection, fetch: recording }) : (via as LanguageModelV3);
+  const { client, connection } = await clientFor(model, via, (sent) => {
+    body = sent;
+  });
   // A limit, or a fault in the listener, ends the request. Neither is a reason to pay for another.
   const own = new AbortController();
   const abortSignal = signal ? AbortSignal.any([signal, own.signal]) : own.signal;

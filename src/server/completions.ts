@@ -51,7 +51,7 @@ export async function complete(converse: Agent["converse"], chat: ChatRequest, e
         onEvent?.(event);
       },
     });
-    Object.assign(logged, { ledger: result.ledger, usage: result.usage });
+    Object.assign(logged, { ledger: result.ledger, usage: result.usage, cost: result.cost });
     return result;
   }
 

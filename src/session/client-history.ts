@@ -79,12 +79,13 @@ export function importedItems(before: readonly SessionItem[], messages: readonly
 /** Takes a session back to its own past. Events that the dropped turns had taken in wait for a turn again. */
 export function rewindStep(now: SessionState, { state: { items, inbox, latest, quotes }, shared }: Past): Step {
   const events = [...new Set([...(inbox.events ?? []), ...(now.inbox.events ?? [])])];
-  const drops = now.items.slice(shared).some(({ kind }) => kind !== "seen");
+  // A plain cut keeps the prefix. Items that come back from before a rebase were written for another head.
+  const restores = items.slice(shared).some(({ kind }) => kind !== "seen");
   return {
     keep: shared,
     items: items.slice(shared),
     quotes: { ...quotes, ...now.quotes },
-    due: drops || !isNothing(now.deleted) ? "history" : undefined,
+    due: restores || !isNothing(now.deleted) ? "history" : undefined,
     set: {
       inbox: { opening: inbox.opening ?? null, events: events.length ? events : null },
       latest: { date: latest.date ?? null },

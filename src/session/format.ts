@@ -83,6 +83,12 @@ export interface RequestRecord {
   alone?: boolean;
 }
 
+/** A request that only kept the cache alive. */
+export interface Renewed extends Pick<RequestRecord, "model" | "usage"> {
+  /** The provider said that the cache was no longer there. */
+  missed?: true;
+}
+
 /** One atomic step of a session. */
 export interface Entry extends LedgerEntry<ModelMessage> {
   v: typeof FORMAT;
@@ -90,6 +96,7 @@ export interface Entry extends LedgerEntry<ModelMessage> {
   turn?: string;
   /** The request that was sent with the history as it stands before `reply`. */
   request?: RequestRecord;
+  renewed?: Renewed;
   set?: SessionPatch;
 }
 

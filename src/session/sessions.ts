@@ -32,7 +32,7 @@ const toCheckpoint = ({ state, cursor, count }: Reading): string =>
 function fromCheckpoint(text = ""): Reading {
   const saved = parseJson(text) as (Reading & { v: unknown; state?: { told?: [string, Block][] } }) | undefined;
   if (saved?.v !== FORMAT || !Array.isArray(saved.state?.told)) return UNREAD;
-  return { ...saved, state: { ...saved.state, told: new Map(saved.state.told) }, unsaved: 0 };
+  return { ...saved, state: { ...EMPTY, ...saved.state, told: new Map(saved.state.told) }, unsaved: 0 };
 }
 
 /** A session whose lock is held. */

@@ -5,11 +5,19 @@ import type { ModelMessage } from "../wire/ai-sdk.js";
 import type { Usage } from "../wire/wire.js";
 import type { Entry, RequestRecord, SessionInfo, SessionRecords, Step } from "./format.js";
 import { FORMAT } from "./format.js";
+import type { Spent } from "./spent.js";
+import { NOTHING_SPENT, withRequest } from "./spent.js";
 
 /** What a session's entries add up to. It is never changed in place. */
 export interface SessionState extends Ledger<ModelMessage>, SessionInfo, SessionRecords {
   turns: number;
   usage: Usage;
+  /** Of the requests whose price is known, and how many others there were. */
+  spent: Spent;
+  /** The requests that only kept the cache alive. They count in `usage` and `spent` too. */
+  warmings: { count: number; spent: Spent };
+  /** The last of those found no cache, so no more are sent in this pause. */
+  renewalMissed?: boolean;
   /** The latest request on this history, and how many items it and its reply covered. */
   last?: RequestRecord & { items: number };
 }
@@ -23,6 +31,8 @@ export const EMPTY: SessionState = {
   ...NO_RECORDS,
   kind: { type: "chat" },
   turns: 0,
+  spent: NOTHING_SPENT,
+  warmings: { count: 0, spent: NOTHING_SPENT },
   usage: NO_USAGE,
 };
 
@@ -37,11 +47,18 @@ const patched = (record: object, patch: unknown): object =>
   Object.fromEntries(Object.entries({ ...record, ...stated(patch as object) }).filter(([, value]) => value !== null));
 
 export function apply(state: SessionState, entry: Entry): SessionState {
-  const { turn, request, set = {} } = entry;
+  const { turn, request, renewed, set = {} } = entry;
   const next = applyEntry(state, entry);
   if (turn) next.turns++;
   if (entry.keep !== undefined || entry.rebase) next.last = undefined;
-  if (request) Object.assign(next, { usage: addUsage(state.usage, request.usage), usedAt: entry.at });
+  const paid = request ?? renewed;
+  if (paid) {
+    next.usage = addUsage(state.usage, paid.usage);
+    next.spent = withRequest(state.spent, paid);
+    next.usedAt = entry.sent?.at ?? entry.at;
+    next.renewalMissed = renewed?.missed;
+  }
+  if (renewed) next.warmings = { count: state.warmings.count + 1, spent: withRequest(state.warmings.spent, renewed) };
   if (request && !request.extra) next.last = { ...request, items: next.items.length };
   if (entry.clear) next.last = undefined;
   for (const [key, value] of Object.entries(stated(set))) {

@@ -1,6 +1,6 @@
 import type { LanguageModelV3ToolCallPart, LanguageModelV3ToolResultPart } from "@ai-sdk/provider";
 import type { Layout } from "../ledger/layout.js";
-import type { ModelId } from "../ledger/types.js";
+import type { ModelId, Update } from "../ledger/types.js";
 import { escapeReservedTags } from "../text/quote.js";
 import type { ModelMessage } from "../wire/ai-sdk.js";
 import { aiSdkWire, joinResults } from "../wire/ai-sdk.js";
@@ -57,9 +57,11 @@ export function closingItems(items: readonly SessionItem[]): SessionItem[] {
 }
 
 /** The messages of a session that keeps its own, as they are sent. */
-export function messagesOf(layout: Layout<ModelMessage>): ModelMessage[] {
+export function messagesOf(layout: Layout<ModelMessage>, notes?: (note: Update) => ModelMessage[]): ModelMessage[] {
   const slots = layout.slots.filter(({ message }) => message);
-  return joinResults(writeMessages(aiSdkWire, { ...layout, slots }, (index) => slots[index]?.message as ModelMessage));
+  return joinResults(
+    writeMessages(aiSdkWire, { ...layout, slots }, (index) => slots[index]?.message as ModelMessage, notes),
+  );
 }
 
 /** Stands for the model in the head of a harness's thread, which can change models without starting afresh. */

@@ -2,3 +2,13 @@
 export const figure = (value: number): string => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
 
 export const share = (part: number, whole: number): string => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
+
+/** A turn costs a fraction of a cent, so small sums get four places. */
+export const dollars = (sum: number): string =>
+  `${sum < 0 ? "-" : ""}$${Math.abs(sum).toFixed(Math.abs(sum) < 1 ? 4 : 2)}`;
+
+export function costText(cost: { dollars: number; saved: number } | null): string {
+  if (!cost) return "price unknown";
+  const against = cost.saved < 0 ? `${dollars(-cost.saved)} more than with no cache` : `${dollars(cost.saved)} saved`;
+  return `${dollars(cost.dollars)}, ${against}`;
+}

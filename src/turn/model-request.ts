@@ -1,8 +1,10 @@
 import type { Assembly } from "../assemble/assemble.js";
+import type { Layout } from "../ledger/layout.js";
 import { connectionFor } from "../models/connection.js";
 import type { ModelRequest } from "../models/request.js";
 import type { Model } from "../models/resolve.js";
-import type { Route } from "../models/send.js";
+import type { Route } from "../models/route.js";
+import type { ThinkingLevel } from "../prompt/facts.js";
 import { ProemError } from "../text/notice.js";
 import type { ModelSettings } from "../wire/model.js";
 import type { Plan, Turn } from "./turn.js";
@@ -15,9 +17,11 @@ export function requireModel({ model }: Assembly): Model {
   );
 }
 
-function settingsOf(assembly: Assembly): ModelSettings {
+/** A model's settings for one request, with the lifetime that the ledger chose. */
+export function settingsOf(assembly: Assembly, { long }: Pick<Layout, "long">): ModelSettings {
   const { settings } = requireModel(assembly);
-  return settings.api === "ollama" ? { ...settings, window: assembly.window } : settings;
+  const cacheRetention = long && settings.cacheRetention === "short" ? "long" : settings.cacheRetention;
+  return { ...settings, cacheRetention, window: settings.api === "ollama" ? assembly.window : undefined };
 }
 
 /** How a turn reaches its model. It throws where it cannot, with what is missing. */
@@ -34,7 +38,7 @@ export function routeOf(
 
 /** The request for a plan. A preview and the model loop make it in this one way. */
 export const modelRequest = ({ assembly, layout }: Pick<Plan, "assembly" | "layout">): ModelRequest => ({
-  model: settingsOf(assembly),
-  thinking: assembly.inputs.thinking ?? "off",
+  model: settingsOf(assembly, layout),
+  thinking: (layout.effort as ThinkingLevel | undefined) ?? assembly.inputs.thinking ?? "off",
   layout,
 });

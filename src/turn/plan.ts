@@ -3,6 +3,7 @@ import { assemble } from "../assemble/assemble.js";
 import type { LedgerInput } from "../ledger/advance.js";
 import { advance } from "../ledger/advance.js";
 import { layoutOf } from "../ledger/layout.js";
+import { effortOf, nativeChanges } from "../models/changes.js";
 import { modelRefs } from "../models/resolve.js";
 import { localDate, weekdayOf } from "../session/calendar.js";
 import { lastingFacts } from "../session/facts.js";
@@ -86,28 +87,48 @@ function turnPatch({ session: { state }, given, sources }: TurnInput, date: stri
 export interface PlanOptions extends Partial<LedgerInput<ModelMessage>> {
   /** Tells the date again, to a history or a thread that may not hold it. */
   redate?: boolean;
+  /** The caller builds the request. */
+  external?: boolean;
 }
 
 /**
  * Asks the ledger how the next request follows from the last. Every driver, preview and `prepare` comes through here.
  * With `urgent` it is a later request of a turn, and otherwise it begins one.
  */
-export function planTurn(turn: TurnInput, assembly: Assembly, { redate, ...options }: PlanOptions = {}): Plan {
+export function planTurn(
+  turn: TurnInput,
+  assembly: Assembly,
+  { redate, external, ...options }: PlanOptions = {},
+): Plan {
   const { state } = turn.session;
   const { model, prompt, toolset, origins } = assembly;
   const now = Date.now();
   const date = localDate(now, turn.sources.setup.settings.userTimezone);
   const { provider = "", id = "", api = "" } = model?.settings ?? {};
+  const { noteRole = model?.systemNotes && state.choices.userNotesFor !== model.ref ? "system" : "user" } = options;
+  // A caller that runs its own loop sets its own effort.
+  const effort = model && !external ? effortOf(model.settings, assembly.inputs.thinking ?? "off") : undefined;
+  const changes = model && noteRole === "system" ? nativeChanges(model.settings, effort) : undefined;
   const opening = !options.urgent && {
     add: [...closingItems(state.items), userItem(turn.message)],
     recalled: state.inbox.opening,
     context: turnContext(turn, assembly, redate || date !== state.latest.date ? date : undefined),
   };
   const { decision, entry, layout } = advance(state, {
-    head: { blocks: prompt.blocks, tools: toolset.specs, model: model && { provider, id, api } },
+    head: {
+      blocks: prompt.blocks,
+      tools: toolset.specs,
+      model: model && { provider, id, api },
+      effort,
+      mutableTools:
+        (toolset.specs.length > 0 && ["additions", "all"].includes(changes?.toolFreedom ?? "")) || undefined,
+    },
     now,
-    cacheTtlMs: model?.cacheTtlMs,
-    noteRole: model?.systemNotes && state.choices.userNotesFor !== model.ref ? "system" : "user",
+    cache: model?.cache,
+    nextWithinMs: turn.heartbeatMs,
+    toolFreedom: "removals",
+    ...changes,
+    noteRole,
     origins,
     ...opening,
     ...options,

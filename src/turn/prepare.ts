@@ -2,6 +2,7 @@ import type { Assembly } from "../assemble/assemble.js";
 import type { Sources } from "../assemble/sources.js";
 import { sha256 } from "../disk/hash.js";
 import { align } from "../ledger/align.js";
+import type { ToolFreedom } from "../ledger/tools.js";
 import type { Model } from "../models/resolve.js";
 import { hasPromptHooks } from "../plugins/extensions.js";
 import { localDate } from "../session/calendar.js";
@@ -13,15 +14,15 @@ import type { SessionState } from "../session/state.js";
 import { EMPTY, forkStep, stateAfter } from "../session/state.js";
 import type { Notice } from "../text/notice.js";
 import { ProemError } from "../text/notice.js";
-import { stated } from "../text/values.js";
+import { compare, stated } from "../text/values.js";
 import { wireOfApi, wireOfMessages } from "../wire/detect.js";
 import { asksLong } from "../wire/marks.js";
-import { canonicalText, escapeMessage, textOf, writeMessages } from "../wire/messages.js";
+import { canonicalText, escapeMessage, proseChars, textOf, writeMessages } from "../wire/messages.js";
 import type { Json, Wire, WireMessage } from "../wire/wire.js";
 import { splitSystem } from "../wire/wire.js";
 import { allowedFiles } from "../workspace/audiences.js";
 import { privateFilesIn } from "../workspace/privacy.js";
-import { requireModel } from "./model-request.js";
+import { requireModel, settingsOf } from "./model-request.js";
 import { assembleTurn, planTurn } from "./plan.js";
 import type { Prepared, PrepareRequest } from "./prepared.js";
 import { BODY_APIS, bodyFor, toolSpecOf } from "./prepared.js";
@@ -60,12 +61,25 @@ function assertNothingPrivate({ scan, setup }: Sources): void {
 }
 
 /** Plans the request that brings a session up to the caller's history. */
-function follow(turn: TurnInput, assembly: Assembly, { messages, hashes, turns }: History): Plan {
+function follow(
+  turn: TurnInput,
+  assembly: Assembly,
+  { messages, hashes, turns }: History,
+  toolFreedom: ToolFreedom,
+): Plan {
   const { state } = turn.session;
   const start = turns.at(-1) ?? 0;
   const turnLength = hashes.length - start;
   const today = localDate(Date.now(), turn.sources.setup.settings.userTimezone);
   const newFrom = (count: number): SessionItem[] => hashes.slice(count).map((hash) => ({ kind: "external", hash }));
+
+  const own = {
+    turnLength,
+    toolFreedom,
+    external: true,
+    noteRole: "user" as const,
+    historyChars: () => proseChars(messages),
+  };
 
   const whole = align(state.items, hashes);
   // The same question on a later day is a new one, and its notes are out of date.
@@ -74,21 +88,22 @@ function follow(turn: TurnInput, assembly: Assembly, { messages, hashes, turns }
     const changed = JSON.stringify(facts) !== JSON.stringify(state.facts);
     // After a tool's result, a change in the files can wait for the next turn. A change by the caller cannot.
     const urgent = changed || turnLength === 1 ? "changes" : "deletions";
-    const plan = planTurn(turn, assembly, { add: newFrom(whole.messages), turnLength, urgent, noteRole: "user" });
+    const plan = planTurn(turn, assembly, { ...own, add: newFrom(whole.messages), urgent });
     return changed ? { ...plan, step: { ...plan.step, set: { facts } } } : plan;
   }
 
   const { messages: known, keep } = align(state.items, hashes.slice(0, start));
   // Replies to turns that were never prepared here carry reasoning that was signed for some other prefix.
   const missed = turns.some((at) => at >= known && at < start && messages[at + 1]?.role === "assistant");
-  const force = missed ? "history" : undefined;
+  // So do the replies that follow an edit.
+  const edited = keep !== undefined && messages.slice(known + 1).some(({ role }) => role === "assistant");
+  const force = missed || edited ? "history" : undefined;
   const plan = planTurn(turn, assembly, {
+    ...own,
     add: newFrom(known),
-    turnLength,
     keep,
     force,
     redate: keep !== undefined,
-    noteRole: "user",
   });
   return { ...plan, step: { ...plan.step, set: { ...plan.step.set, kind: { type: "external" } } } };
 }
@@ -104,7 +119,7 @@ export async function prepare<M extends WireMessage>(
   runtime: Runtime,
   { messages: all, tools = [], api, ...request }: PrepareRequest<M>,
   { wire: known, longCache, shared }: CallerOptions = {},
-): Promise<Prepared<M> & { model?: Model; body?: Json }> {
+): Promise<Prepared<M> & { model?: Model; body?: Json; tools: (string | object)[] }> {
   checkFacts(request);
   const { system, messages } = splitSystem<M>(Array.isArray(all) && all.every(Boolean) ? all : []);
   if (api && !BODY_APIS.includes(api))
@@ -129,7 +144,7 @@ export async function prepare<M extends WireMessage>(
     const hooks = hasPromptHooks(sources.extensions) && [early?.prompt.text, early?.hookContext];
     const about = [
       { ...keyless?.facts, model: undefined, thinking: undefined },
-      callerTools,
+      callerTools.toSorted((a, b) => compare(a.name, b.name)),
       sources.setup.workspace,
       hooks,
     ];
@@ -149,9 +164,16 @@ export async function prepare<M extends WireMessage>(
       throw new ProemError("bad-session", message);
     }
 
+    // Where Proem hands the tools on, it can put them back in the order that is cached.
+    const sendsTools = Boolean(api || known);
     const turn = resolveTurn(sources, session, facts);
     const assembly = early ?? (await assembleTurn(turn, options));
-    const { decision, step, layout } = follow(turn, assembly, { messages, hashes, turns });
+    const { decision, step, layout } = follow(
+      turn,
+      assembly,
+      { messages, hashes, turns },
+      sendsTools ? "order" : "none",
+    );
     const safe = (message: M): M => (wire.speakerOf(message) === "assistant" ? message : escapeMessage(message));
     const { text, stable, dynamic } = layout.system;
     const sent = writeMessages(wire, layout, (index) => safe(messages[index] as M));
@@ -163,8 +185,11 @@ export async function prepare<M extends WireMessage>(
       ledger: decision,
       notices: assembly.report.notices,
     };
-    const body = api && bodyFor(requireModel(assembly), prepared, tools);
+    const places = layout.tools.map(({ name }) => name);
+    const ordered = tools.toSorted((a, b) => places.indexOf(toolSpecOf(a).name) - places.indexOf(toolSpecOf(b).name));
+    const model = assembly.model && { ...assembly.model, settings: settingsOf(assembly, layout) };
+    const body = api && bodyFor(model ?? requireModel(assembly), prepared, ordered);
     if (decision.kind !== "keep" || step.items?.length || step.set) await session.commit(step);
-    return { ...prepared, ...stated({ body }), model: assembly.model };
+    return { ...prepared, ...stated({ body }), model, tools: ordered };
   });
 }

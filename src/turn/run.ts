@@ -1,7 +1,9 @@
 import type { Sources } from "../assemble/sources.js";
+import { cacheKeyOf } from "../models/request.js";
 import type { LanguageModel } from "../models/sdk.js";
 import { splitModel } from "../models/sdk.js";
 import type { OpenSession } from "../session/sessions.js";
+import { costBetween } from "../session/spent.js";
 import type { SessionState } from "../session/state.js";
 import { NO_USAGE } from "../session/state.js";
 import type { Notice } from "../text/notice.js";
@@ -9,8 +11,10 @@ import { messageOf, ProemError } from "../text/notice.js";
 import { stated } from "../text/values.js";
 import { RepeatGuard } from "../tools/repeats.js";
 import type { FileAccess } from "../tools/tool.js";
-import { hasHeartbeatTask } from "../workspace/heartbeat.js";
+import type { Cost } from "../wire/model.js";
 import { answer } from "./answer.js";
+import { dropIdleHeartbeat, hasHeartbeatWork, heartbeatInterval } from "./heartbeats.js";
+import { renewalAt } from "./renewal.js";
 import type { Reply } from "./reply.js";
 import { parseReply } from "./reply.js";
 import { driverName, resolveTurn } from "./resolve.js";
@@ -29,9 +33,7 @@ export function reasonToSkip(
   if (trigger !== "heartbeat") return undefined;
   const file = sources.scan().files.find(({ name }) => name === "HEARTBEAT.md");
   if (file?.fault) throw new ProemError(file.fault.code, `${file.fault.message} ${file.fault.fix}`);
-  // With no file at all, a prompt of the operator's own is the task.
-  const task = file?.text ?? sources.setup.settings.heartbeat?.prompt;
-  return hasHeartbeatTask(task) ? undefined : "HEARTBEAT.md holds no task";
+  return hasHeartbeatWork(sources) ? undefined : "HEARTBEAT.md holds no task";
 }
 
 /** Keeps only the attachments that this audience may have. */
@@ -60,8 +62,10 @@ export async function openTurn(
   const emit: Turn["emit"] = (event) => onEvent?.(event);
   const repeats = new RepeatGuard();
   const seen = new Set<string>();
+  const input = resolveTurn(await runtime.sources.current(), session, facts);
   return {
-    ...resolveTurn(await runtime.sources.current(), session, facts),
+    ...input,
+    heartbeatMs: await heartbeatInterval(runtime, input),
     runtime,
     signal: AbortSignal.any([repeats.signal, ...(signal ? [signal] : [])]),
     approve: approve ?? runtime.approve,
@@ -87,11 +91,13 @@ export async function runInSession(
   const turn = await openTurn(runtime, session, request, notices);
   const { sources, facts } = turn;
   runtime.clients.set(key, client);
+  const cost = (): Cost | null => costBetween(state.spent, session.state.spent);
   const result = (text: string): TurnResult => ({
     session: key,
     text,
     reply: parseReply(text),
     usage: NO_USAGE,
+    cost: cost(),
     notices,
   });
 
@@ -121,7 +127,14 @@ export async function runInSession(
   const { ackMaxChars } = sources.setup.settings.heartbeat ?? {};
   const parsed = parseReply(text, { heartbeat: facts.trigger === "heartbeat", ackMaxChars });
   const reply = await withPermittedMedia(parsed, turn, assembly.access);
-  return { session: key, text, reply, usage, ledger: decision, ...stated({ ended }), notices };
+  if (facts.trigger === "heartbeat" && reply.silent && !ended) await dropIdleHeartbeat(session, state);
+  const { model, prompt } = assembly;
+  if (model?.warming && session.state.kind.type === "chat" && !session.state.thread) {
+    // A session of one turn is noted for the head that it keeps cached, and is never renewed.
+    const dueAt = session.state.turns > 1 ? renewalAt(session.state, model.cache) : Number.POSITIVE_INFINITY;
+    runtime.pauses.watch(key, cacheKeyOf(prompt), dueAt);
+  }
+  return { session: key, text, reply, usage, cost: cost(), ledger: decision, ...stated({ ended }), notices };
 }
 
 /** One turn in a stored session, on whichever driver it names. */

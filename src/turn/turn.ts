@@ -12,6 +12,7 @@ import type { RepeatGuard } from "../tools/repeats.js";
 import type { Approver, Background } from "../tools/tool.js";
 import type { ModelMessage } from "../wire/ai-sdk.js";
 import type { Usage } from "../wire/wire.js";
+import type { Pauses } from "./pauses.js";
 import type { TurnEvent, TurnResult } from "./types.js";
 
 /** What a turn needs from its agent. All but the sources are loaded on first use. */
@@ -22,6 +23,7 @@ export interface Runtime {
   background(): Promise<Background>;
   approve?: Approver;
   clients: Clients;
+  pauses: Pauses;
 }
 
 /** A turn's inputs, resolved once. A live turn and a preview start from the same. */
@@ -34,6 +36,8 @@ export interface TurnInput {
   facts: TurnFacts;
   /** What the user's message says. */
   message: string;
+  /** Set where heartbeats are known to come to this session: the time between them. */
+  heartbeatMs?: number;
 }
 
 /** A live turn, with its session's lock held. */

@@ -4,6 +4,7 @@ import type { ModelEvent } from "../models/stream.js";
 import type { TurnFacts } from "../session/facts.js";
 import type { Notice } from "../text/notice.js";
 import type { Approver } from "../tools/tool.js";
+import type { Cost } from "../wire/model.js";
 import type { Usage } from "../wire/wire.js";
 import type { Reply } from "./reply.js";
 
@@ -34,6 +35,8 @@ export interface TurnResult {
   /** The same with its directives taken out, ready to deliver. */
   reply: Reply;
   usage: Usage;
+  /** In dollars, with the saving against no cache. It is null where the price is unknown. */
+  cost: Cost | null;
   /** What the ledger did. It is absent where no model was called. */
   ledger?: Decision;
   /** Why the reply stopped before the model had finished. */

@@ -57,9 +57,11 @@ export function withMarks<M extends WireMessage>(
   mark: (message: M) => M,
 ): M[] {
   const all = [...system, ...history];
-  const end = all.length - 1;
+  // A message that only changes the effort has nothing to put a mark on.
+  const upTo = (index: number): number => all.findLastIndex(({ content }, at) => at <= index && content !== "");
+  const end = upTo(all.length);
   // A mark looks back only so far, so one stays where the last request ended, however much has come since.
-  const previousEnd = all.findLastIndex(({ role }) => role === "assistant") - 1;
+  const previousEnd = upTo(all.findLastIndex(({ role }) => role === "assistant") - 1);
   const wanted = [...new Set([end, 0, previousEnd, system.length - 1])].filter((index) => index >= 0);
   const prompt = all.map((message, index) => (index === end && marksIn(message).length ? openEnded(message) : message));
 

@@ -1,6 +1,7 @@
 import { toBase64 } from "@exodus/bytes/base64.js";
 import type { Layout } from "../ledger/layout.js";
 import { isNothing, redact } from "../ledger/redact.js";
+import type { Update } from "../ledger/types.js";
 import { parseJson } from "../text/json.js";
 import { escapeReservedTags } from "../text/quote.js";
 import { isRecord } from "../text/values.js";
@@ -31,6 +32,16 @@ function mapText<T>(value: T, change: (text: string) => string, freeForm = false
   if (!parsed) return change(value) as T;
   const changed = JSON.stringify(mapText(parsed, change, true));
   return changed === JSON.stringify(parsed) ? value : (changed as T);
+}
+
+/** The characters of prose in some messages. */
+export function proseChars(messages: readonly unknown[]): number {
+  let chars = 0;
+  mapText(messages, (text) => {
+    chars += text.length;
+    return text;
+  });
+  return chars;
 }
 
 /** A message with no string in it that could pass for one of Proem's notes. */
@@ -70,12 +81,13 @@ export function writeMessages<M extends WireMessage>(
   wire: Wire,
   { slots, deleted }: Layout,
   messageAt: (index: number) => M,
+  notes = ({ role, text }: Update): WireMessage[] => (text ? [wire.say(role, text)] : []),
 ): M[] {
   return slots.flatMap((slot, index) => {
     let message: WireMessage = messageAt(index);
     if (slot.stale && message.role === "assistant") message = wire.unsigned(message);
     if (slot.redacted && !isNothing(deleted)) message = mapText(message, (text) => redact(text, deleted));
     if (slot.before.length) message = wire.prefix(message, slot.before.join("\n"));
-    return [message, ...slot.after.map(({ role, text }) => wire.say(role, text))] as M[];
+    return [message, ...slot.after.flatMap(notes)] as M[];
   });
 }

@@ -1,3 +1,5 @@
+import type { CacheTerms } from "../ledger/cost.js";
+import { USUAL_TERMS } from "../ledger/cost.js";
 import type { ModelId } from "../ledger/types.js";
 import type { ModelFacts } from "./catalogue.js";
 import { catalogueFacts } from "./catalogue.js";
@@ -47,21 +49,51 @@ export function isLong(model: ModelSettings): boolean {
   );
 }
 
-/** How long an unused cache lives, where that is known. */
-export function cacheTtlMs(model: ModelSettings): number | undefined {
-  const { ttlSeconds, longTtlSeconds, cache } = factsOf(model);
-  if (model.cacheRetention === "none" && (cache === "marks" || cacheStyle(model) === "breakpoints")) return 0;
-  const seconds = model.overrides?.ttlSeconds ?? (isLong(model) ? longTtlSeconds : ttlSeconds);
-  return seconds && seconds * 1000;
+/** What a write with the long life costs, as a multiple of plain input. Earlier GPT models charge nothing for it. */
+const LONG_WRITE = { marks: 2, breakpoints: 2.5, key: 1 };
+/** OpenAI's earlier models keep a prefix for at least about this long. */
+const LEAST_TTL_SECONDS = 300;
+
+/** A model's cache, as the ledger's cost model needs it. */
+export function cacheTerms(model: ModelSettings, retention: CacheTerms["retention"]): CacheTerms {
+  const { price, cache, longTtlSeconds, ttlSeconds = longTtlSeconds && LEAST_TTL_SECONDS } = factsOf(model);
+  const style = cacheStyle(model);
+  const { read, write } = price
+    ? { read: price.cacheRead / price.input, write: price.cacheWrite / price.input }
+    : USUAL_TERMS;
+  if (model.cacheRetention === "none" && (cache === "marks" || style === "breakpoints"))
+    return { read, write, ttlMs: 0 };
+  const stated = model.overrides?.ttlSeconds;
+  const longMs = (stated ?? longTtlSeconds ?? 0) * 1000;
+  const hasLong = style && longMs && model.cacheRetention !== "none" && isLong({ ...model, cacheRetention: "long" });
+  return {
+    read,
+    write,
+    ttlMs: ttlSeconds && ttlSeconds * 1000,
+    atLeast: cache !== "marks" && !stated,
+    long: hasLong ? { write: LONG_WRITE[style], ttlMs: longMs } : undefined,
+    retention,
+  };
 }
 
-/** In dollars, where the price is known. */
-export function costOf(model: ModelSettings, { input, cacheRead, cacheWrite, output }: Usage): number | undefined {
-  const { price: usual } = factsOf(model);
+/** In dollars. `saved` is against sending the same with no cache, and is negative until a write has paid for itself. */
+export interface Cost {
+  dollars: number;
+  saved: number;
+}
+
+/** It gives nothing where the price is unknown, or the provider gave no counts. */
+export function costOf(model: ModelSettings, { input, cacheRead, cacheWrite, output }: Usage): Cost | undefined {
+  // A harness may be paid for by subscription.
+  const usual = input && model.api !== "harness" ? factsOf(model).price : undefined;
   const price = usual?.above && input > usual.above.tokens ? usual.above : usual;
   if (!price) return undefined;
-  const fresh = input - cacheRead - cacheWrite;
-  return (
-    (fresh * price.input + cacheRead * price.cacheRead + cacheWrite * price.cacheWrite + output * price.output) / 1e6
-  );
+  const write = isLong(model) ? price.input * LONG_WRITE[cacheStyle(model) ?? "key"] : price.cacheWrite;
+  const saved = (cacheRead * (price.input - price.cacheRead) + cacheWrite * (price.input - write)) / 1e6;
+  return { dollars: (input * price.input + output * price.output) / 1e6 - saved, saved };
 }
+
+/** Whether a model's API has a request that renews its cache and gives no output. */
+export const canRenew = (model: ModelSettings): boolean =>
+  model.cacheRetention !== "none" &&
+  { "anthropic-messages": "marks", "openai-responses": "breakpoints" }[model.api] === (factsOf(model).cache ?? "");

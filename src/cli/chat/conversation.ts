@@ -1,5 +1,5 @@
 import type { Agent, AgentOptions, BackgroundOutcome, TurnEvent, TurnFacts, TurnResult } from "../../index.js";
-import { figure, share } from "../../text/figures.js";
+import { costText, figure, share } from "../../text/figures.js";
 import { messageOf } from "../../text/notice.js";
 import { aside, printNotice, printReport } from "../output.js";
 import { turnPrinter } from "../turn-printer.js";
@@ -15,12 +15,13 @@ const STUCK_MS = 2000;
 const STOPPED = new Error("The user stopped the turn.");
 const CAUSES = { heartbeat: "Heartbeat", cron: "Scheduled job", wake: "Background" };
 
-function printUsage({ usage: { input, cacheRead, output }, ledger, reply }: TurnResult): void {
+function printUsage({ usage: { input, cacheRead, output }, cost, ledger, reply }: TurnResult): void {
   if (!ledger) return;
   const parts = [
     reply.silent && "no reply",
     `${figure(input)} tokens in, ${share(cacheRead, input)} cached`,
     `${figure(output)} out`,
+    costText(cost),
     ledger.kind === "rebase" && ledger.reason !== "start" && `fresh prompt (${ledger.reason})`,
   ];
   aside(parts.filter(Boolean).join(" · "));

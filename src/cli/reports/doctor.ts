@@ -1,5 +1,5 @@
 import type { DoctorReport } from "../../index.js";
-import { figure } from "../../text/figures.js";
+import { dollars, figure } from "../../text/figures.js";
 import { lines, paragraphs } from "../../text/join.js";
 import { plural } from "../../text/notice.js";
 import { printable } from "../../text/quote.js";
@@ -14,7 +14,7 @@ function formatLive({ model, requests, note, cost }: NonNullable<DoctorReport["l
     `Live check of ${printable(model)}`,
     table("lrrr", [["", "Tokens in", "Cached", "Written"], ...rows]),
     note && `  The note was accepted as a ${note.role} message, and was ${note.followed ? "" : "not "}followed.`,
-    cost === undefined ? "  The model's price is not known." : `  The check cost $${cost.toFixed(4)}.`,
+    cost === undefined ? "  The model's price is not known." : `  The check cost ${dollars(cost)}.`,
   );
 }
 

@@ -1,6 +1,6 @@
-import type { Forecast, LedgerStep, LogBreak, LogExplanation, SessionExplanation } from "../../index.js";
+import type { Cost, Forecast, LedgerStep, LogBreak, LogExplanation, SessionExplanation } from "../../index.js";
 import { clip } from "../../text/clip.js";
-import { figure, share } from "../../text/figures.js";
+import { costText, dollars, figure, share } from "../../text/figures.js";
 import { paragraphs } from "../../text/join.js";
 import { tokenizerNote } from "../../text/labels.js";
 import { plural } from "../../text/notice.js";
@@ -16,16 +16,19 @@ const nextFields = (next: Forecast): string =>
     Processed: `${figure(next.processedTokens)} tokens`,
   });
 
-export function formatExplanation({ session, turns, usage, next, runBy, estimate }: SessionExplanation): string {
+const price = (cost: Cost | null): string => (cost ? dollars(cost.dollars) : "?");
+
+export function formatExplanation({ session, turns, usage, cost, next, runBy, estimate }: SessionExplanation): string {
   const rows = turns.map((row) => {
     const { input, cacheRead } = row.usage;
     const sizes = input ? [figure(cacheRead), figure(input - cacheRead)] : ["-", "-"];
-    return [String(row.turn), row.trigger, ...sizes, row.kind, why(row)];
+    return [String(row.turn), row.trigger, ...sizes, input ? price(row.cost) : "-", row.kind, why(row)];
   });
-  const total = ["", "total", figure(usage.cacheRead), figure(usage.input - usage.cacheRead)];
-  const header = ["turn", "trigger", "cached", "processed", "ledger", "why"];
+  const total = ["", "total", figure(usage.cacheRead), figure(usage.input - usage.cacheRead), price(cost)];
+  const header = ["turn", "trigger", "cached", "processed", "cost", "ledger", "why"];
   return paragraphs(
-    `Session ${session}, with the provider's counts\n${table("rlrrl", [header, ...rows, ...(usage.input ? [total] : [])])}`,
+    `Session ${session}, with the provider's counts\n${table("rlrrrl", [header, ...rows, ...(usage.input ? [total] : [])])}`,
+    usage.input > 0 && `Cost: ${costText(cost)}.`,
     next && `Next turn, with the files as they are now\n${nextFields(next)}`,
     runBy && wrap(`This session is run by ${runBy}, so Proem cannot tell what its next request will cost.`),
     next && estimate && "The sizes of updates and of the next turn are estimates, counted with o200k.",

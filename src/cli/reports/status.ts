@@ -1,5 +1,5 @@
 import type { StatusReport } from "../../index.js";
-import { figure, share } from "../../text/figures.js";
+import { costText, dollars, figure, share } from "../../text/figures.js";
 import { paragraphs } from "../../text/join.js";
 import { plural } from "../../text/notice.js";
 import { fields, table, timeText, windowUse } from "./layout.js";
@@ -16,6 +16,10 @@ export function formatStatus(report: StatusReport): string {
       ? `${share(usage.cacheRead, usage.input)} of ${figure(usage.input)} input tokens`
       : "no usage has been reported yet",
     Saved: `${figure(report.tokensSaved)} tokens read from the cache`,
+    Cost: usage.input > 0 && costText(report.cost),
+    Warmings:
+      report.warmings.count > 0 &&
+      `${report.warmings.count}${report.warmings.cost ? `, for ${dollars(report.warmings.cost.dollars)} of that` : ""}`,
     "Cut files":
       cutFiles
         .map((file) => `${file.name} (${figure(file.injectedChars)} of ${figure(file.rawChars)} characters)`)

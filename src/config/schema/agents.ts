@@ -14,9 +14,10 @@ const model = z.union([
 
 const params = z.object({
   cacheRetention: key(
-    z.enum(["none", "short", "long"]),
-    "How long the provider keeps the prompt cached. Default: short.",
+    z.enum(["auto", "none", "short", "long"]),
+    "How long the provider keeps the prompt cached. Default: auto, which is whichever is cheaper for the session.",
   ),
+  cacheWarming: key(flag, "Renew the cache during a pause, where that is expected to save money. Default: true."),
   maxTokens: key(positive, "The longest reply, in tokens."),
   temperature: key(z.number(), "Sampling temperature. Default: the provider's."),
   firstEventSeconds: key(

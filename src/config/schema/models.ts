@@ -32,6 +32,8 @@ const model = z.object({
   compat: key(
     z.object({
       supportsMidConvoSystemMessages: key(flag, "Send updates as system messages, not in the user's turn."),
+      supportsMidConvoToolChanges: key(flag, "It takes its API's own form for a change of tools."),
+      supportsMidConvoEffort: key(flag, "It takes its API's own form for a change of effort."),
       requiresReasoningContentOnAssistantMessages: key(flag, "Every replayed reply needs `reasoning_content`."),
       cacheControlFormat: key(text, "`anthropic` sends Claude's cache marks, as for an alias of Claude on a gateway."),
     }),

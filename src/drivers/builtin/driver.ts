@@ -1,7 +1,9 @@
 import { toolSettings } from "../../config/agents.js";
 import { surroundingsOf } from "../../session/facts.js";
+import type { SessionState } from "../../session/state.js";
 import { closingItems, resultItem, unansweredCalls } from "../../session/transcript.js";
 import { assembleTurn, planTurn } from "../../turn/plan.js";
+import { renewingDuring } from "../../turn/renewal.js";
 import { runToolCall } from "../../turn/tool-calls.js";
 import type { Driver, Outcome, Turn } from "../../turn/turn.js";
 import { textOf } from "../../wire/messages.js";
@@ -29,10 +31,22 @@ async function run(turn: Turn): Promise<Outcome> {
 
     const { assembly, decision, usage } = loop;
     const calls = unansweredCalls(session.state.items);
+    // Calls without results cannot be sent, so a renewal repeats the request that led to them.
+    const sent = session.state.items.slice(0, -1);
+    const asSent = (): SessionState => ({
+      ...session.state,
+      items: sent,
+      usedAt: Math.max(session.state.asked?.at ?? 0, session.state.renewedAt ?? 0),
+    });
     for (const call of calls) {
       if (signal.aborted) break;
       const { toolCallId: id, toolName: name, input } = call;
-      const { text, failed } = await runToolCall(turn, assembly, { id, name, input });
+      const { text, failed } = await renewingDuring(
+        turn,
+        assembly,
+        asSent(),
+        runToolCall(turn, assembly, { id, name, input }),
+      );
       // Each result is stored at once, since the call may have changed the world.
       await session.commit({ items: [resultItem([call], text, failed)] });
     }

@@ -86,7 +86,7 @@ export function planThread(
   };
   // The harness marks its own cache, so its lifetime is unknown.
   const planWith = (more: PlanOptions): Plan =>
-    planTurn(turn, assembly, { head, cacheTtlMs: undefined, noteRole: "user", ...more });
+    planTurn(turn, assembly, { head, cache: undefined, toolFreedom: "none", noteRole: "user", ...more });
 
   const tools = (!harness.fixedTools && state.head?.tools) || head.tools;
   const next = resumable

@@ -1,5 +1,5 @@
 import { sha256 } from "../../disk/hash.js";
-import { figure, share } from "../../text/figures.js";
+import { dollars, figure, share } from "../../text/figures.js";
 import type { Group } from "../../text/labels.js";
 import { GROUPS, runByNote, tokenizerNote } from "../../text/labels.js";
 import { type Notice, plural } from "../../text/notice.js";
@@ -41,6 +41,8 @@ function header({ workspace, model, audience, session, totalTokens, window }: Re
     stat("Tokens in the next request", figure(totalTokens)),
     window !== undefined && stat(`Of the ${figure(window)} window`, share(totalTokens, window)),
     usage && stat("Cache hits so far", share(usage.cacheRead, usage.input)),
+    usage && stat("Cost so far", session?.cost ? dollars(session.cost.dollars) : "unknown"),
+    usage && session?.cost ? stat("Saved against no cache", dollars(session.cost.saved)) : undefined,
   ]}</dl></header>`;
 }
 
@@ -76,13 +78,13 @@ function readerCard({ parts, totalTokens }: Report, shown: number): Markup {
 
 function turnsCard(rows: readonly TimelineRow[]): Markup {
   const most = rows.reduce((widest, { usage }) => Math.max(widest, usage.input), 0);
-  const items = rows.map(({ turn, trigger, kind, cause, noteTokens, usage: { input, cacheRead } }) => {
+  const items = rows.map(({ turn, trigger, kind, cause, noteTokens, cost, usage: { input, cacheRead } }) => {
     const cached = share(cacheRead, most);
     const processed = share(input - cacheRead, most);
     return html`<li class="${kind}"><span>${turn} <span class="quiet">${trigger}</span></span>
 <svg aria-hidden="true"><rect class="cached" height="14" width="${cached}"/><rect class="processed" height="14" x="${cached}" width="${processed}"/></svg>
 <span class="figures">${input ? `${figure(cacheRead)} + ${figure(input - cacheRead)}` : "not reported"}</span>
-<span><b>${kind}</b> <span class="${kind === "keep" && "quiet"}">${cause}${noteTokens ? ` (${figure(noteTokens)} tokens)` : ""}</span></span></li>`;
+<span><b>${kind}</b> <span class="${kind === "keep" && "quiet"}">${cause}${noteTokens ? ` (${figure(noteTokens)} tokens)` : ""}</span>${input && cost ? html` <span class="quiet">${dollars(cost.dollars)}</span>` : ""}</span></li>`;
   });
   return html`<section class="card"><h2>Turn by turn</h2>
 <ul class="legend"><li class="key cached">Cached</li><li class="key processed">Processed</li><li class="quiet">Input tokens, as the provider reported them</li></ul>

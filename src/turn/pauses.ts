@@ -1,0 +1,53 @@
+const MAX_SESSIONS = 10_000;
+
+interface Watched {
+  /** When its cache should be renewed, if at all. */
+  dueAt: number;
+  head: string;
+  /** It has been idle for long enough to be due. */
+  paused?: boolean;
+}
+
+/** The sessions that this process has run turns in, and whose caches could be renewed while they pause. */
+export class Pauses {
+  readonly #sessions = new Map<string, Watched>();
+  /** By the key of a head, the session that used it last. */
+  readonly #lastUsers = new Map<string, string>();
+  #paused = 0;
+  #returned = 0;
+
+  /** Notes a turn that has ended. */
+  watch(session: string, head: string, dueAt: number): void {
+    if (this.#sessions.get(session)?.paused) this.#returned++;
+    this.#sessions.delete(session);
+    this.#sessions.set(session, { head, dueAt });
+    if (this.#sessions.size > MAX_SESSIONS) this.#sessions.delete(this.#sessions.keys().next().value ?? "");
+    if (this.#lastUsers.size > MAX_SESSIONS) this.#lastUsers.clear();
+    this.#lastUsers.set(head, session);
+  }
+
+  /** Up to `most` sessions that are due. None is due again until `postpone` or its next turn. */
+  takeDue(now: number, most: number): string[] {
+    const due = [...this.#sessions].filter(([, { dueAt }]) => dueAt <= now).slice(0, most);
+    for (const [, watched] of due) {
+      if (!watched.paused) this.#paused++;
+      Object.assign(watched, { paused: true, dueAt: Number.POSITIVE_INFINITY });
+    }
+    return due.map(([session]) => session);
+  }
+
+  postpone(session: string, dueAt: number): void {
+    const watched = this.#sessions.get(session);
+    if (watched) watched.dueAt = Math.min(watched.dueAt, dueAt);
+  }
+
+  /** Whether another session has used this one's head since, and so keeps that much cached. */
+  sharesHead(session: string): boolean {
+    return this.#lastUsers.get(this.#sessions.get(session)?.head ?? "") !== session;
+  }
+
+  /** An owner nearly always comes back, and most of a shop's customers do not. */
+  get awayOdds(): number {
+    return (this.#paused - this.#returned) / (this.#returned + 1);
+  }
+}
