@@ -15,14 +15,30 @@ const PROVIDERS = {
   openrouter: "openrouter",
 };
 /** Models that their makers still serve, and that the source lists only under a gateway. */
-const OLDER = /^(anthropic\/claude-(opus-4\.1|sonnet-4\.5)|openai\/(gpt-(4\.1-nano|5|5-mini|5-nano)|o\d[\w-]*))$/;
+const OLDER = /^(anthropic\/claude-(opus-4\.1|sonnet-4\.5)|openai\/(gpt-(4\.1-nano|5|5-mini|5-nano)))$/;
+/** Older still, and in none of the source's lists: the id, the longest reply, and the prices of input and output. */
+const EARLY_CLAUDES = [
+  ["claude-3-5-haiku", 8192, 0.8, 4],
+  ["claude-3-7-sonnet", 64_000, 3, 15],
+  ["claude-sonnet-4", 64_000, 3, 15],
+  ["claude-sonnet-4-0", 64_000, 3, 15],
+  ["claude-opus-4", 32_000, 15, 75],
+  ["claude-opus-4-0", 32_000, 15, 75],
+].map(([id, maxTokens, input, output]) => ({
+  provider: "anthropic",
+  id,
+  reasoning: true,
+  contextWindow: 200_000,
+  maxTokens,
+  cost: { input, output, cacheRead: input / 10, cacheWrite: input * 1.25 },
+}));
 const EFFORTS = ["minimal", "low", "medium", "high", "xhigh", "max"];
 
 /** From Anthropic's guide to prompt caching. The first match counts. */
 const CLAUDE_MINIMUMS = [
   [/opus-4-[56]|haiku-4-5/, 4096],
-  [/opus-4-7/, 2048],
-  [/opus-4|sonnet-4|sonnet-5$/, 1024],
+  [/opus-4-7|3-5-haiku/, 2048],
+  [/3-7|opus-4|sonnet-4|sonnet-5$/, 1024],
   [/./, 512],
 ];
 
@@ -69,8 +85,8 @@ function factsOf(provider, name, model) {
   const direct = provider !== "openrouter";
   return {
     // OpenAI's figure of 400,000 includes the longest reply.
-    window: provider === "openai" && contextWindow === 400_000 ? contextWindow - maxTokens : contextWindow,
-    output: maxTokens,
+    window: provider === "openai" && contextWindow === 400_000 ? 272_000 : contextWindow,
+    output: provider === "openai" ? Math.min(maxTokens, 128_000) : maxTokens,
     price:
       cost.input > 0
         ? { ...priceOf(cost), above: tier && { tokens: tier.inputTokensAbove, ...priceOf(tier) } }
@@ -106,7 +122,7 @@ function rowsFrom(read) {
     return OLDER.test(model.id) ? { ...model, provider, id, contextWindow } : [];
   });
   const rows = new Map();
-  for (const model of [...older, ...listed]) {
+  for (const model of [...EARLY_CLAUDES, ...older, ...listed]) {
     const name = model.id.toLowerCase().replaceAll(".", "-");
     rows.set(`${model.provider}/${name}`, JSON.stringify(factsOf(model.provider, name, model)));
   }

@@ -16,7 +16,7 @@ import { aiSdkWire } from "./wire/ai-sdk.js";
 import { withCaching } from "./wire/cache.js";
 import { asksLong, unmarked } from "./wire/marks.js";
 import type { ModelSettings } from "./wire/model.js";
-import { cacheStyle, factsOf, setsMarks } from "./wire/model.js";
+import { setsMarks } from "./wire/model.js";
 import { splitSystem } from "./wire/wire.js";
 
 export interface MiddlewareOptions extends Omit<TurnFacts, "tools" | "toolsWithin" | "harness" | "model"> {
@@ -38,13 +38,6 @@ export interface ProemMiddleware {
     model: { provider: string; modelId: string };
   }): Promise<Params>;
 }
-
-const cannotMark = ({ sdk, id }: ModelSettings): Notice => ({
-  level: "warning",
-  code: "no-cache-marks",
-  message: `${id} caches only up to marks, and Proem knows no way to send them through ${sdk}. Any of your own are kept.`,
-  fix: "For a gateway such as LiteLLM, use @ai-sdk/openai-compatible or @ai-sdk/anthropic.",
-});
 
 /** A call without the marks on itself and its tools, and without the one that Vercel's gateway can be asked to add. */
 function withoutMarks(params: LanguageModelV3CallOptions): LanguageModelV3CallOptions {
@@ -102,7 +95,6 @@ export function proemMiddleware(agent: Agent, { onNotice, ...facts }: Middleware
       };
       const prepared = await prepare(runtime, request, { wire: aiSdkWire, longCache: asksLong(params), shared: true });
       const { settings } = prepared.model as Model;
-      if (factsOf(settings).cache === "marks" && !cacheStyle(settings)) prepared.notices.push(cannotMark(settings));
       prepared.notices.forEach(onNotice ?? warnOnce);
       return cachedCall(
         { ...params, tools: params.tools && (prepared.tools as typeof params.tools), providerOptions },

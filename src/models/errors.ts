@@ -66,7 +66,7 @@ function statusOf(error: unknown): number {
 
 function kindOf(status: number, text: string, shouldRetry: string | undefined): ModelErrorCode {
   if (OUT_OF_CREDIT.test(text) || status === 401 || status === 403) return "model-refused";
-  if (status === 413 || (status !== 429 && OVERFLOW.test(text) && !THROTTLED.test(text))) return "context-overflow";
+  if ((status === 413 || (status !== 429 && OVERFLOW.test(text))) && !THROTTLED.test(text)) return "context-overflow";
   if (status === 400 || status === 422 || (status === 500 && TEMPLATE.test(text)))
     return BOUND_THINKING.test(text) ? "stale-reasoning" : "request-refused";
   const temporary = shouldRetry ? shouldRetry === "true" : !status || status >= 500 || [408, 409, 429].includes(status);

@@ -116,6 +116,15 @@ export function historyFor(model: ModelSettings, layout: Layout<ModelMessage>): 
     const own = message && stale ? portable(message, model, slot.redacted && !isNothing(layout.deleted)) : message;
     return { ...slot, stale: false, message: own && withIds(own, stale) };
   });
+  // Gemini checks the signatures of the calls since the last user message, so another model's must come before one.
+  const last = layout.slots.findLastIndex(({ stale }) => stale);
+  const caller = slots.slice(0, last).findLast(({ message }) => message?.role === "assistant")?.message;
+  const unsigned =
+    caller?.role === "assistant" &&
+    !caller.content.some(({ providerOptions }) => providerOptions?.openrouter ?? providerOptions?.google);
+  const ending = slots[last];
+  if (isCompatible(model) && factsOf(model).lastingSignatures && ending?.message?.role === "tool" && unsigned)
+    ending.after = [...ending.after, { kind: "update", role: "user", text: "Go on." }];
   return messagesOf({ ...layout, slots }, (note) => noteMessages(model, layout, note)).map((message) =>
     withReasoningFields(withArguments(message, model), model),
   );

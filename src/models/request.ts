@@ -8,8 +8,8 @@ import type { ModelMessage } from "../wire/ai-sdk.js";
 import { aiSdkWire } from "../wire/ai-sdk.js";
 import { withCaching } from "../wire/cache.js";
 import type { ModelSettings } from "../wire/model.js";
-import { factsOf } from "../wire/model.js";
-import { nearestEffort } from "./api.js";
+import { factsOf, isCompatible } from "../wire/model.js";
+import { nearestEffort, THINKING_BUDGETS } from "./api.js";
 import { apiOf, connect } from "./apis.js";
 import { changeOptions, RESERVED_TOOL } from "./changes.js";
 import { historyFor } from "./history.js";
@@ -31,6 +31,9 @@ export function callOptions({ model, thinking, layout }: ModelRequest): Language
   const facts = factsOf(model);
   const level = model.reasoning === false ? "off" : thinking;
   const thinks = { level, effort: nearestEffort(level, facts.efforts), facts };
+  // Claude's thinking budget comes on top of the reply's limit, and the two together must fit.
+  const budget = facts.thinksByBudget && facts.cache === "marks" && !isCompatible(model) ? THINKING_BUDGETS[level] : 0;
+  const room = budget && facts.output && facts.output > budget ? facts.output - budget : Number.POSITIVE_INFINITY;
   const strict = api.strictByDefault ? false : undefined;
   const tools = layout.tools.map((tool) => ({ ...aiSdkWire.tool(tool), strict }) as LanguageModelV3FunctionTool);
   if (layout.mutableTools && model.api === "anthropic-messages") tools.push(RESERVED_TOOL);
@@ -39,7 +42,7 @@ export function callOptions({ model, thinking, layout }: ModelRequest): Language
     toolChoice,
     prompt: cached.prompt,
     tools: tools.length ? tools : undefined,
-    maxOutputTokens: model.maxTokens,
+    maxOutputTokens: model.maxTokens && Math.min(model.maxTokens, room),
     temperature: model.temperature,
     providerOptions: namedFor(model, merge(merge(cached.providerOptions, providerOptions), api.options(thinks, model))),
   };

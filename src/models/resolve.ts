@@ -1,16 +1,16 @@
 import type { AgentSettings, Config } from "../config/schema/index.js";
 import type { Setup } from "../config/setup.js";
 import type { CacheTerms } from "../ledger/cost.js";
-import type { ModelId } from "../ledger/types.js";
 import type { Notice } from "../text/notice.js";
 import { stated } from "../text/values.js";
 import type { ModelFacts } from "../wire/catalogue.js";
-import { catalogueFacts, makerOf } from "../wire/catalogue.js";
+import { catalogueFacts, HOSTED, makerOf } from "../wire/catalogue.js";
 import type { ModelSettings } from "../wire/model.js";
 import { cacheTerms, canRenew, factsOf } from "../wire/model.js";
 import { APIS, apiForFormat } from "./apis.js";
 import type { Limits } from "./limits.js";
 import { limitsFor } from "./limits.js";
+import { routeNotices, unlisted } from "./notices.js";
 import { PROVIDERS } from "./providers.js";
 import { SDK_PREFIX, sdkApi } from "./sdk.js";
 
@@ -42,42 +42,40 @@ function providerOf({ models }: Setup["config"], name: string | undefined, id: s
   const own = Object.entries(models?.providers ?? {});
   const all = [...own, ...Object.entries(PROVIDERS)];
   if (name !== undefined) return all.find(([key]) => key.toLowerCase() === name.toLowerCase())?.[0] ?? name;
-  return (
-    own.find(([, provider]) => provider.models?.some((model) => model.id === id))?.[0] ?? makerOf(id) ?? NO_PROVIDER
-  );
+  const maker = makerOf(id);
+  // Anyone may serve an open model, so a provider in the config that lists one comes before its maker.
+  if (maker && ["anthropic", "openai", "google"].includes(maker)) return maker;
+  return own.find(([, provider]) => provider.models?.some((model) => model.id === id))?.[0] ?? maker ?? NO_PROVIDER;
 }
 
 type ModelEntry = NonNullable<NonNullable<NonNullable<Config["models"]>["providers"]>[string]["models"]>[number];
 
 /** What the config says of a model, in the catalogue's terms. */
-function overridesOf({
-  cacheTtlSeconds,
-  cacheMinTokens,
-  efforts,
-  cost,
-  compat = {},
-}: Partial<ModelEntry>): ModelFacts | undefined {
-  const required = compat.requiresReasoningContentOnAssistantMessages;
+function overridesOf(entry: Partial<ModelEntry>, hosted?: ModelFacts): ModelFacts | undefined {
+  const { cacheTtlSeconds, cacheMinTokens, efforts, cost, reasoning, compat = {} } = entry;
+  const required =
+    compat.requiresReasoningContentOnAssistantMessages ?? (reasoning === false && !hosted ? false : undefined);
   const facts = stated<ModelFacts>({
     ttlSeconds: cacheTtlSeconds,
     minCacheTokens: cacheMinTokens,
     efforts,
-    // OpenClaw writes noughts for a price that it does not know.
-    price: cost?.input
-      ? {
-          input: cost.input,
-          output: cost.output ?? 0,
-          cacheRead: cost.cacheRead || cost.input,
-          cacheWrite: cost.cacheWrite || cost.input,
-        }
-      : undefined,
+    // OpenClaw writes nought or less for a price that it does not know.
+    price:
+      cost?.input && cost.input > 0
+        ? {
+            input: cost.input,
+            output: cost.output ?? 0,
+            cacheRead: cost.cacheRead || cost.input,
+            cacheWrite: cost.cacheWrite || cost.input,
+          }
+        : undefined,
     cache: compat.cacheControlFormat === "anthropic" ? "marks" : undefined,
     systemNotes: compat.supportsMidConvoSystemMessages,
     toolChanges: compat.supportsMidConvoToolChanges,
     effortChanges: compat.supportsMidConvoEffort,
-    reasoningContent: required ? "required" : undefined,
+    reasoningContent: required === undefined ? undefined : required ? "required" : "optional",
   });
-  return Object.keys(facts).length ? facts : undefined;
+  return hosted || Object.keys(facts).length ? { ...hosted, ...facts } : undefined;
 }
 
 function apiFor({ models }: Config, provider: string, id: string, entry: Partial<ModelEntry>, format?: string): string {
@@ -88,9 +86,13 @@ function apiFor({ models }: Config, provider: string, id: string, entry: Partial
   if (api === "openai-completions" && provider === "openai") api = "openai-chat";
   if (api === "openai-completions" && (provider === "openrouter" || own?.baseUrl?.includes("//openrouter.ai/")))
     return "openrouter";
-  return api === "openai-chat" && api !== format && catalogueFacts({ provider, id, api }).toolsNeedResponses
-    ? "openai-responses"
-    : api;
+  // LiteLLM passes such a request on to Responses by itself.
+  const moves =
+    ["openai-chat", "openai-completions"].includes(api) &&
+    provider !== "litellm" &&
+    entry.compat?.supportsResponses !== false;
+  const forced = format !== undefined && Object.hasOwn(APIS, format);
+  return moves && !forced && catalogueFacts({ provider, id, api }).toolsNeedResponses ? "openai-responses" : api;
 }
 
 /** Ollama's own API takes a window, and this one fits a small machine. On its other API, only its least is sure. */
@@ -99,12 +101,9 @@ function ollamaWindow(provider: string, id: string, api: string): number | undef
   return api === "ollama" ? 16_384 : provider === "ollama" ? 4096 : undefined;
 }
 
-const unlisted = ({ provider, id }: ModelId, window?: number): Notice => ({
-  level: "info",
-  code: "unknown-model",
-  message: `Proem's catalogue does not list ${provider}/${id}, so ${window ? `it assumes a window of ${window} tokens` : "its window is unknown"}.`,
-  fix: `Give its contextWindow under models.providers.${provider}.models.`,
-});
+/** What is true of the provider at an address, whatever the config calls it. */
+const hostedAt = (baseUrl = ""): ModelFacts | undefined =>
+  Object.entries(HOSTED).find(([name]) => baseUrl.startsWith(new URL(PROVIDERS[name]?.baseUrl ?? "").origin))?.[1];
 
 export interface ModelOptions {
   /** Speak this API, or one of this family, whatever the model's provider does. */
@@ -114,7 +113,7 @@ export interface ModelOptions {
 }
 
 /** Everything known about a model. It needs no key, so a preview can use it. */
-export function resolveModel({ config, settings }: Setup, name: string, options: ModelOptions = {}): Model {
+export function resolveModel({ config, settings, env }: Setup, name: string, options: ModelOptions = {}): Model {
   const aliased = Object.entries(settings.models ?? {}).find(
     ([, { alias }]) => alias?.toLowerCase() === name.toLowerCase(),
   );
@@ -126,6 +125,9 @@ export function resolveModel({ config, settings }: Setup, name: string, options:
   const entry: Partial<ModelEntry> = own?.models?.find((model) => model.id === id) ?? {};
   const api = sdk ? sdkApi(sdk, id) : apiFor(config, provider, id, entry, options.api);
   const params = { ...settings.params, ...settings.models?.[`${provider}/${id}`]?.params };
+
+  const known = PROVIDERS[provider];
+  const baseUrl = sdk ? undefined : (own?.baseUrl ?? (env[known?.urlVariable ?? ""] || known?.baseUrl));
 
   const facts = catalogueFacts({ provider, id, api });
   const window = entry.contextWindow ?? ollamaWindow(provider, id, api) ?? facts.window;
@@ -145,7 +147,7 @@ export function resolveModel({ config, settings }: Setup, name: string, options:
     temperature: params.temperature,
     reasoning: entry.reasoning,
     sdk,
-    overrides: overridesOf(entry),
+    overrides: overridesOf(entry, hostedAt(baseUrl)),
   };
   // Gemini has no system role after the start, and clouds lag behind the makers.
   const takesNotes = api !== "google-generative-ai" && (!sdk || provider === makerOf(id));
@@ -157,7 +159,10 @@ export function resolveModel({ config, settings }: Setup, name: string, options:
     systemNotes: takesNotes && Boolean(factsOf(model).systemNotes),
     cache: cacheTerms(model, retention),
     warming: cacheWarming && canRenew(model),
-    limits: limitsFor(params, own?.timeoutSeconds, sdk ? undefined : (own?.baseUrl ?? PROVIDERS[provider]?.baseUrl)),
-    notices: facts.listed || entry.contextWindow || settings.contextTokens ? [] : [unlisted(model, window)],
+    limits: limitsFor(params, own?.timeoutSeconds, baseUrl),
+    notices: [
+      ...(facts.listed || entry.contextWindow || settings.contextTokens ? [] : [unlisted(model, window)]),
+      ...routeNotices(model),
+    ],
   };
 }

@@ -28,13 +28,13 @@ export function splitModel(model: string | LanguageModel | undefined): [string |
 
 /** By the SDK's name for a provider, the API whose options it reads. */
 const ROUTES: [RegExp, string][] = [
-  [/anthropic/i, "anthropic-messages"],
   [/^(amazon-)?bedrock$/, "bedrock"],
   [/\.responses$/, "openai-responses"],
   [/^(openai|azure)\.chat/, "openai-chat"],
-  [/^google|^vertex/, "google-generative-ai"],
   [/^openrouter/, "openrouter"],
-  [/\.chat$/, "openai-completions"],
+  [/(?<!^google.*)\.chat$/, "openai-completions"],
+  [/anthropic|\.messages$/i, "anthropic-messages"],
+  [/^google|^vertex/, "google-generative-ai"],
 ];
 
 /** Vercel's gateway hands each maker its own options. */

@@ -59,11 +59,14 @@ export async function collect(
 ): Promise<StreamedReply> {
   const content: AssistantContent = [];
   const open = new Map<string, Streamed>();
+  let streamsInput = false;
   for await (const part of stream) {
     if (part.type === "error") throw part.error;
     if ("delta" in part ? part.delta : /^(text|reasoning|tool)-/.test(part.type))
       saw("delta" in part ? part.delta.length : 1);
+    if (part.type === "tool-input-delta") streamsInput = true;
     if (part.type === "tool-call") {
+      if (!streamsInput) saw(part.input.length);
       const { toolCallId, toolName, input, providerMetadata } = part;
       // The SDK gives Gemini's signature under the compatible provider's name, and takes it back under Google's.
       const thoughtSignature = Object.values(providerMetadata ?? {}).find(

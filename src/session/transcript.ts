@@ -27,10 +27,16 @@ export const resultItem = (calls: LanguageModelV3ToolCallPart[], text: string, f
   return messageItem({ role: "tool", content: calls.map(result) });
 };
 
+/** The position of the last turn's first item. */
+export const turnStart = (items: readonly SessionItem[]): number =>
+  Math.max(
+    0,
+    items.findLastIndex((item) => item.kind === "message" && item.message.role === "user"),
+  );
+
 /** The messages of the last turn, from the user's on. */
 export function lastTurnOf(items: readonly SessionItem[]): ModelMessage[] {
-  const start = items.findLastIndex((item) => item.kind === "message" && item.message.role === "user");
-  return items.slice(Math.max(start, 0)).flatMap((item) => (item.kind === "message" ? item.message : []));
+  return items.slice(turnStart(items)).flatMap((item) => (item.kind === "message" ? item.message : []));
 }
 
 /** The tool calls at the end of a history that have no result yet. */

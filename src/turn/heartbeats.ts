@@ -5,7 +5,7 @@ import { readAgenda, schedulerIsRunning } from "../session/jobs.js";
 import { isMainSession } from "../session/keys.js";
 import type { OpenSession } from "../session/sessions.js";
 import type { SessionState } from "../session/state.js";
-import { closingItems, lastTurnOf } from "../session/transcript.js";
+import { closingItems, lastTurnOf, turnStart } from "../session/transcript.js";
 import { hasHeartbeatTask } from "../workspace/heartbeat.js";
 import type { Runtime, TurnInput } from "./turn.js";
 
@@ -39,7 +39,7 @@ const SPEAKING_TOOLS = ["message", "cron", "sessions_spawn", "subagents"];
  */
 export async function dropIdleHeartbeat(session: OpenSession, before: SessionState): Promise<void> {
   const { items, thread } = session.state;
-  const start = items.findLastIndex((item) => item.kind === "message" && item.message.role === "user");
+  const start = turnStart(items);
   const own = items.slice(start);
   // A turn that brought news stays, so that the news is cached.
   const hadNews =

@@ -37,7 +37,7 @@ export interface ModelFacts {
   /** Chat Completions refuses function tools for it. */
   toolsNeedResponses?: boolean;
   /** What Chat Completions wants of `reasoning_content` in the history. */
-  reasoningContent?: "required" | "refused";
+  reasoningContent?: "required" | "optional" | "refused";
   /** Its tool-call ids must be nine letters and digits, or may be anything. */
   toolIds?: "short" | "any";
   /** Its signatures stay valid when the text before them changes. */
@@ -54,6 +54,13 @@ interface Family {
   facts: ModelFacts;
 }
 
+const gpt = (names: RegExp, window: number): Family => ({
+  names,
+  maker: "openai",
+  apis: /^openai-(chat|responses)/,
+  facts: { window, minCacheTokens: 1024, systemNotes: true },
+});
+
 const FAMILIES: Family[] = [
   {
     names: /^claude-/,
@@ -68,12 +75,9 @@ const FAMILIES: Family[] = [
       longTtlSeconds: 3600,
     },
   },
-  {
-    names: /^(gpt-(?!oss)|o\d)/,
-    maker: "openai",
-    apis: /^openai-(chat|responses)/,
-    facts: { window: 128_000, minCacheTokens: 1024, systemNotes: true },
-  },
+  gpt(/^gpt-[5-9](?!.*-(chat|spark))/, 272_000),
+  gpt(/^o\d/, 200_000),
+  gpt(/^gpt-(?!oss)/, 128_000),
   {
     names: /^gemini-/,
     maker: "google",
@@ -87,7 +91,7 @@ const FAMILIES: Family[] = [
 ];
 
 /** True of every model that a provider serves. */
-const HOSTED: Record<string, ModelFacts> = {
+export const HOSTED: Record<string, ModelFacts> = {
   mistral: { reasoningContent: "refused", toolIds: "short", cache: "key" },
   groq: { reasoningContent: "refused" },
   cerebras: { reasoningContent: "refused" },
@@ -98,7 +102,10 @@ const rowName = (id: string): string => id.toLowerCase().replaceAll(".", "-").re
 
 /** A model's own name, without what gateways and clouds add, as in `us.anthropic.claude-opus-5-20270101-v1:0`. */
 const ownName = (id: string): string =>
-  rowName(id.replace(/^.*\/|^(\w+\.)?(anthropic|openai)\./g, "")).replace(/([-@]\d{8}|-\d{4}-\d\d-\d\d)?(-v\d)?$/, "");
+  rowName(id.replace(/^.*(?=claude-)|^.*\/|^([\w-]+\.)?openai\./gi, "")).replace(
+    /([-@]\d{8}|-\d{4}-\d\d-\d\d)?(-v\d)?$/,
+    "",
+  );
 
 function rowAt(start: number): ModelFacts | undefined {
   return start < 0 ? undefined : JSON.parse(ROWS.slice(ROWS.indexOf(" ", start), ROWS.indexOf("\n", start + 1)));
@@ -117,7 +124,7 @@ function relativeOf(name: string, { maker, facts }: Family): ModelFacts | undefi
         price: undefined,
         window: facts.window,
         output: facts.output,
-        efforts: facts.efforts ?? row.efforts,
+        efforts: facts.efforts ?? row.efforts?.filter((effort) => effort !== "minimal"),
       };
   }
   return undefined;

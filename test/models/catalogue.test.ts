@@ -47,7 +47,8 @@ test.each([
   ["gateway/us.anthropic.claude-haiku-4-5-20251001-v1:0", 200_000, true],
   ["openai/gpt-5.4-2026-03-05", 272_000, true],
   ["anthropic/claude-opus-9", 200_000, false],
-  ["openai/gpt-9", 128_000, false],
+  ["openai/gpt-5-mini", 272_000, true],
+  ["openai/gpt-9", 272_000, false],
   ["llamacpp/deepseek-v4-pro", undefined, false],
   ["ollama/qwen3", 16_384, false],
 ])("%s has the window %s, and is listed: %s", async (model, window, listed) => {

@@ -10,7 +10,7 @@ const READ = { name: "read", input: { path: "USER.md" } };
 const claude = ({ model }, apiKey = "own-key") =>
   createAnthropic({ baseURL: `${model.url}/v1`, apiKey })("claude-sonnet-4-6");
 const gateway = ({ model }, id) =>
-  createOpenAICompatible({ name: "house", includeUsage: true, baseURL: `${model.url}/litellm/v1` })(id);
+  createOpenAICompatible({ name: "anthropic-house", includeUsage: true, baseURL: `${model.url}/litellm/v1` })(id);
 const mark = (more) => ({ anthropic: { cacheControl: { type: "ephemeral", ...more } } });
 
 describe("run with an AI SDK model", () => {

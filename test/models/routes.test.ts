@@ -215,3 +215,67 @@ describe("Ollama", () => {
     expect((await t.say("One.")).notices).toMatchObject([{ level: "warning", code: "prompt-cut" }]);
   });
 });
+
+describe("fallbacks", () => {
+  const DOWN = { status: 429, error: "Slow down", headers: { "retry-after": "3600" } };
+  const withFallbacks = (...fallbacks) => startAgent({ ref: { primary: MODELS.anthropic, fallbacks } });
+
+  test("write the summary while the primary is down", async () => {
+    const t = await withFallbacks(MODELS.responses);
+    await t.say("One.");
+    t.model.respond = ({ url }) => (url.includes("/messages") ? DOWN : { text: "We said one thing." });
+    await t.say("/compact");
+    await t.say("Two.");
+    expect(t.last().raw).toContain("We said one thing.");
+  });
+
+  test.each([
+    [DOWN],
+    [{ status: 413, error: "Request too large on tokens per minute: rate_limit_exceeded" }],
+    [{ status: 413, body: "" }],
+  ])("take over after %j, past one with no key", async (failure) => {
+    const t = await withFallbacks("cerebras/gpt-oss-120b", MODELS.responses);
+    t.model.script.push(failure, { text: "Here." });
+    expect((await t.say("One.")).text).toBe("Here.");
+  });
+
+  test("include Gemini through OpenRouter, in mid-turn", async () => {
+    const t = await withFallbacks("openrouter/google/gemini-3.5-flash");
+    t.model.script.push({ call: READ }, DOWN, { call: READ }, { text: "A baker." });
+    expect((await t.say("Who am I?")).text).toBe("A baker.");
+    expect(t.added()).toBeDefined();
+  });
+});
+
+test("a refusal that a tool's result caused does not strand the session", async () => {
+  const t = await startAgent({ files: { "bad.md": "Forbidden words." } });
+  t.model.respond = ({ raw }) => (raw.includes("Forbidden words") ? { finish: "refusal" } : undefined);
+  t.model.script.push({ call: { name: "read", input: { path: "bad.md" } } });
+  await expect(t.say("Read it.")).rejects.toThrow(/taken out of the history/);
+  expect((await t.say("Hello.")).text).toMatch(/^Reply/);
+});
+
+test.each([
+  "anthropic/claude-sonnet-4-20250514",
+  "anthropic/claude-3-7-sonnet-20250219",
+  "anthropic/anthropic/claude-sonnet-4.5",
+  "anthropic/databricks-claude-opus-4-7",
+  "local/gpt-5.6-sol",
+])("%s takes a request with thinking and tools", async (ref) => {
+  const t = await startAgent({ ref });
+  expect((await t.say("One.", { thinking: "high" })).text).toBe("Reply 1.");
+});
+
+test("the config can say that Kimi needs no reasoning_content, or has no known price", async () => {
+  const compat = { requiresReasoningContentOnAssistantMessages: false };
+  const models = [{ id: "kimi-k2-instruct", compat, cost: { input: -1, output: -1 } }];
+  const tune = ({ models: { providers } }) => Object.assign(providers, { cloud: { ...providers.groq, models } });
+  const t = await startAgent({ ref: "cloud/kimi-k2-instruct", tune });
+  await t.say("One.");
+  expect((await t.say("Two.")).cost).toBeNull();
+});
+
+test("a route that cannot carry Claude's marks is named", async () => {
+  const t = await startAgent({ ref: "openai/claude-sonnet-4-6" });
+  expect((await t.agent.doctor()).findings).toContainEqual(expect.objectContaining({ code: "no-cache-marks" }));
+});

@@ -72,6 +72,12 @@ test.each([
 test.each([
   "Order product code SKU-10%dN.",
   "Token budget: 400%d",
+  "Use Bearer tokens for API %d.",
+  "Pin 3.1%d for Python.",
+  "The key is 10%d% focus.",
+  "| password | string | field %d |",
+  "Max token: 409%d",
+  "Error code 123%d means a jam.",
   "Key date: 2026-11-0%d",
   "Password manager: %dPassword",
   "Claude Code model: claude-sonnet-%d",

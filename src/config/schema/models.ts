@@ -6,7 +6,7 @@ const api = key(
   "`anthropic-messages`, `openai-responses`, `openai-completions`, `google-generative-ai` or `ollama`.",
 );
 
-const dollars = z.number().check(z.minimum(0));
+const dollars = z.number();
 
 const model = z.object({
   id: z.string().register(z.globalRegistry, { description: "The id that the provider knows it by." }),
@@ -34,6 +34,10 @@ const model = z.object({
       supportsMidConvoSystemMessages: key(flag, "Send updates as system messages, not in the user's turn."),
       supportsMidConvoToolChanges: key(flag, "It takes its API's own form for a change of tools."),
       supportsMidConvoEffort: key(flag, "It takes its API's own form for a change of effort."),
+      supportsResponses: key(
+        flag,
+        "False keeps GPT-5.6 and later on Chat Completions, for a gateway that has no other.",
+      ),
       requiresReasoningContentOnAssistantMessages: key(flag, "Every replayed reply needs `reasoning_content`."),
       cacheControlFormat: key(text, "`anthropic` sends Claude's cache marks, as for an alias of Claude on a gateway."),
     }),

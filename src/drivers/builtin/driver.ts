@@ -1,13 +1,23 @@
 import { toolSettings } from "../../config/agents.js";
 import { surroundingsOf } from "../../session/facts.js";
+import type { OpenSession } from "../../session/sessions.js";
 import type { SessionState } from "../../session/state.js";
-import { closingItems, resultItem, unansweredCalls } from "../../session/transcript.js";
+import { closingItems, resultItem, turnStart, unansweredCalls } from "../../session/transcript.js";
+import { codeOf } from "../../text/notice.js";
 import { assembleTurn, planTurn } from "../../turn/plan.js";
 import { renewingDuring } from "../../turn/renewal.js";
 import { runToolCall } from "../../turn/tool-calls.js";
 import type { Driver, Outcome, Turn } from "../../turn/turn.js";
 import { textOf } from "../../wire/messages.js";
+import { compactWith, Fallbacks } from "./fallbacks.js";
 import { ModelLoop } from "./model-loop.js";
+
+/** A model goes on declining for as long as the cause is in the history, and that may be a tool's result. */
+async function removeTurn(session: OpenSession, error: Error): Promise<void> {
+  const keep = turnStart(session.state.items);
+  await session.commit({ keep, set: { latest: { date: null } } });
+  error.message += " The turn's earlier calls have run, and the turn was taken out of the history.";
+}
 
 /** Asks the model, runs its tools, and asks again until it has no more calls. */
 async function run(turn: Turn): Promise<Outcome> {
@@ -18,7 +28,10 @@ async function run(turn: Turn): Promise<Outcome> {
   await loop.begin();
 
   for (let step = 1; ; step++) {
-    const { content, ended } = await loop.next();
+    const { content, ended } = await loop.next().catch(async (error) => {
+      if (codeOf(error) === "model-declined" && step > 1) await removeTurn(session, error);
+      throw error;
+    });
     if (ended === "filter")
       notice({ level: "warning", code: "reply-filtered", message: "The provider's filter stopped the reply." });
     if (ended === "length")
@@ -75,6 +88,7 @@ export const driver: Driver = {
   async compact(turn, focus) {
     // The summary is asked of the model, and under the prompt, that the last turn had.
     const facts = { ...surroundingsOf(turn.session.state.facts), ...turn.facts };
-    return (await import("./compaction.js")).compact(turn, await assembleTurn({ ...turn, facts }), focus);
+    const asLast = { ...turn, facts };
+    return (await compactWith(new Fallbacks(asLast), asLast, await assembleTurn(asLast), focus)).usage;
   },
 };

@@ -3,7 +3,6 @@ import { conversationRoom } from "../../assemble/window.js";
 import type { Decision } from "../../ledger/advance.js";
 import type { RebaseReason } from "../../ledger/types.js";
 import { ModelError } from "../../models/errors.js";
-import { modelRefs } from "../../models/resolve.js";
 import type { ModelReply } from "../../models/send.js";
 import { send } from "../../models/send.js";
 import type { ModelEvent } from "../../models/stream.js";
@@ -20,6 +19,7 @@ import type { Plan, Turn } from "../../turn/turn.js";
 import type { ModelMessage } from "../../wire/ai-sdk.js";
 import { textOf } from "../../wire/messages.js";
 import type { WorkspaceScan } from "../../workspace/scan.js";
+import { compactWith, Fallbacks } from "./fallbacks.js";
 
 const GO_ON = "Go on from where the summary leaves off. Do not repeat steps that are done.";
 /** This many compactions with only one reply between them show that the turn cannot get anywhere. */
@@ -39,7 +39,7 @@ export class ModelLoop {
   /** Of every request so far, summaries included. */
   usage = NO_USAGE;
   readonly #turn: Turn;
-  readonly #fallbacks: string[];
+  readonly #fallbacks: Fallbacks;
   /** The remedies that the current request has had. Each gets one try. */
   readonly #tried = new Set<"compact" | "reasoning" | "role">();
   /** Its step is stored with the reply, so that a request that fails leaves no trace. */
@@ -52,7 +52,7 @@ export class ModelLoop {
 
   constructor(turn: Turn) {
     this.#turn = turn;
-    this.#fallbacks = turn.facts.model ? [] : modelRefs(turn.sources.setup.settings.model).slice(1);
+    this.#fallbacks = new Fallbacks(turn);
   }
 
   #assemble(model: string | undefined): Promise<Assembly> {
@@ -97,10 +97,10 @@ export class ModelLoop {
     }
     this.#compactions = { inARow: this.#replies - afterReply <= 1 ? inARow + 1 : 1, afterReply: this.#replies };
     this.#tried.add("compact");
-    const { compact } = await import("./compaction.js");
-    this.usage = addUsage(this.usage, await compact(this.#turn, this.assembly));
+    const { usage, model } = await compactWith(this.#fallbacks, this.#turn, this.assembly);
+    this.usage = addUsage(this.usage, usage);
     this.#asked = false;
-    await this.begin(this.assembly.model?.ref);
+    await this.begin(model);
   }
 
   /** Whether giving up the history would make room worth having. It would not beside a far longer message. */
@@ -129,18 +129,13 @@ export class ModelLoop {
     if (!(error instanceof ModelError)) throw error;
     const untried = (remedy: "reasoning" | "role"): boolean => this.#tried.size < this.#tried.add(remedy).size;
     const { slots } = this.#plan.layout;
-    if (error.code === "context-overflow") {
-      if (this.#canCompact) return this.#compact();
-      throw error;
-    }
+    if (error.code === "context-overflow" && this.#canCompact) return this.#compact();
     if (error.code === "stale-reasoning" && slots.length > 1 && untried("reasoning"))
       return this.#replan(this.assembly, "reasoning");
     // Servers word this refusal in too many ways to match, so the fallback is simply tried, and kept if it works.
     const inSystemRole = slots.some(({ after }) => after.some(({ role }) => role === "system"));
     if (error.code === "request-refused" && inSystemRole && untried("role")) return this.#replan();
-    const next = this.#fallbacks.shift();
-    if (!next) throw error;
-    this.#turn.notice({ level: "warning", code: "model-fallback", message: `${error.message} Trying ${next}.` });
+    const next = this.#fallbacks.after(error);
     this.#tried.clear();
     await this.begin(next);
   }
