@@ -1,5 +1,6 @@
-import { expiryOf } from "../ledger/advance.js";
+import { expiryOf } from "../ledger/expiry.js";
 import { totalCost } from "../session/spent.js";
+import { addUsage, NO_USAGE } from "../session/state.js";
 import type { Notice } from "../text/notice.js";
 import { loadTokenCounter, type TokenCounter } from "../tokens/count.js";
 import type { Runtime } from "../turn/turn.js";
@@ -64,10 +65,11 @@ export async function explainSession(runtime: Runtime, facts: ReportFacts): Prom
   const { session, entries } = await sessionLog(runtime, facts);
   const [turn, count] = await Promise.all([nextTurn(runtime, { ...facts, session }), loadTokenCounter()]);
   const { assembly, before, runBy, withdraws } = turn;
+  const turns = timelineOf(entries, count).map((row) => (withdraws ? { ...row, note: undefined } : row));
   return {
     session,
-    turns: timelineOf(entries, count).map((row) => (withdraws ? { ...row, note: undefined } : row)),
-    usage: before.usage,
+    turns,
+    usage: turns.reduce((sum, { usage }) => addUsage(sum, usage), NO_USAGE),
     cost: totalCost(before.spent),
     next: runBy ? undefined : forecast(turn, count),
     runBy,

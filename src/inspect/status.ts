@@ -29,7 +29,7 @@ export interface StatusReport {
   tokensSaved: number;
   /** Of the whole session, in dollars. It is null where a price is unknown. */
   cost: Cost | null;
-  /** The requests among those that only kept the cache alive. */
+  /** The requests that only kept the cache alive. They count in `cost`, and not in `usage`. */
   warmings: { count: number; cost: Cost | null };
   cutFiles: FileReport[];
   /** The soonest first. `nextAt` is an ISO 8601 time. */

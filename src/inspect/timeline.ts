@@ -1,4 +1,4 @@
-import { expiryOf } from "../ledger/advance.js";
+import { expiryOf } from "../ledger/expiry.js";
 import { REASONS } from "../ledger/reasons.js";
 import { changesBetween, countMessages, updatesIn } from "../ledger/state.js";
 import type { Change, Head, RebaseReason } from "../ledger/types.js";
@@ -89,14 +89,14 @@ export function describeStep(before: SessionState, step: Step, count: TokenCount
   }
   const changes = step.changes ?? [];
   const updates = updatesIn(step.items ?? []);
-  const [tools, effort] = [updates.some((one) => one.tools), updates.findLast((one) => one.effort)?.effort];
+  const effort = updates.findLast((one) => one.effort)?.effort;
+  const tools = updates.flatMap(({ tools: { added = [], restored = [], removed = [] } = {} }) => [
+    ...[...added.map(({ name }) => name), ...restored].map((name) => `the tool ${word(name)} was added`),
+    ...removed.map((name) => `the tool ${word(name)} was removed`),
+  ]);
   if (!changes.length && !updates.length) return { kind: "keep", cause: "the prompt did not change", changed: [] };
   const note = lines(...updates.map(({ text }) => text));
-  const causes = [
-    changeList(before, changes),
-    tools && "the tools changed",
-    effort && `the thinking level became ${effort}`,
-  ];
+  const causes = [changeList(before, changes), listSome(tools, 5), effort && `the thinking level became ${effort}`];
   return {
     kind: "append",
     cause: causes.filter(Boolean).join(", ") || "notes that an edit had cut were repeated",
@@ -173,7 +173,7 @@ export function timelineOf(entries: readonly Entry[], count: TokenCounter): Time
       if (request?.model.api !== "harness" || !latest) row = added;
     }
     if (row && paid) {
-      const total = withRequest(spent.get(row) ?? NOTHING_SPENT, paid);
+      const total = withRequest(spent.get(row) ?? NOTHING_SPENT, entry);
       spent.set(row, total);
       Object.assign(row, {
         requests: row.requests + 1,

@@ -4,6 +4,7 @@ import type { CacheTerms } from "./cost.js";
 import { prefersLong, USUAL_TERMS, worthRebasing } from "./cost.js";
 import type { Origins } from "./deletion.js";
 import { findDeletions } from "./deletion.js";
+import { expiryOf } from "./expiry.js";
 import type { Layout } from "./layout.js";
 import { layoutOf } from "./layout.js";
 import { describeChanges, tagged } from "./notes.js";
@@ -21,11 +22,13 @@ export interface LedgerInput<Message = unknown> {
   cache?: CacheTerms;
   /** A turn, such as a heartbeat, is sure to come within this long. */
   nextWithinMs?: number;
+  /** The caller stays up, and sends the renewals that `planRenewal` asks for. */
+  renews?: boolean;
   /** Default: any difference in the tools rebases. */
   toolFreedom?: ToolFreedom;
   /** Whether a note can take the model from its head's effort to the one that is now wanted. */
   takesEffortNote?(headEffort: string): boolean;
-  /** The characters in the messages so far, for the price of a rebase. Default: those of the items as JSON. */
+  /** The characters in the messages so far, for the price of a rebase or a long life. Default: those of the items as JSON. */
   historyChars?(): number;
   /** Where the model takes an update. Default: in the user's turn. */
   noteRole?: Update["role"];
@@ -94,10 +97,10 @@ function forcedRebase(
   { tools, effort }: Settings,
 ): RebaseReason | undefined {
   const { head, told, due } = ledger;
-  const { force, keep, urgent, origins, noteRole = "user" } = input;
+  const { force, keep, add = [], urgent, origins, noteRole = "user" } = input;
   if (!head) return "start";
   // Messages that come back after a cut may hold deleted text.
-  if (force || (keep !== undefined && !isNothing(ledger.deleted))) return force ?? "history";
+  if (force || (keep !== undefined && countMessages(add) > 1 && !isNothing(ledger.deleted))) return force ?? "history";
   if (due && !urgent) return due;
   if (differ(head.model, input.head.model)) return "model";
   if ([...head.blocks, ...told.values()].some(({ id }) => origins?.isWithdrawn(id))) return "withdrawn";
@@ -108,19 +111,18 @@ function forcedRebase(
   return noteRole === "user" && updates.some(({ role }) => role === "system") ? "role" : undefined;
 }
 
-/** When the cache's stated life ends, where that is known. */
-export function expiryOf(
-  { usedAt, longAt }: Pick<Ledger, "usedAt" | "longAt">,
-  { ttlMs, long }: CacheTerms,
-): number | undefined {
-  const longEnd = long && longAt !== undefined ? longAt + long.ttlMs : 0;
-  return ttlMs === undefined ? undefined : Math.max(usedAt + ttlMs, longEnd);
-}
-
 const charsIn = (parts: readonly { text: string }[]): number => parts.reduce((sum, { text }) => sum + text.length, 0);
 
+const historyCharsOf = ({ items }: Ledger, { historyChars }: LedgerInput): number =>
+  historyChars?.() ?? JSON.stringify(items.filter(({ kind }) => kind === "message")).length;
+
+const isCold = (ledger: Ledger, { now, cache = USUAL_TERMS }: LedgerInput): boolean =>
+  now >= (expiryOf(ledger, cache) ?? Number.POSITIVE_INFINITY);
+
 /** Whether the notes have cost more to reread than a new head would. */
-function isOutweighed({ head: old, items }: Ledger, { head, cache = USUAL_TERMS, historyChars }: LedgerInput): boolean {
+function isOutweighed(ledger: Ledger, input: LedgerInput): boolean {
+  const { head: old, items } = ledger;
+  const { head, cache = USUAL_TERMS } = input;
   let [noted, reread] = [0, 0];
   for (const item of items) {
     if (item.kind === "update") noted += item.text.length;
@@ -134,9 +136,10 @@ function isOutweighed({ head: old, items }: Ledger, { head, cache = USUAL_TERMS,
   const stable = stableOf(head.blocks);
   const headChars = charsIn(head.blocks) - (stable === stableOf(old?.blocks) ? stable.length : 0);
   // The history is measured last, since that takes longest.
-  if (!worthRebasing(cache, reread * needless, headChars)) return false;
-  const history = historyChars?.() ?? JSON.stringify(items.filter(({ kind }) => kind === "message")).length;
-  return worthRebasing(cache, reread * needless, headChars + history);
+  return (
+    worthRebasing(cache, reread * needless, headChars) &&
+    worthRebasing(cache, reread * needless, headChars + historyCharsOf(ledger, input))
+  );
 }
 
 /** Why a new head is better than carrying the updates and this new note. */
@@ -145,17 +148,26 @@ function chosenRebase(ledger: Ledger, input: LedgerInput, hasNote: boolean): Reb
   // A clock that was set back must not keep the text for longer.
   if (Math.abs(now - (ledger.supersededAt ?? now)) >= MAX_SUPERSEDED_MS) return "aged";
   const hasUpdates = updatesIn([...ledger.items, ...ledger.carried]).length > 0;
-  const cold = !cache.atLeast && now >= (expiryOf(ledger, cache) ?? Number.POSITIVE_INFINITY);
-  if (cold && (hasNote || hasUpdates)) return "expired";
+  if (!cache.atLeast && isCold(ledger, input) && (hasNote || hasUpdates)) return "expired";
   return hasNote && hasUpdates && isOutweighed(ledger, input) ? "outweighed" : undefined;
 }
 
 /** How this request uses the cache. Its lifetime is chosen once for each turn, so that a retry has the same bytes. */
-function sentBy({ asked, pauses }: Ledger, { now, urgent, cache = USUAL_TERMS, nextWithinMs }: LedgerInput): Sent {
-  const pause = asked && !urgent ? Math.abs(now - asked.at) : undefined;
-  const rhythm = { pauses: pause === undefined ? pauses : [...pauses, pause], withinMs: nextWithinMs };
+function sentBy(ledger: Ledger, input: LedgerInput, rebases: boolean): Sent {
+  const { head, now, urgent, cache = USUAL_TERMS, nextWithinMs: withinMs, renews } = input;
+  const pause = ledger.asked && !urgent ? Math.abs(now - ledger.asked.at) : undefined;
+  const pauses = pause === undefined ? ledger.pauses : [...ledger.pauses, pause];
+  function written(): number {
+    if (rebases || isCold(ledger, input)) return 1;
+    const history = historyCharsOf(ledger, input);
+    const whole = history + charsIn(head.blocks) + JSON.stringify(head.tools).length;
+    // A turn of the usual size.
+    return history / (pauses.length + 1) / whole;
+  }
   const long =
-    urgent && (cache.retention ?? "auto") === "auto" ? asked?.long && cache.long : prefersLong(cache, rhythm);
+    urgent && (cache.retention ?? "auto") === "auto"
+      ? ledger.asked?.long && cache.long
+      : prefersLong(cache, { pauses, withinMs, written, renews: renews && pauses.length > 0 });
   return { at: now, pause, long: long ? true : undefined };
 }
 
@@ -231,7 +243,7 @@ export function advance<Message>(
     // A new turn's notes go with the person's message. Later ones follow the tool results.
     items: add.toSpliced(urgent ? add.length : add.length + 1 - turnLength, 0, ...notes),
     quotes: waits || !Object.keys(deletions.quotes).length ? undefined : deletions.quotes,
-    sent: sentBy(ledger, input),
+    sent: sentBy(ledger, input, Boolean(reason)),
   };
   const decision: Decision = reason ? { kind: "rebase", reason } : { kind: updates.length ? "append" : "keep" };
   return { decision, entry, layout: layoutOf(applyEntry(before, entry)) };

@@ -8,8 +8,8 @@ export interface CacheTerms {
   ttlMs?: number;
   /** The lifetime is only a minimum, so the cache may be there still. */
   atLeast?: boolean;
-  /** A longer life that can be asked for. */
-  long?: { write: number; ttlMs: number };
+  /** A longer life that can be asked for. With `byRenewal`, a renewal can buy it for the price of the last reply. */
+  long?: { write: number; ttlMs: number; byRenewal?: boolean };
   /** Default: `auto`, which is whichever life is cheaper for the conversation's own pauses. */
   retention?: "auto" | "short" | "long";
 }
@@ -36,21 +36,32 @@ const sum = (samples: Sample[], value: (ms: number) => number): number =>
 const ownSamples = ({ pauses }: Rhythm): Sample[] =>
   pauses.map((ms, index) => ({ ms, weight: FADING ** (pauses.length - 1 - index) }));
 
-/** Whether to ask for the long life. Until a conversation has paused or is known to, it does not. */
-export function prefersLong(terms: CacheTerms, rhythm: Rhythm): boolean {
-  const { read, write, ttlMs, long, retention = "auto" } = terms;
-  if (!long || retention !== "auto" || ttlMs === undefined) return Boolean(long) && retention === "long";
-  const { pauses, withinMs = Number.POSITIVE_INFINITY } = rhythm;
-  const samples = [...ownSamples(rhythm), ...(rhythm.withinMs ? [{ ms: withinMs, weight: 1 }] : [])];
-  // Each turn also writes its own messages, which are about this share of the whole at most.
-  const growth = 1 / (pauses.length + 2);
-  const cost = (price: number, life: number): number =>
-    sum(samples, (ms) => (Math.min(ms, withinMs) < life ? read + price * growth : price));
-  return cost(long.write, long.ttlMs) < cost(write, ttlMs);
-}
-
 /** How long after its last use a cache is renewed. The rest of its life is for the request to get there. */
 export const renewalMs = (ttlMs: number): number => ttlMs - Math.min(ttlMs / 4, 3 * MINUTE_MS);
+
+/** What the choice of a lifetime turns on, besides the rhythm. */
+export interface Outlook extends Rhythm {
+  /** The share of this request that has to be written. Only that part pays for the long life. */
+  written(): number;
+  /** The cache will be renewed in the next pause, where that pays. */
+  renews?: boolean;
+}
+
+/** Whether to ask for the long life. Until a conversation has paused or is known to, it does not. */
+export function prefersLong(terms: CacheTerms, outlook: Outlook): boolean {
+  const { read, write, ttlMs, long, retention = "auto" } = terms;
+  if (!long || retention !== "auto" || ttlMs === undefined) return Boolean(long) && retention === "long";
+  const { withinMs, renews, written } = outlook;
+  const samples = [...ownSamples(outlook), ...(withinMs ? [{ ms: withinMs, weight: 1 }] : [])];
+  const saving = sum(samples, (pause) => {
+    const ms = Math.min(pause, withinMs ?? pause);
+    if (ms < ttlMs || ms >= long.ttlMs) return 0;
+    const renewals = long.byRenewal ? 1 : Math.floor(ms / renewalMs(ttlMs));
+    // After a miss, the same pauses call for the long life again.
+    return Math.min(long.write - read, renews ? renewals * read : Number.POSITIVE_INFINITY);
+  });
+  return saving > 0 && saving > (long.write - write) * written() * sum(samples, () => 1);
+}
 
 /** The most renewals in one pause: together they cost no more than one miss. */
 export const maxRenewals = ({ read, write }: CacheTerms): number => Math.floor((write - read) / read);

@@ -1,8 +1,9 @@
-export { advance, type Decision, expiryOf, type LedgerInput } from "./advance.js";
+export { advance, type Decision, type LedgerInput } from "./advance.js";
 export { type Alignment, align } from "./align.js";
 export type { Block, Prompt } from "./blocks.js";
-export { type CacheTerms, type Pause, prefersLong, renewalMs, worthRenewing } from "./cost.js";
+export type { CacheTerms } from "./cost.js";
 export type { Origin, Origins } from "./deletion.js";
+export { expiryOf, planRenewal, renewalAt } from "./expiry.js";
 export { type Layout, layoutOf, type Slot } from "./layout.js";
 export { redact } from "./redact.js";
 export { applyEntry, EMPTY_LEDGER } from "./state.js";

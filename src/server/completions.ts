@@ -19,8 +19,8 @@ function finishReason({ ended }: ConverseResult): string {
 }
 
 /** What Proem adds to OpenAI's fields. */
-function proemField({ session, history, ledger, reply, notices }: ConverseResult): object {
-  return { session, history, ledger, reply, notices };
+function proemField({ session, history, ledger, cost, reply, notices }: ConverseResult): object {
+  return { session, history, ledger, cost, reply, notices };
 }
 
 /** Answers `POST /v1/chat/completions` with one turn. */

@@ -1,6 +1,6 @@
-import type { Cost, ModelSettings } from "../wire/model.js";
+import type { Cost } from "../wire/model.js";
 import { costOf } from "../wire/model.js";
-import type { Usage } from "../wire/wire.js";
+import type { Step } from "./format.js";
 
 /** A running cost. */
 export interface Spent extends Cost {
@@ -12,12 +12,13 @@ export const NOTHING_SPENT: Spent = { dollars: 0, saved: 0, unpriced: 0 };
 
 export function withRequest(
   { dollars, saved, unpriced }: Spent,
-  { model, usage }: { model: ModelSettings; usage: Usage },
+  { request, renewed }: Pick<Step, "request" | "renewed">,
 ): Spent {
-  const cost = costOf(model, usage);
-  return cost
-    ? { dollars: dollars + cost.dollars, saved: saved + cost.saved, unpriced }
-    : { dollars, saved, unpriced: unpriced + 1 };
+  const paid = request ?? renewed;
+  const cost = paid && costOf(paid.model, paid.usage);
+  if (!cost) return { dollars, saved, unpriced: unpriced + 1 };
+  // With no cache, a renewal would not have been sent at all.
+  return { dollars: dollars + cost.dollars, saved: saved + (request ? cost.saved : -cost.dollars), unpriced };
 }
 
 /** What was spent between two points. It is null where any of that has no known price, since a part would mislead. */

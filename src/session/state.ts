@@ -14,7 +14,7 @@ export interface SessionState extends Ledger<ModelMessage>, SessionInfo, Session
   usage: Usage;
   /** Of the requests whose price is known, and how many others there were. */
   spent: Spent;
-  /** The requests that only kept the cache alive. They count in `usage` and `spent` too. */
+  /** The requests that only kept the cache alive. They count in `spent` too, and not in `usage`. */
   warmings: { count: number; spent: Spent };
   /** The last of those found no cache, so no more are sent in this pause. */
   renewalMissed?: boolean;
@@ -53,12 +53,12 @@ export function apply(state: SessionState, entry: Entry): SessionState {
   if (entry.keep !== undefined || entry.rebase) next.last = undefined;
   const paid = request ?? renewed;
   if (paid) {
-    next.usage = addUsage(state.usage, paid.usage);
-    next.spent = withRequest(state.spent, paid);
+    if (request) next.usage = addUsage(state.usage, request.usage);
+    next.spent = withRequest(state.spent, entry);
     next.usedAt = entry.sent?.at ?? entry.at;
     next.renewalMissed = renewed?.missed;
   }
-  if (renewed) next.warmings = { count: state.warmings.count + 1, spent: withRequest(state.warmings.spent, renewed) };
+  if (renewed) next.warmings = { count: state.warmings.count + 1, spent: withRequest(state.warmings.spent, entry) };
   if (request && !request.extra) next.last = { ...request, items: next.items.length };
   if (entry.clear) next.last = undefined;
   for (const [key, value] of Object.entries(stated(set))) {

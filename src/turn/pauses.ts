@@ -13,6 +13,8 @@ export class Pauses {
   readonly #sessions = new Map<string, Watched>();
   /** By the key of a head, the session that used it last. */
   readonly #lastUsers = new Map<string, string>();
+  /** How many schedulers in this process are sending the renewals. */
+  warmers = 0;
   #paused = 0;
   #returned = 0;
 

@@ -13,6 +13,7 @@ import { closingItems, messagesOf, userItem } from "../session/transcript.js";
 import { sentences } from "../text/join.js";
 import { escapeReservedTags, literal } from "../text/quote.js";
 import type { ModelMessage } from "../wire/ai-sdk.js";
+import { factsOf } from "../wire/model.js";
 import { inheritsFacts, overruledChoices } from "./resolve.js";
 import type { Plan, TurnInput } from "./turn.js";
 
@@ -84,6 +85,10 @@ function turnPatch({ session: { state }, given, sources }: TurnInput, date: stri
   };
 }
 
+/** Whether a turn's cache can be renewed. Claude takes no such request with a thinking budget. */
+export const canWarm = ({ model, inputs }: Assembly): boolean =>
+  Boolean(model?.warming && !(factsOf(model.settings).thinksByBudget && (inputs.thinking ?? "off") !== "off"));
+
 export interface PlanOptions extends Partial<LedgerInput<ModelMessage>> {
   /** Tells the date again, to a history or a thread that may not hold it. */
   redate?: boolean;
@@ -126,6 +131,7 @@ export function planTurn(
     now,
     cache: model?.cache,
     nextWithinMs: turn.heartbeatMs,
+    renews: turn.staysUp && state.kind.type === "chat" && canWarm(assembly),
     toolFreedom: "removals",
     ...changes,
     noteRole,

@@ -39,6 +39,7 @@ export async function previewTurn(
   const turn = resolveTurn(await runtime.sources.current(), { key, state }, request);
   turn.message ||= STAND_IN;
   turn.heartbeatMs = await heartbeatInterval(runtime, turn);
+  turn.staysUp = runtime.pauses.warmers > 0;
   const driver = await runtime.driver(driverName(turn.facts, turn.sources.setup));
   return { ...(await driver.preview(turn, { api, ...options })), turn };
 }

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Assembly } from "../assemble/assemble.js";
-import { expiryOf } from "../ledger/advance.js";
 import type { CacheTerms } from "../ledger/cost.js";
-import { maxRenewals, renewalMs } from "../ledger/cost.js";
+import { maxRenewals } from "../ledger/cost.js";
+import { expiryOf, renewalAt } from "../ledger/expiry.js";
 import { layoutOf } from "../ledger/layout.js";
+import type { Sent } from "../ledger/types.js";
 import { renew } from "../models/renew.js";
 import type { Step } from "../session/format.js";
 import { exceeds } from "../session/request-size.js";
@@ -12,33 +13,23 @@ import { stateAfter } from "../session/state.js";
 import { messageOf } from "../text/notice.js";
 import { factsOf } from "../wire/model.js";
 import { modelRequest, routeOf } from "./model-request.js";
+import { canWarm } from "./plan.js";
 import type { Turn } from "./turn.js";
 
-/** When a session's cache should be renewed. */
-export function renewalAt(state: SessionState, terms: CacheTerms): number {
-  const lifeMs = (state.longAt === state.usedAt && terms.long?.ttlMs) || terms.ttlMs;
-  return lifeMs ? state.usedAt + renewalMs(lifeMs) : Number.POSITIVE_INFINITY;
-}
+/** Whether a session's last request can be renewed, and is long enough to have been cached. */
+export const isRenewable = async (state: SessionState, assembly: Assembly): Promise<boolean> =>
+  canWarm(assembly) && exceeds(state, [], (assembly.model && factsOf(assembly.model.settings).minCacheTokens) ?? 0);
 
-/** Whether a session's last request can be renewed at all. Claude takes no such request with a thinking budget. */
-export async function isRenewable(state: SessionState, { model, inputs }: Assembly): Promise<boolean> {
-  if (!model?.warming) return false;
-  const { thinksByBudget, minCacheTokens = 0 } = factsOf(model.settings);
-  return !(thinksByBudget && (inputs.thinking ?? "off") !== "off") && exceeds(state, [], minCacheTokens);
-}
-
-/** Renews a cache, and gives the step that records it. `long` asks for the long life. */
+/** Renews a cache, and gives the step that records it. */
 export async function renewal(
   turn: Parameters<typeof routeOf>[0],
   assembly: Assembly,
   state: SessionState,
-  long: boolean,
+  sent: Sent,
   signal: AbortSignal,
 ): Promise<Step> {
-  const at = Date.now();
-  const request = modelRequest({ assembly, layout: { ...layoutOf(state), long } });
-  const renewed = await renew(request, routeOf(turn, assembly), signal);
-  return { sent: { at, renewal: true, long: long || undefined }, renewed };
+  const request = modelRequest({ assembly, layout: { ...layoutOf(state), long: Boolean(sent.long) } });
+  return { sent, renewed: await renew(request, routeOf(turn, assembly), signal) };
 }
 
 const POLL_MS = 500;
@@ -71,7 +62,8 @@ export async function renewingDuring<T>(
         !(await isRenewable(now, assembly))
       )
         return;
-      const step = await renewal(turn, assembly, now, Boolean(now.asked?.long), turn.signal);
+      const sent: Sent = { at: Date.now(), renewal: true, long: now.asked?.long };
+      const step = await renewal(turn, assembly, now, sent, turn.signal);
       steps.push(step);
       now = stateAfter(now, step);
     }

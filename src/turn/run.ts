@@ -1,4 +1,5 @@
 import type { Sources } from "../assemble/sources.js";
+import { renewalAt } from "../ledger/expiry.js";
 import { cacheKeyOf } from "../models/request.js";
 import type { LanguageModel } from "../models/sdk.js";
 import { splitModel } from "../models/sdk.js";
@@ -14,7 +15,6 @@ import type { FileAccess } from "../tools/tool.js";
 import type { Cost } from "../wire/model.js";
 import { answer } from "./answer.js";
 import { dropIdleHeartbeat, hasHeartbeatWork, heartbeatInterval } from "./heartbeats.js";
-import { renewalAt } from "./renewal.js";
 import type { Reply } from "./reply.js";
 import { parseReply } from "./reply.js";
 import { driverName, resolveTurn } from "./resolve.js";
@@ -66,6 +66,7 @@ export async function openTurn(
   return {
     ...input,
     heartbeatMs: await heartbeatInterval(runtime, input),
+    staysUp: runtime.pauses.warmers > 0,
     runtime,
     signal: AbortSignal.any([repeats.signal, ...(signal ? [signal] : [])]),
     approve: approve ?? runtime.approve,

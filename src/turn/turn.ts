@@ -38,6 +38,8 @@ export interface TurnInput {
   message: string;
   /** Set where heartbeats are known to come to this session: the time between them. */
   heartbeatMs?: number;
+  /** This process keeps caches warm during pauses. */
+  staysUp?: boolean;
 }
 
 /** A live turn, with its session's lock held. */

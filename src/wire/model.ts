@@ -71,7 +71,9 @@ export function cacheTerms(model: ModelSettings, retention: CacheTerms["retentio
     write,
     ttlMs: ttlSeconds && ttlSeconds * 1000,
     atLeast: cache !== "marks" && !stated,
-    long: hasLong ? { write: LONG_WRITE[style], ttlMs: longMs } : undefined,
+    long: hasLong
+      ? { write: LONG_WRITE[style], ttlMs: longMs, byRenewal: model.api === "anthropic-messages" }
+      : undefined,
     retention,
   };
 }

@@ -149,24 +149,25 @@ test("explain names what each turn did, and what the next would cost", async ({ 
   save("USER.md", "Bakes rye.");
   await agent.run({ message: "Three" });
   await agent.run({ message: "Four", tools: ["read", "write"] });
-  await agent.run({ message: "Five", tools: ["read"] });
+  await agent.run({ message: "Five", tools: ["read", "exec"] });
   save("skills/oven/SKILL.md", skillFile("oven", "Heats the oven."));
 
   const { turns, next } = await agent.explain({ message: "Six" });
-  expect(turns.map(({ kind, reason }) => reason ?? kind)).toEqual(["start", "keep", "append", "tools", "tools"]);
+  expect(turns.map(({ kind, reason }) => reason ?? kind)).toEqual(["start", "keep", "append", "append", "append"]);
   expect(turns[2]).toMatchObject({
     cause: "USER.md changed",
     changed: ["file:USER.md"],
     usage: { input: 1000, cacheRead: 900 },
   });
   expect(model.requests[2].raw).toContain(JSON.stringify(turns[2].note).slice(1, -1));
-  expect(turns[4].cause).toContain("the tool write was removed");
+  expect(turns[3].cause).toContain("the tool edit was removed");
+  expect(turns[4].cause).toContain("the tool exec was added, the tool write was removed");
   expect(next).toMatchObject({ kind: "append", cold: false });
   expect(next.cause).toContain("the skill oven was added");
   expect(Math.abs(next.cachedTokens / tokensOf(model.requests[4]) - 1)).toBeLessThan(0.01);
   expect(next.totalTokens).toBe((await agent.context({ session: "main", message: "Six" })).totalTokens);
-  expect((await agent.explain({ tools: [] })).next).toMatchObject({ reason: "tools", cachedTokens: 0 });
-  expect((await cli("explain")).stdout).toMatch(/3 +user +900 +100 +append +USER.md changed \(\d+ tokens\)/);
+  expect((await agent.explain({ thinking: "high" })).next).toMatchObject({ reason: "effort", cachedTokens: 0 });
+  expect((await cli("explain")).stdout).toMatch(/3 +user +900 +100 +\$[\d.]+ +append +USER.md changed \(\d+ tokens\)/);
   expect((await agent.status()).turns).toBe(5);
 
   onTestFinished(() => vi.useRealTimers());

@@ -146,7 +146,8 @@ test("heartbeats are costed by the day, and cost nothing without a task", async 
     return report.heartbeat;
   };
   const usual = await cost({});
-  expect(usual).toMatchObject({ perDay: 48, tokensPerDay: 48 * usual.tokensEach, uncached: true });
+  expect(usual).toMatchObject({ perDay: 48, tokensPerDay: 48 * usual.tokensEach, uncached: false });
+  expect(await cost({ every: "2h", isolatedSession: true })).toMatchObject({ perDay: 12, uncached: true });
   expect(await cost({ every: "2m", activeHours: { start: "22:00", end: "04:00" } })).toMatchObject({
     perDay: 180,
     uncached: false,

@@ -29,15 +29,17 @@ class Day {
   tools = [];
   model = "a";
   guest = false;
+  /** The last request, as pieces for its head and for each message, and how many of those messages still stand. */
   sent = [];
+  kept = 0;
   /** What must be out of the next request, and since when other text has been out of date in the requests. */
   deleted = [];
   superseded = new Map();
   /** The rebases that the events since the last request can account for. */
   causes = new Set(["start"]);
 
-  constructor(noteRole, reasons) {
-    Object.assign(this, { noteRole, reasons });
+  constructor(noteRole, toolFreedom, reasons) {
+    Object.assign(this, { noteRole, toolFreedom, reasons });
     for (const file of [RULES, RULES, MEMORY, MEMORY]) this.add({ file });
   }
 
@@ -90,7 +92,9 @@ class Day {
   rewind({ at }) {
     const starts = this.messages.flatMap(({ role }, index) => (role === "user" ? index : []));
     this.messages.length = starts[at % starts.length] ?? 0;
-    this.causes.add("history");
+    this.kept = Math.min(this.kept, this.messages.length);
+    // Several messages may come back, and hold deleted text.
+    if (this.deleted.length) this.causes.add("history");
   }
 
   changeTools({ at }) {
@@ -126,10 +130,12 @@ class Day {
       head: {
         blocks: this.shown().map(blockOf),
         tools: this.tools,
+        mutableTools: this.toolFreedom === "all",
         model: { provider: "p", id: this.model, api: "x" },
       },
       now: this.now,
-      cacheTtlMs: CACHE_TTL_MS,
+      cache: { read: 0.1, write: 1.25, ttlMs: CACHE_TTL_MS },
+      toolFreedom: this.toolFreedom,
       noteRole: this.noteRole,
       keep,
       add: hashes.slice(known).map((hash) => ({ kind: "external", hash })),
@@ -151,9 +157,9 @@ class Day {
 
   /** A layout as the pieces of a request, in the order in which a cache reads them. */
   write({ system, tools, slots, deleted }) {
-    const history = slots.flatMap(({ redacted, before, after }, index) => {
+    const history = slots.map(({ redacted, before, after }, index) => {
       const { text } = this.messages[index];
-      return [...before, redacted ? redact(text, deleted) : text, ...after.map((note) => note.text)];
+      return [...before, redacted ? redact(text, deleted) : text, ...after.map((note) => note.text)].join("\n");
     });
     return [this.model, JSON.stringify(tools), system.text, ...history];
   }
@@ -170,16 +176,24 @@ class Day {
       const { reason } = decision;
       const cold = reason === "expired" && this.now - this.ledger.usedAt >= CACHE_TTL_MS;
       const old = reason === "aged" && this.now - this.ledger.supersededAt >= DAY;
-      check(cold || old || this.causes.has(reason), `nothing called for the rebase "${reason}"`);
+      check(
+        cold || old || reason === "outweighed" || this.causes.has(reason),
+        `nothing called for the rebase "${reason}"`,
+      );
       this.reasons.add(reason);
     } else
       check(
-        this.sent.every((piece, index) => piece === request[index]),
+        this.sent.slice(0, 3 + this.kept).every((piece, index) => piece === request[index]),
         "it does not extend the last request",
       );
 
     for (const { text: line } of this.shown().flatMap((name) => this.files[name]))
       check(text.includes(line), `${line} is missing`);
+    const added = layout.slots.flatMap(({ after }) => after.flatMap((note) => note.tools?.added ?? []));
+    const usable = [...layout.tools, ...added]
+      .map(({ name }) => name)
+      .filter((name) => !layout.withheld.includes(name));
+    check(`${usable.sort()}` === `${this.tools.map(({ name }) => name)}`, `the tools are ${usable}`);
     for (const marker of this.deleted) check(!text.includes(marker), `${marker} was deleted`);
     const prompt = [
       layout.system.text,
@@ -195,7 +209,7 @@ class Day {
     this.log.push(JSON.stringify(entry));
     this.ledger = applyEntry(this.ledger, JSON.parse(this.log.at(-1)));
     check(isDeepStrictEqual(this.write(layoutOf(this.ledger)), request), "the stored entry gives another request");
-    [this.sent, this.causes] = [request, new Set()];
+    [this.sent, this.kept, this.causes] = [request, this.messages.length, new Set()];
   }
 
   say(role, text) {
@@ -225,20 +239,21 @@ const METHODS = { tools: "changeTools", model: "changeModel", audience: "narrow"
 
 test("2,000 days keep the ledger's rules", () => {
   const reasons = new Set();
-  const play = (noteRole, events) => {
-    const day = new Day(noteRole, reasons);
+  const play = ([noteRole, toolFreedom], events) => {
+    const day = new Day(noteRole, toolFreedom, reasons);
     for (const one of [...events, { kind: "turn" }]) day[METHODS[one.kind] ?? one.kind](one);
     const reopened = day.log.map((line) => JSON.parse(line)).reduce(applyEntry, EMPTY_LEDGER);
     check(isDeepStrictEqual(reopened, day.ledger), "the log adds up to another ledger");
   };
+  const models = fc.constantFrom(["user", "none"], ["user", "removals"], ["system", "removals"], ["system", "all"]);
   const events = fc.array(event, { maxLength: 40, size: "max" });
-  fc.assert(fc.property(fc.constantFrom("user", "system"), events, play), { seed: 13, numRuns: 2000 });
+  fc.assert(fc.property(models, events, play), { seed: 13, numRuns: 2000 });
   expect([...reasons].sort()).toEqual([
     "aged",
     "deleted",
     "expired",
-    "history",
     "model",
+    "outweighed",
     "start",
     "tools",
     "withdrawn",

@@ -193,11 +193,12 @@ test("with no id, a history that reads alike never leads to another's system mes
   expect(proem.notices.map(({ code }) => code)).toContain("history-imported");
 });
 
-test("a rewound session records why it rebased", async () => {
+test("a rewound session keeps its prefix", async () => {
   const chat = chatWith(server, { session: "rewound" });
   for (const text of ["One", "Two"]) await chat.say(text);
   const { proem } = await server.ask(chat.messages.slice(0, 3), { session: "rewound" });
-  expect(proem.ledger).toEqual({ kind: "rebase", reason: "history" });
+  expect(proem.ledger).toEqual({ kind: "keep" });
+  expect(last().raw).toBe(model.requests.at(-2).raw);
 });
 
 test("a regenerated turn with no session sends the very same bytes", async () => {

@@ -109,7 +109,7 @@ test("what the user says again after a deletion outlasts a later rebase", async 
   t.write("USER.md", "Ann likes rye.\n");
   await t.say("Two.");
   await t.say("For today, use 4711 again.");
-  expect((await t.say("Four.", { tools: ["read"] })).ledger).toEqual({ kind: "rebase", reason: "tools" });
+  expect((await t.say("Four.", { thinking: "high" })).ledger).toEqual({ kind: "rebase", reason: "effort" });
   expect(t.last().raw).toContain("use 4711 again");
 });
 

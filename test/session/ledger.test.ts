@@ -200,19 +200,9 @@ describe("rebases", () => {
     expect((await t.say("Two.")).ledger).toEqual({ kind: "append" });
   });
 
-  test("updates that outweigh a fresh prompt are folded in", async () => {
+  test("a new tool, and /refresh, each record their reason", async () => {
     const t = await startAgent();
-    const ledgers = [];
-    for (const word of ["Apple", "Pear", "Plum", "Quince"]) {
-      t.write("AGENTS.md", numbered(300, word));
-      ledgers.push((await t.say("Hello.")).ledger);
-    }
-    expect(ledgers).toEqual([rebase("start"), { kind: "append" }, rebase("outweighed"), { kind: "append" }]);
-  });
-
-  test("a change of tools, and /refresh, each record their reason", async () => {
-    const t = await startAgent();
-    await t.say("One.");
+    await t.say("One.", { tools: ["write"] });
     expect((await t.say("Two.", { tools: ["read"] })).ledger).toEqual(rebase("tools"));
     await t.say("/refresh");
     expect((await t.say("Three.", { tools: ["read"] })).ledger).toEqual(rebase("refresh"));

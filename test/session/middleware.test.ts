@@ -86,7 +86,7 @@ test("the caller's provider options win, and its cache marks do not crowd out th
   expect(t.last().body.messages.at(-1).content[0].cache_control).toBeDefined();
 });
 
-test("an edited history rebases, and drops reasoning that was bound to the old prefix", async () => {
+test("an edited history keeps the prefix up to the edit, with its reasoning", async () => {
   const t = await startApp("anthropic", { session: "app" });
   t.model.script.push({ reasoning: "Hm.", text: "Yes." });
   await t.chat("One.");
@@ -95,8 +95,8 @@ test("an edited history rebases, and drops reasoning that was bound to the old p
   t.add("USER.md", "Amira has moved.");
   t.messages.splice(-2);
   await t.chat("Two, edited.");
-  expect(t.last().body.system[0].text).toContain("has moved");
-  expect(t.last().raw).not.toContain("signed-1");
+  expect(t.last().usage.cached).toBe(t.model.requests[0].usage.input);
+  expect(t.last().raw).toMatch(/signed-1.*has moved/);
 });
 
 test.each(Object.keys(PROVIDERS))("on %s, the system text of prepareStep governs its own request", async (name) => {

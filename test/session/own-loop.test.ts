@@ -3,7 +3,6 @@ import { setClock, startAgent } from "../support/agent.js";
 
 const user = (content) => ({ role: "user", content });
 const assistant = (content) => ({ role: "assistant", content });
-const HISTORY = { kind: "rebase", reason: "history" };
 
 function expectExtends(before, after) {
   expect(after.system).toBe(before.system);
@@ -94,7 +93,7 @@ describe.each([["app"], [undefined]])("with the session %s", (session) => {
     expect([armed.ledger.kind, armed.system.includes("`exec`")]).toEqual(["rebase", true]);
   });
 
-  test("an edited or rewound history rebases, without its old reasoning", async () => {
+  test("an edited or rewound history keeps its prefix, and is told again what it lost", async () => {
     const t = await start();
     const thought = assistant([
       { type: "thinking", thinking: "Hm.", signature: "s" },
@@ -108,10 +107,10 @@ describe.each([["app"], [undefined]])("with the session %s", (session) => {
     expect(before.messages[1]).toEqual(thought);
     for (const messages of [[...opening, assistant("Yes."), user("Three, edited.")], opening]) {
       const after = await t.prepare(messages);
-      expect(after.ledger).toEqual(HISTORY);
-      expect(after.system).toContain("has moved");
-      expect(after.messages).toHaveLength(messages.length);
-      expect(JSON.stringify(after.messages)).not.toMatch(/context_update|signature/);
+      expect(after.ledger).toEqual({ kind: "append" });
+      expect(after.system).toBe(before.system);
+      expect(after.messages.slice(0, 2)).toEqual(before.messages.slice(0, 2));
+      expect(JSON.stringify(after.messages).match(/has moved/g)).toHaveLength(1);
     }
   });
 

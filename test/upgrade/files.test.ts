@@ -148,7 +148,7 @@ test("an edit in a loop of one's own goes back into what 0.1.0 stored", async ()
   const t = await open("prepare, named");
   t.history.splice(4);
   const { ledger, messages } = await t.next();
-  expect(ledger).toEqual({ kind: "rebase", reason: "history" });
+  expect(ledger).toEqual({ kind: "append" });
   expect(messages[0]).toEqual(t.old.sent[0].messages[0]);
   expect(messages).toHaveLength(5);
 });
