@@ -1,7 +1,7 @@
 import { planRenewal, renewalAt } from "../ledger/expiry.js";
 import { layoutOf } from "../ledger/layout.js";
 import type { OpenSession } from "../session/sessions.js";
-import { messagesOf } from "../session/transcript.js";
+import { ProemError } from "../text/notice.js";
 import { previewTurn } from "../turn/preview.js";
 import { isRenewable, renewal } from "../turn/renewal.js";
 import type { Runtime } from "../turn/turn.js";
@@ -21,16 +21,21 @@ async function warm(runtime: Runtime, session: OpenSession, signal: AbortSignal)
   if (renewalAt(state, terms) > now) return renewalAt(state, terms);
 
   const layout = layoutOf(state);
-  const whole = layout.system.text.length + proseChars(messagesOf(layout));
+  const headChars = layout.system.text.length + JSON.stringify(layout.tools).length;
+  const charsUpTo = (items: number): number => headChars + proseChars(state.items.slice(0, items));
+  const whole = charsUpTo(state.items.length);
   const sent = planRenewal(state, terms, {
     now,
-    withinMs: turn.heartbeatMs,
-    shared: runtime.pauses.sharesHead(key) ? layout.system.stable.length / whole : 0,
+    withinMs: turn.nextWithinMs,
+    shared: runtime.pauses.sharesHead(key) ? (headChars - layout.system.dynamic.length) / whole : 0,
+    shareOf: (items) => charsUpTo(items) / whole,
     awayOdds: runtime.pauses.awayOdds,
   });
   if (!sent || !layout.slots.length || !(await isRenewable(state, assembly))) return undefined;
   await (await runtime.sessions()).checkWritable(key);
-  await session.commit(await renewal({ ...turn, runtime }, assembly, state, sent, signal));
+  const step = await renewal({ ...turn, runtime }, assembly, state, sent, signal);
+  await session.commit(step);
+  if (step.renewed?.failure) throw new ProemError("warming-failed", step.renewed.failure);
   return renewalAt(session.state, terms);
 }
 
@@ -40,7 +45,12 @@ export function warmer(runtime: Runtime, signal: AbortSignal, onError: (error: u
   runtime.pauses.warmers++;
   signal.addEventListener("abort", () => runtime.pauses.warmers--, { once: true });
   async function run(key: string): Promise<void> {
-    const next = await (await runtime.sessions()).open(key, (session) => warm(runtime, session, signal), signal);
+    const sessions = await runtime.sessions();
+    const next = await sessions.openForUpkeep(
+      key,
+      (session, wanted) => warm(runtime, session, AbortSignal.any([signal, wanted])),
+      signal,
+    );
     if (next) runtime.pauses.postpone(key, next);
   }
   return () => {

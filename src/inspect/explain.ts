@@ -1,5 +1,5 @@
 import { expiryOf } from "../ledger/expiry.js";
-import { totalCost } from "../session/spent.js";
+import { sessionCost } from "../session/spent.js";
 import { addUsage, NO_USAGE } from "../session/state.js";
 import type { Notice } from "../text/notice.js";
 import { loadTokenCounter, type TokenCounter } from "../tokens/count.js";
@@ -70,7 +70,7 @@ export async function explainSession(runtime: Runtime, facts: ReportFacts): Prom
     session,
     turns,
     usage: turns.reduce((sum, { usage }) => addUsage(sum, usage), NO_USAGE),
-    cost: totalCost(before.spent),
+    cost: sessionCost(before),
     next: runBy ? undefined : forecast(turn, count),
     runBy,
     estimate: isEstimate(assembly.model?.ref),

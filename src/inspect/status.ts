@@ -1,6 +1,6 @@
 import type { FileReport } from "../assemble/files.js";
 import { type Agenda, type Job, readAgenda, schedulerIsRunning } from "../session/jobs.js";
-import { totalCost } from "../session/spent.js";
+import { sessionCost, totalCost } from "../session/spent.js";
 import type { Notice } from "../text/notice.js";
 import { sessionKey } from "../turn/session-key.js";
 import type { Runtime } from "../turn/turn.js";
@@ -53,7 +53,7 @@ export async function statusReport(runtime: Runtime, facts: ReportFacts): Promis
   const session = await sessionKey(runtime, facts);
   const turn = await nextTurn(runtime, { ...facts, session });
   const { agent, workspace, model, audience, totalTokens, estimate, window, notices } = await measure(turn);
-  const { usage, turns, inbox, spent, warmings } = turn.before;
+  const { usage, turns, inbox, warmings } = turn.before;
   const agenda = await readAgenda((await runtime.sessions()).store, agent);
   return {
     agent,
@@ -68,7 +68,7 @@ export async function statusReport(runtime: Runtime, facts: ReportFacts): Promis
     usage,
     cacheHitRate: usage.input ? usage.cacheRead / usage.input : undefined,
     tokensSaved: usage.cacheRead,
-    cost: totalCost(spent),
+    cost: sessionCost(turn.before),
     warmings: { count: warmings.count, cost: totalCost(warmings.spent) },
     cutFiles: turn.assembly.report.files.filter(({ state }) => state === "cut"),
     jobs: pendingJobs(agenda)

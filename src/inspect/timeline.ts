@@ -1,4 +1,3 @@
-import { expiryOf } from "../ledger/expiry.js";
 import { REASONS } from "../ledger/reasons.js";
 import { changesBetween, countMessages, updatesIn } from "../ledger/state.js";
 import type { Change, Head, RebaseReason } from "../ledger/types.js";
@@ -41,7 +40,7 @@ export interface TimelineRow extends LedgerStep {
   usage: Usage;
   /** In dollars. It is null where the price is unknown. */
   cost: Cost | null;
-  /** Why its first request did not find the cache, where it did not. `cause` says so too. */
+  /** Why a request did not find the cache, where one did not. `cause` says so too. */
   miss?: string;
 }
 
@@ -111,26 +110,32 @@ function durationText(ms: number): string {
   return minutes < 120 ? plural(minutes, "minute") : plural(Math.round(minutes / 60), "hour");
 }
 
-/** Why a request that should have extended the last one found little of it cached. `lastInput` is that one's size. */
+interface LastRequest {
+  input: number;
+  at: number;
+  long?: boolean;
+  /** The history has been cut back since. */
+  cut?: boolean;
+}
+
+/** Why a request that should have extended the last one found little of it cached. */
 function missOf(
   before: SessionState,
-  { at, sent, keep }: Entry,
+  { at, sent }: Entry,
   { model, usage }: Renewed,
-  lastInput: number,
+  { input: lastInput, at: lastAt, long, cut }: LastRequest,
 ): string | undefined {
   if (!lastInput || !usage.input || model.api === "harness" || usage.cacheRead >= Math.min(lastInput, usage.input) / 2)
     return undefined;
   const terms = cacheTerms(model, "auto");
   const { minCacheTokens = 0 } = factsOf(model);
-  const start = sent?.at ?? at;
-  // Format 1 did not note the lifetime with the ledger, so there the request's own setting stands for it.
-  const longAt = before.asked ? before.longAt : isLong(model) ? before.usedAt : undefined;
+  const idleMs = (sent?.at ?? at) - lastAt;
   if (model.cacheRetention === "none") return "caching is switched off";
   if (lastInput < minCacheTokens)
     return `the prompt was shorter than the ${figure(minCacheTokens)} tokens that this model caches`;
-  if (start >= (expiryOf({ ...before, longAt }, terms) ?? Number.POSITIVE_INFINITY))
-    return `the cache had expired while idle, after ${durationText(start - before.usedAt)}`;
-  if (keep !== undefined || countMessages(before.items) < 2) return "the history was cut back";
+  if (idleMs >= ((long ? terms.long?.ttlMs : terms.ttlMs) ?? Number.POSITIVE_INFINITY))
+    return `the cache had expired while idle, after ${durationText(idleMs)}`;
+  if (cut || countMessages(before.items) < 2) return "the history was cut back";
   const reports = before.usage.cacheRead + before.usage.cacheWrite + usage.cacheRead + usage.cacheWrite > 0;
   return reports
     ? "the provider had dropped its cache, though the request extended the last"
@@ -139,25 +144,27 @@ function missOf(
 
 const SUMMARY: LedgerStep = { kind: "summary", cause: "the model was asked to summarise the history", changed: [] };
 const WARMING: LedgerStep = { kind: "warming", cause: "the cache was renewed during a pause", changed: [] };
+const FAILED_WARMING: LedgerStep = { ...WARMING, cause: "a renewal got no answer" };
 
 /** What each turn of a session did to its prefix, and what it cost. */
 export function timelineOf(entries: readonly Entry[], count: TokenCounter): TimelineRow[] {
   const rows: TimelineRow[] = [];
   const spent = new Map<TimelineRow, Spent>();
   let state = EMPTY;
-  let lastInput = 0;
+  let last: LastRequest = { input: 0, at: 0 };
   for (const entry of entries) {
     const { turn, rebase, changes, request, renewed } = entry;
     const paid = request ?? renewed;
+    last.cut ||= entry.keep !== undefined;
+    const miss = renewed?.failure ?? (rebase ? undefined : paid && missOf(state, entry, paid, last));
     // The earlier notes may quote text that this session's readers may no longer have.
     if (rebase?.reason === "withdrawn" || rebase?.deleted) for (const row of rows) row.note = undefined;
-    const own = renewed ? WARMING : request?.extra?.length ? SUMMARY : undefined;
+    const own = renewed?.failure ? FAILED_WARMING : renewed ? WARMING : request?.extra?.length ? SUMMARY : undefined;
     const latest = rows.findLast(({ kind }) => kind !== "warming");
     // A harness reports its usage when its turn ends, together with any compaction that it made on the way.
     let row = latest;
     if (turn || rebase || changes?.length || own) {
       const step = own ?? describeStep(state, entry, count);
-      const miss = rebase ? undefined : paid && missOf(state, entry, paid, lastInput);
       const added: TimelineRow = {
         turn: state.turns + (turn ? 1 : 0),
         at: new Date(entry.at).toISOString(),
@@ -171,7 +178,8 @@ export function timelineOf(entries: readonly Entry[], count: TokenCounter): Time
       };
       rows.push(added);
       if (request?.model.api !== "harness" || !latest) row = added;
-    }
+    } else if (row && miss && !row.miss)
+      Object.assign(row, { miss, cause: `${row.cause}; at a later request, ${miss}` });
     if (row && paid) {
       const total = withRequest(spent.get(row) ?? NOTHING_SPENT, entry);
       spent.set(row, total);
@@ -180,7 +188,8 @@ export function timelineOf(entries: readonly Entry[], count: TokenCounter): Time
         usage: addUsage(row.usage, paid.usage),
         cost: totalCost(total),
       });
-      lastInput = paid.usage.input;
+      if (!renewed?.failure)
+        last = { input: paid.usage.input, at: entry.sent?.at ?? entry.at, long: isLong(paid.model) };
     }
     state = apply(state, entry);
   }

@@ -63,8 +63,9 @@ export function prefersLong(terms: CacheTerms, outlook: Outlook): boolean {
   return saving > 0 && saving > (long.write - write) * written() * sum(samples, () => 1);
 }
 
-/** The most renewals in one pause: together they cost no more than one miss. */
-export const maxRenewals = ({ read, write }: CacheTerms): number => Math.floor((write - read) / read);
+/** The most renewals in one pause: together with what they write, they cost no more than one miss. */
+export const maxRenewals = ({ read, write }: CacheTerms, written = 0): number =>
+  Math.floor((write - read - written) / read);
 
 /** People's pauses follow a power law: twice as long is about 0.7 times as common. These count as two pauses. */
 const USUAL_PAUSES: Sample[] = Array.from({ length: 40 }, (_, step) => ({
@@ -81,6 +82,10 @@ export interface Pause extends Rhythm {
   /** How long the cache lasts without a renewal, and how long a renewal gives it. */
   leftMs: number;
   lifeMs: number;
+  /** The start of the prefix that an earlier request gave a longer life. */
+  lasting: { share: number; leftMs: number };
+  /** Set where the first renewal writes the last reply: its share of the prefix, and the price of that write. */
+  reply?: { share: number; write: number };
   /** The share of the prefix that other conversations keep cached anyway. */
   shared?: number;
   /** Of the pauses seen in all conversations, those with no return for each one with a return. Default: 1. */
@@ -93,12 +98,18 @@ export function worthRenewing(terms: CacheTerms, pause: Pause): boolean {
   const waits = [...ownSamples(pause), ...USUAL_PAUSES, { ms: Number.POSITIVE_INFINITY, weight: NEVER * awayOdds }]
     .map(({ ms, weight }) => ({ ms: Math.min(ms, withinMs > idleMs ? withinMs : ms) - idleMs, weight }))
     .filter(({ ms }) => ms > 0);
-  const saving = (terms.write - terms.read) * (1 - shared);
+  const { lasting, renewals, reply = { share: 0, write: 0 } } = pause;
+  const written = reply.share * reply.write;
+  // A reply that is written now need not be written at the next turn, so it counts in the saving too.
+  const saving = (ms: number): number =>
+    (terms.write - terms.read) * (1 - Math.max(shared, ms < lasting.leftMs ? lasting.share : 0));
   const period = renewalMs(lifeMs);
-  for (let count = 1; count <= maxRenewals(terms) - pause.renewals; count++) {
+  for (let count = 1; count <= maxRenewals(terms, written) - renewals; count++) {
     const reach = (count - 1) * period + lifeMs;
     const gain = (ms: number): number =>
-      (ms >= leftMs && ms < reach ? saving : 0) - terms.read * Math.min(count, Math.ceil(ms / period));
+      (ms >= leftMs && ms < reach ? saving(ms) : 0) -
+      terms.read * Math.min(count, Math.ceil(ms / period)) -
+      (renewals ? 0 : written);
     if (sum(waits, gain) > 0) return true;
   }
   return false;

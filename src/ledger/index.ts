@@ -3,7 +3,7 @@ export { type Alignment, align } from "./align.js";
 export type { Block, Prompt } from "./blocks.js";
 export type { CacheTerms } from "./cost.js";
 export type { Origin, Origins } from "./deletion.js";
-export { expiryOf, planRenewal, renewalAt } from "./expiry.js";
+export { expiryOf, planRenewal, type RenewalInput, renewalAt } from "./expiry.js";
 export { type Layout, layoutOf, type Slot } from "./layout.js";
 export { redact } from "./redact.js";
 export { applyEntry, EMPTY_LEDGER } from "./state.js";

@@ -13,6 +13,8 @@ export const EMPTY_LEDGER: Ledger<never> = {
   usedAt: 0,
   carried: [],
   renewals: 0,
+  askedItems: 0,
+  longItems: 0,
   pauses: [],
 };
 
@@ -32,6 +34,7 @@ function supersedes(before: Block | undefined, after: Block | null): boolean {
 function cutBack(ledger: Ledger, length: number): void {
   ledger.carried = [...updatesIn(ledger.items.slice(length)), ...ledger.carried];
   ledger.items = ledger.items.slice(0, length);
+  ledger.longItems = Math.min(ledger.longItems, length);
   const count = countMessages(ledger.items);
   ledger.staleMessages = Math.min(ledger.staleMessages, count);
   ledger.redactedMessages = Math.min(ledger.redactedMessages, count);
@@ -46,14 +49,15 @@ function rebase(ledger: Ledger, { head, deleted, staleMessages, redactedMessages
   ledger.deleted = deleted ?? ledger.deleted;
   ledger.supersededAt = undefined;
   ledger.due = undefined;
+  ledger.longAt = undefined;
 }
 
-function noteSent(ledger: Ledger, sent: Sent): void {
+function noteSent(ledger: Ledger, sent: Sent, items: number): void {
   ledger.usedAt = sent.at;
-  if (sent.long) ledger.longAt = sent.at;
+  if (sent.long) [ledger.longAt, ledger.longItems] = [sent.at, items];
   ledger.renewals = sent.renewal ? ledger.renewals + 1 : 0;
   if (sent.renewal) ledger.renewedAt = sent.at;
-  else ledger.asked = sent;
+  else [ledger.asked, ledger.askedItems] = [sent, items];
   if (sent.pause !== undefined) ledger.pauses = [...ledger.pauses, sent.pause].slice(-MAX_PAUSES);
 }
 
@@ -75,7 +79,8 @@ export function applyEntry<Message, State extends Ledger<Message>>(before: State
   }
   if (items.length || reply.length) ledger.items = ledger.items.concat(items, reply);
   if (entry.rebase || entry.carried || updatesIn(items).length) ledger.carried = entry.carried ?? [];
-  if (entry.sent) noteSent(ledger, entry.sent);
+  if (entry.sent) noteSent(ledger, entry.sent, ledger.items.length - reply.length);
+  ledger.pauses = entry.pauses ?? ledger.pauses;
   if (entry.clear) cutBack(ledger, 0);
   if (entry.clear || entry.quotes) {
     const lists = Object.entries({ ...(!entry.clear && ledger.quotes), ...entry.quotes });
@@ -106,5 +111,6 @@ export function forkEntry<Message>(ledger: Ledger<Message>): Omit<LedgerEntry<Me
     due,
     carried,
     sent: asked,
+    pauses: ledger.pauses,
   };
 }

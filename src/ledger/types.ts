@@ -117,6 +117,8 @@ export interface LedgerEntry<Message = unknown> {
   due?: RebaseReason;
   carried?: Update[];
   sent?: Sent;
+  /** Replaces the pauses so far. */
+  pauses?: number[];
 }
 
 /** A request that uses the cache. A cache's life counts from the start of one. */
@@ -153,7 +155,10 @@ export interface Ledger<Message = unknown> {
   asked?: Sent;
   renewals: number;
   renewedAt?: number;
-  /** When the cache was last given the long life. */
+  /** How many items that request held. */
+  askedItems: number;
+  /** When the cache was last given the long life, and for how many items. */
   longAt?: number;
+  longItems: number;
   pauses: number[];
 }

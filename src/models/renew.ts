@@ -11,7 +11,6 @@ import { callOptions } from "./request.js";
 import type { Route } from "./route.js";
 import { clientFor } from "./route.js";
 
-/** A turn may be waiting for the session meanwhile. */
 const TIMEOUT_MS = 20_000;
 
 /** Claude takes no request that ends with its own reply. This follows the last mark, so it is never cached. */
@@ -36,7 +35,10 @@ function renewalOptions(request: ModelRequest): LanguageModelV3CallOptions {
 export async function renew(request: ModelRequest, { via }: Route, signal: AbortSignal): Promise<Renewed> {
   const { model } = request;
   const { client, connection } = await clientFor(model, via);
-  const abortSignal = AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]);
+  // Node 20 collects an AbortSignal.timeout that only AbortSignal.any holds, and it then never fires.
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(new Error("There was no answer in time.")), TIMEOUT_MS).unref();
+  const abortSignal = AbortSignal.any([signal, late.signal]);
   try {
     const reply = await unlessAborted(
       Promise.resolve(client.doGenerate?.({ ...renewalOptions(request), abortSignal })),
@@ -48,5 +50,7 @@ export async function renew(request: ModelRequest, { via }: Route, signal: Abort
   } catch (error) {
     const { message } = toModelError(error, `${model.provider}/${model.id}`, connection);
     throw new ProemError("warming-failed", `The cache could not be renewed. ${message}`);
+  } finally {
+    clearTimeout(timer);
   }
 }

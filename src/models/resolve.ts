@@ -1,6 +1,7 @@
 import type { AgentSettings, Config } from "../config/schema/index.js";
 import type { Setup } from "../config/setup.js";
 import type { CacheTerms } from "../ledger/cost.js";
+import { USUAL_TERMS } from "../ledger/cost.js";
 import type { Notice } from "../text/notice.js";
 import { stated } from "../text/values.js";
 import type { ModelFacts } from "../wire/catalogue.js";
@@ -51,10 +52,13 @@ function providerOf({ models }: Setup["config"], name: string | undefined, id: s
 type ModelEntry = NonNullable<NonNullable<NonNullable<Config["models"]>["providers"]>[string]["models"]>[number];
 
 /** What the config says of a model, in the catalogue's terms. */
-function overridesOf(entry: Partial<ModelEntry>, hosted?: ModelFacts): ModelFacts | undefined {
+function overridesOf(entry: Partial<ModelEntry>, known: ModelFacts, hosted?: ModelFacts): ModelFacts | undefined {
   const { cacheTtlSeconds, cacheMinTokens, efforts, cost, reasoning, compat = {} } = entry;
   const required =
     compat.requiresReasoningContentOnAssistantMessages ?? (reasoning === false && !hosted ? false : undefined);
+  // A cost that leaves out the cache's prices does not mean that the cache saves nothing.
+  const { price = known.cache ? { input: 1, cacheRead: USUAL_TERMS.read, cacheWrite: USUAL_TERMS.write } : undefined } =
+    known;
   const facts = stated<ModelFacts>({
     ttlSeconds: cacheTtlSeconds,
     minCacheTokens: cacheMinTokens,
@@ -65,8 +69,8 @@ function overridesOf(entry: Partial<ModelEntry>, hosted?: ModelFacts): ModelFact
         ? {
             input: cost.input,
             output: cost.output ?? 0,
-            cacheRead: cost.cacheRead || cost.input,
-            cacheWrite: cost.cacheWrite || cost.input,
+            cacheRead: cost.cacheRead || cost.input * (price ? price.cacheRead / price.input : 1),
+            cacheWrite: cost.cacheWrite || cost.input * (price ? price.cacheWrite / price.input : 1),
           }
         : undefined,
     cache: compat.cacheControlFormat === "anthropic" ? "marks" : undefined,
@@ -147,7 +151,7 @@ export function resolveModel({ config, settings, env }: Setup, name: string, opt
     temperature: params.temperature,
     reasoning: entry.reasoning,
     sdk,
-    overrides: overridesOf(entry, hostedAt(baseUrl)),
+    overrides: overridesOf(entry, facts, hostedAt(baseUrl)),
   };
   // Gemini has no system role after the start, and clouds lag behind the makers.
   const takesNotes = api !== "google-generative-ai" && (!sdk || provider === makerOf(id));

@@ -1,6 +1,7 @@
 import { sha256 } from "../disk/hash.js";
 import { align } from "../ledger/align.js";
 import { isNothing } from "../ledger/redact.js";
+import { countMessages } from "../ledger/state.js";
 import type { Entry, SessionItem, Step } from "./format.js";
 import type { SessionState } from "./state.js";
 import { apply, EMPTY } from "./state.js";
@@ -81,11 +82,13 @@ export function rewindStep(now: SessionState, { state: { items, inbox, latest, q
   const events = [...new Set([...(inbox.events ?? []), ...(now.inbox.events ?? [])])];
   // A plain cut keeps the prefix. Items that come back from before a rebase were written for another head.
   const restores = items.slice(shared).some(({ kind }) => kind !== "seen");
+  // A message from before a deletion may come back with the deleted text in it.
+  const revives = !isNothing(now.deleted) && countMessages(items.slice(0, shared)) < now.redactedMessages;
   return {
     keep: shared,
     items: items.slice(shared),
     quotes: { ...quotes, ...now.quotes },
-    due: restores || !isNothing(now.deleted) ? "history" : undefined,
+    due: restores || revives ? "history" : undefined,
     set: {
       inbox: { opening: inbox.opening ?? null, events: events.length ? events : null },
       latest: { date: latest.date ?? null },

@@ -87,6 +87,8 @@ export interface RequestRecord {
 export interface Renewed extends Pick<RequestRecord, "model" | "usage"> {
   /** The provider said that the cache was no longer there. */
   missed?: true;
+  /** Why it got no answer. What it cost, if anything, is then unknown and is not counted. */
+  failure?: string;
 }
 
 /** One atomic step of a session. */

@@ -14,6 +14,8 @@ import { apply, EMPTY, stamped } from "./state.js";
 const MAX_CACHED = 256;
 /** A new process reads no more than about this much of a log, however old the session is. */
 const CHECKPOINT_CHARS = 1_000_000;
+/** How long upkeep may go on once something else wants its session. */
+const UPKEEP_GRACE_MS = 1500;
 
 /** How far a log has been read, and what it added up to. `unsaved` counts the characters since the last checkpoint. */
 interface Reading {
@@ -49,6 +51,7 @@ export class Sessions {
   readonly #prefix: string;
   readonly #heads: Heads;
   readonly #cache = new Map<string, Reading>();
+  readonly #upkeep = new Map<string, AbortController>();
 
   constructor(store: Store, agentId: string) {
     this.store = store;
@@ -139,6 +142,20 @@ export class Sessions {
       const session = { key, state: reading.state, commit };
       return work(session);
     };
+    const upkeep = this.#upkeep.get(key);
+    if (upkeep) setTimeout(() => upkeep.abort(new Error("A turn needed the session.")), UPKEEP_GRACE_MS).unref();
     return this.store.lock(this.#prefix + key, locked, signal);
+  }
+
+  /** The same for work that no turn should wait long for. `wanted` aborts soon after this process asks for the session. */
+  openForUpkeep<T>(
+    key: string,
+    work: (session: OpenSession, wanted: AbortSignal) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const upkeep = new AbortController();
+    const done = this.open(key, (session) => work(session, upkeep.signal), signal);
+    this.#upkeep.set(key, upkeep);
+    return done.finally(() => this.#upkeep.delete(key));
   }
 }

@@ -14,6 +14,7 @@ export function withRequest(
   { dollars, saved, unpriced }: Spent,
   { request, renewed }: Pick<Step, "request" | "renewed">,
 ): Spent {
+  if (renewed?.failure) return { dollars, saved, unpriced };
   const paid = request ?? renewed;
   const cost = paid && costOf(paid.model, paid.usage);
   if (!cost) return { dollars, saved, unpriced: unpriced + 1 };
@@ -27,5 +28,9 @@ export function costBetween(before: Spent, after: Spent): Cost | null {
     ? null
     : { dollars: after.dollars - before.dollars, saved: after.saved - before.saved };
 }
+
+/** A caller that runs its own loop never says what its requests cost. */
+export const sessionCost = ({ kind, spent }: { kind: { type: string }; spent: Spent }): Cost | null =>
+  kind.type === "external" ? null : totalCost(spent);
 
 export const totalCost = (spent: Spent): Cost | null => costBetween(NOTHING_SPENT, spent);

@@ -55,7 +55,7 @@ export function apply(state: SessionState, entry: Entry): SessionState {
   if (paid) {
     if (request) next.usage = addUsage(state.usage, request.usage);
     next.spent = withRequest(state.spent, entry);
-    next.usedAt = entry.sent?.at ?? entry.at;
+    if (!renewed?.failure) next.usedAt = entry.sent?.at ?? entry.at;
     next.renewalMissed = renewed?.missed;
   }
   if (renewed) next.warmings = { count: state.warmings.count + 1, spent: withRequest(state.warmings.spent, entry) };

@@ -1,5 +1,6 @@
 import { sha256 } from "../disk/hash.js";
 import { align } from "../ledger/align.js";
+import { isNothing } from "../ledger/redact.js";
 import { splitModel } from "../models/sdk.js";
 import type { ClientMessage, Past } from "../session/client-history.js";
 import {
@@ -104,6 +105,8 @@ class ClientTurn {
     const imported = importedItems(past.state.items, this.#request.messages.slice(past.messages, end));
     await session.commit({
       ...step,
+      // The client's copy of the history may hold deleted text.
+      due: imported.length && !isNothing(session.state.deleted) ? "history" : step.due,
       items: [...(step.items ?? []), ...imported, { kind: "seen", hash: this.#hashes[end - 1] ?? "" }],
       set: {
         ...step.set,
@@ -199,6 +202,8 @@ class ClientTurn {
         if (result) return result;
       }
       if (holders[0]) past = pastOf(await this.#sessions.entries(holders[0]), this.#hashes.slice(0, known));
+      // The branch that an edit leaves behind is not worth keeping warm.
+      if (past.messages) this.#runtime.pauses.forget(holders[0] ?? "");
     }
     return this.#using(`http:${crypto.randomUUID()}`, async (session) => {
       const earlier = this.#newFrom(past.messages) > 0;

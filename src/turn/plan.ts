@@ -130,7 +130,7 @@ export function planTurn(
     },
     now,
     cache: model?.cache,
-    nextWithinMs: turn.heartbeatMs,
+    nextWithinMs: turn.nextWithinMs,
     renews: turn.staysUp && state.kind.type === "chat" && canWarm(assembly),
     toolFreedom: "removals",
     ...changes,

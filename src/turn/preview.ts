@@ -6,8 +6,8 @@ import { EMPTY, stateAfter } from "../session/state.js";
 import type { Notice } from "../text/notice.js";
 import { stated } from "../text/values.js";
 import type { Reader } from "../workspace/audiences.js";
-import { heartbeatInterval } from "./heartbeats.js";
 import { modelRequest } from "./model-request.js";
+import { nextTurnWithin } from "./next-turn.js";
 import { driverName, resolveTurn } from "./resolve.js";
 import type { Preview, PreviewOptions, Runtime, TurnInput } from "./turn.js";
 
@@ -38,7 +38,7 @@ export async function previewTurn(
   const state = key ? await (await runtime.sessions()).read(key) : EMPTY;
   const turn = resolveTurn(await runtime.sources.current(), { key, state }, request);
   turn.message ||= STAND_IN;
-  turn.heartbeatMs = await heartbeatInterval(runtime, turn);
+  turn.nextWithinMs = await nextTurnWithin(runtime, turn);
   turn.staysUp = runtime.pauses.warmers > 0;
   const driver = await runtime.driver(driverName(turn.facts, turn.sources.setup));
   return { ...(await driver.preview(turn, { api, ...options })), turn };

@@ -2,14 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Assembly } from "../assemble/assemble.js";
 import type { CacheTerms } from "../ledger/cost.js";
 import { maxRenewals } from "../ledger/cost.js";
-import { expiryOf, renewalAt } from "../ledger/expiry.js";
+import { lifeOf, renewalAt } from "../ledger/expiry.js";
 import { layoutOf } from "../ledger/layout.js";
 import type { Sent } from "../ledger/types.js";
 import { renew } from "../models/renew.js";
 import type { Step } from "../session/format.js";
 import { exceeds } from "../session/request-size.js";
 import type { SessionState } from "../session/state.js";
-import { stateAfter } from "../session/state.js";
+import { NO_USAGE, stateAfter } from "../session/state.js";
 import { messageOf } from "../text/notice.js";
 import { factsOf } from "../wire/model.js";
 import { modelRequest, routeOf } from "./model-request.js";
@@ -20,7 +20,7 @@ import type { Turn } from "./turn.js";
 export const isRenewable = async (state: SessionState, assembly: Assembly): Promise<boolean> =>
   canWarm(assembly) && exceeds(state, [], (assembly.model && factsOf(assembly.model.settings).minCacheTokens) ?? 0);
 
-/** Renews a cache, and gives the step that records it. */
+/** Renews a cache, and gives the step that records it, or its failure. */
 export async function renewal(
   turn: Parameters<typeof routeOf>[0],
   assembly: Assembly,
@@ -28,20 +28,26 @@ export async function renewal(
   sent: Sent,
   signal: AbortSignal,
 ): Promise<Step> {
-  const request = modelRequest({ assembly, layout: { ...layoutOf(state), long: Boolean(sent.long) } });
-  return { sent, renewed: await renew(request, routeOf(turn, assembly), signal) };
+  // The session's thinking level may have changed since, and the cache is the head's.
+  const layout = { ...layoutOf(state), long: Boolean(sent.long), effort: state.head?.effort };
+  const request = modelRequest({ assembly, layout });
+  try {
+    return { sent, renewed: await renew(request, routeOf(turn, assembly), signal) };
+  } catch (error) {
+    return { renewed: { model: request.model, usage: NO_USAGE, missed: true, failure: messageOf(error) } };
+  }
 }
 
 const POLL_MS = 500;
 
 /**
- * Keeps the cache alive while a tool runs, since the next request is sure to come. `state` is the session as its last
- * request had it.
+ * Keeps the cache alive while a tool runs, since the next request is sure to come. `state` and `scan` are the session
+ * and the files as its last request had them.
  */
 export async function renewingDuring<T>(
   turn: Turn,
   assembly: Assembly,
-  state: SessionState,
+  { state, scan }: { state: SessionState; scan: unknown },
   work: Promise<T>,
 ): Promise<T> {
   const terms = assembly.model?.warming && assembly.model.cache;
@@ -51,13 +57,12 @@ export async function renewingDuring<T>(
   const steps: Step[] = [];
 
   async function keepAlive(terms: CacheTerms): Promise<void> {
-    const scan = turn.sources.scan();
     for (let now = state; now.renewals < maxRenewals(terms) && !now.renewalMissed; ) {
       await sleep(POLL_MS, undefined, { signal, ref: false });
       if (Date.now() < renewalAt(now, terms)) continue;
       // After a change in the files, the old request may hold text that was deleted.
       if (
-        Date.now() >= (expiryOf(now, terms) ?? 0) ||
+        Date.now() >= now.usedAt + (lifeOf(now, terms) ?? 0) ||
         turn.sources.scan() !== scan ||
         !(await isRenewable(now, assembly))
       )
@@ -65,6 +70,7 @@ export async function renewingDuring<T>(
       const sent: Sent = { at: Date.now(), renewal: true, long: now.asked?.long };
       const step = await renewal(turn, assembly, now, sent, turn.signal);
       steps.push(step);
+      if (step.renewed?.failure) throw new Error(step.renewed.failure);
       now = stateAfter(now, step);
     }
   }

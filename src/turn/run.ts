@@ -14,7 +14,8 @@ import { RepeatGuard } from "../tools/repeats.js";
 import type { FileAccess } from "../tools/tool.js";
 import type { Cost } from "../wire/model.js";
 import { answer } from "./answer.js";
-import { dropIdleHeartbeat, hasHeartbeatWork, heartbeatInterval } from "./heartbeats.js";
+import { dropIdleHeartbeat, hasHeartbeatWork } from "./heartbeats.js";
+import { nextTurnWithin } from "./next-turn.js";
 import type { Reply } from "./reply.js";
 import { parseReply } from "./reply.js";
 import { driverName, resolveTurn } from "./resolve.js";
@@ -65,7 +66,7 @@ export async function openTurn(
   const input = resolveTurn(await runtime.sources.current(), session, facts);
   return {
     ...input,
-    heartbeatMs: await heartbeatInterval(runtime, input),
+    nextWithinMs: await nextTurnWithin(runtime, input),
     staysUp: runtime.pauses.warmers > 0,
     runtime,
     signal: AbortSignal.any([repeats.signal, ...(signal ? [signal] : [])]),
@@ -128,11 +129,12 @@ export async function runInSession(
   const { ackMaxChars } = sources.setup.settings.heartbeat ?? {};
   const parsed = parseReply(text, { heartbeat: facts.trigger === "heartbeat", ackMaxChars });
   const reply = await withPermittedMedia(parsed, turn, assembly.access);
-  if (facts.trigger === "heartbeat" && reply.silent && !ended) await dropIdleHeartbeat(session, state);
+  if (facts.trigger === "heartbeat" && reply.silent && !ended && !request.message)
+    await dropIdleHeartbeat(session, state, text);
   const { model, prompt } = assembly;
   if (model?.warming && session.state.kind.type === "chat" && !session.state.thread) {
     // A session of one turn is noted for the head that it keeps cached, and is never renewed.
-    const dueAt = session.state.turns > 1 ? renewalAt(session.state, model.cache) : Number.POSITIVE_INFINITY;
+    const dueAt = state.asked ? renewalAt(session.state, model.cache) : Number.POSITIVE_INFINITY;
     runtime.pauses.watch(key, cacheKeyOf(prompt), dueAt);
   }
   return { session: key, text, reply, usage, cost: cost(), ledger: decision, ...stated({ ended }), notices };

@@ -36,8 +36,8 @@ export interface TurnInput {
   facts: TurnFacts;
   /** What the user's message says. */
   message: string;
-  /** Set where heartbeats are known to come to this session: the time between them. */
-  heartbeatMs?: number;
+  /** Set where heartbeats or a job's runs are known to come with this prompt: the time between them. */
+  nextWithinMs?: number;
   /** This process keeps caches warm during pauses. */
   staysUp?: boolean;
 }

@@ -84,3 +84,20 @@ test("updates are folded in when that is cheaper, which a long history puts off"
   expect(new Set([...short, ...long])).toEqual(new Set(["outweighed"]));
   expect(long.length).toBeLessThan(short.length / 2);
 }, 60_000);
+
+test("a regeneration keeps the prefix in a session that once had a deletion", async () => {
+  const t = await startClocked({ files: { "MEMORY.md": "- Ann is in hospital this week.\n- Rye is late.\n" } });
+  const messages = [];
+  async function say(content) {
+    messages.push({ role: "user", content });
+    const { text, ledger } = await t.agent.converse({ session: "main", messages });
+    messages.push({ role: "assistant", content: text });
+    return ledger.kind;
+  }
+  await say("One.");
+  t.write("MEMORY.md", "- Rye is late.\n");
+  expect(await say("Two.")).toBe("rebase");
+  await say("Three.");
+  messages.splice(-2);
+  expect(await say("Three.")).toBe("keep");
+});

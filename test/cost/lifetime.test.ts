@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { MODELS } from "../support/model.js";
-import { HOUR, hit, isLong, MINUTE, pass, startClocked } from "./support.js";
+import { HOUR, hit, isLong, MINUTE, pass, startClocked, tick } from "./support.js";
+import { until } from "../support/server.js";
 
 const TASK = { "HEARTBEAT.md": "Check the oven.\n" };
 
@@ -81,4 +82,46 @@ test("a HEARTBEAT.md of headings and links calls no model", async () => {
   t.add("HEARTBEAT.md", "- Read [the orders](orders.md).");
   await t.agent.run({ trigger: "heartbeat" });
   expect(t.model.requests).toHaveLength(1);
+});
+
+test("a task that is written as a link is a task", async () => {
+  const t = await startClocked({ files: { "HEARTBEAT.md": "- [Check that the shop is up](https://shop.example/)\n" } });
+  expect((await t.agent.run({ trigger: "heartbeat" })).skipped).toBeUndefined();
+});
+
+test("a silent heartbeat stays if it did something new, and goes if it only looked or repeated itself", async () => {
+  const t = await startClocked({ files: TASK });
+  async function beat(name, input, message) {
+    t.model.script.push({ call: { name, input } }, { text: "HEARTBEAT_OK" });
+    await t.agent.run({ trigger: "heartbeat", message });
+  }
+  await t.say("Hello.");
+  await beat("cron", { action: "list" });
+  for (const _ of [1, 2, 3]) await beat("write", { path: "orders.txt", content: "Order 7781" });
+  await beat("read", { path: "orders.txt" }, "The supplier's code is QQ-42.");
+  await t.say("Did you order?");
+  const calls = t.last().body.messages.flatMap(({ content }) => content.filter(({ type }) => type === "tool_use"));
+  expect(calls.map(({ name }) => name)).toEqual(["write", "read"]);
+});
+
+test("a cost in the config that leaves out the cache's prices keeps their usual shares", async () => {
+  const models = [{ id: "claude-sonnet-4-6", cost: { input: 3, output: 15 } }];
+  const t = await startClocked({ files: TASK, tune: (config) => Object.assign(config.models.providers.anthropic, { models }) });
+  await t.agent.run({ trigger: "heartbeat" });
+  pass(30 * MINUTE);
+  expect((await t.agent.run({ trigger: "heartbeat" })).cost.saved).toBeGreaterThan(0);
+});
+
+test("the runs of a job that comes every quarter of an hour read the cache", async () => {
+  const t = await startClocked({ deliver() {} });
+  const job = { schedule: { kind: "every", everyMs: 15 * MINUTE }, payload: { kind: "agentTurn", message: "Count." } };
+  t.model.script.push({ call: { name: "cron", input: { action: "add", job } } });
+  await t.say("Count the loaves every quarter of an hour.");
+  await t.agent.startScheduler();
+  for (const count of [3, 4]) {
+    pass(15 * MINUTE);
+    await until(() => t.model.requests.length === count && t.last().closed);
+    await tick();
+  }
+  expect(hit(t.last())).toBeGreaterThan(0.9);
 });

@@ -55,3 +55,16 @@ test("each miss has its own cause", async () => {
     expect.stringContaining("the model changed"),
   ]);
 });
+
+test("a miss in the middle of a turn has its cause", async () => {
+  const t = await startClocked({ defaults: { params: { cacheWarming: false } } });
+  t.model.script.push({ call: { name: "read", input: { path: "USER.md" } } });
+  await t.say("Go.", { onEvent: ({ type }) => type === "tool-call" && pass(8 * MINUTE) });
+  expect((await t.agent.explain()).turns[0].miss).toContain("expired");
+});
+
+test("the cost of a caller's own loop is unknown", async () => {
+  const t = await startClocked();
+  await t.agent.prepare({ session: "own", messages: [{ role: "user", content: "Hi." }] });
+  expect((await t.agent.status({ session: "own" })).cost).toBeNull();
+});

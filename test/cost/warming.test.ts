@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { fileStore, openAgent } from "../../src/index.js";
+import { numbered } from "../support/agent.js";
 import { MODELS } from "../support/model.js";
 import { until } from "../support/server.js";
 import { hit, isWarming, MINUTE, pass, startClocked, tick } from "./support.js";
@@ -160,3 +161,101 @@ test.each([
   },
   15_000,
 );
+
+test("a renewal keeps the thinking level of the request that it renews", async () => {
+  const t = await startPaused({ ref: MODELS.anthropicWithSystemNotes, defaults: { thinkingDefault: "low" } });
+  await t.say("/think high");
+  pass(4 * MINUTE);
+  await warmed(t, 1);
+  expect(hit(t.last())).toBeGreaterThan(0.95);
+});
+
+test("what was added after the cache got its long life is renewed too", async () => {
+  const t = await startPaused();
+  pass(4 * MINUTE);
+  await warmed(t, 1);
+  for (const message of [numbered(3000, "Line"), "Four."]) {
+    pass(MINUTE / 2);
+    await t.say(message);
+  }
+  pass(4 * MINUTE);
+  await tick();
+  pass(6 * MINUTE);
+  await t.say("Five.");
+  expect(hit(t.last())).toBeGreaterThan(0.95);
+});
+
+test("a new session does not inherit the long life of the one that it replaced", async () => {
+  const t = await startPaused();
+  pass(4 * MINUTE);
+  await warmed(t, 1);
+  for (const message of ["/new", numbered(3000, "Line"), "Two."]) await t.say(message);
+  pass(50 * MINUTE);
+  await tick();
+  expect(warmings(t)).toHaveLength(1);
+  await t.say("Three.");
+  expect((await t.agent.explain()).turns.at(-1).miss).toContain("expired");
+});
+
+test("a renewal that would write a long reply for more than a miss costs is not sent", async () => {
+  const t = await startPaused();
+  t.model.script.push({ text: numbered(3000, "Essay") });
+  await t.say("Write.");
+  pass(4 * MINUTE);
+  await tick();
+  expect(warmings(t)).toEqual([]);
+});
+
+test("a renewal that stalls gives way to a turn, and shows", async () => {
+  const t = await startPaused();
+  t.model.script.push({ silent: true });
+  pass(4 * MINUTE);
+  await until(() => warmings(t).length);
+  await t.say("Three.");
+  const { turns, cost } = await t.agent.explain();
+  expect(turns.at(-2)).toMatchObject({ kind: "warming", miss: expect.stringContaining("could not be renewed") });
+  expect(cost.dollars).toBeGreaterThan(0);
+}, 10_000);
+
+test("a single run beside a session does not stop its warming", async () => {
+  const t = await startPaused();
+  await t.say("Name this chat.", { session: "once" });
+  pass(4 * MINUTE);
+  await warmed(t, 1);
+  expect(t.last().raw).toContain("Two.");
+});
+
+test("after an edit, the conversation that goes on is warmed, and the one left behind is not", async () => {
+  const t = await startClocked();
+  await t.agent.startScheduler();
+  const messages = [];
+  async function say(content) {
+    messages.push({ role: "user", content });
+    messages.push({ role: "assistant", content: (await t.agent.converse({ messages })).text });
+    pass(MINUTE / 6);
+  }
+  for (const content of [numbered(3000, "Line"), "Two.", "A typo."]) await say(content);
+  messages.splice(-2);
+  await say("Three.");
+  pass(4 * MINUTE);
+  await until(() => warmings(t).length);
+  await tick();
+  expect(warmings(t).map(({ raw }) => raw.includes("A typo."))).toEqual([false]);
+});
+
+test("text that was deleted while the model answered is not sent again during its tool call", async () => {
+  const tune = (config) => Object.assign(config, { tools: { exec: { security: "full", ask: "off" } } });
+  const t = await startClocked({ tune, files: { "MEMORY.md": "- The password: k9X7kQ2mZ41pL\n" } });
+  t.model.script.push(() => {
+    t.write("MEMORY.md", "- Rye is late.\n");
+    return { call: { name: "exec", input: { command: "until cat loaf 2>&-; do sleep 0.1; done", yieldMs: 60_000 } } };
+  });
+  const turn = t.say("Bake.");
+  await until(() => t.last()?.closed);
+  await tick();
+  pass(4 * MINUTE);
+  await tick();
+  t.write("loaf", "done");
+  await turn;
+  expect(t.model.requests.map(({ raw }) => raw.includes("k9X7kQ2mZ41pL"))).toEqual([true, false]);
+});

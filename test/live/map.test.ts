@@ -78,16 +78,16 @@ async function bakery() {
     return { ...reply, usage };
   };
   model.respond = answer({ text: perBread((bread, n) => `| ${bread} | ${20 + 7 * n} loaves |`) });
-  const ask = (message, facts = {}) => agent.run({ message, ...facts });
+  const ask = (message) => agent.run({ message });
   await ask("What do we bake tomorrow?");
   await ask("And on Saturday?");
   save("USER.md", "# The user\n\nRuns the bakery, starts at five, and likes tables better than prose.");
   await ask("Plan the morning again.");
-  const tools = (await agent.render()).tools.filter((name) => name !== "gateway");
-  await ask("What about Sunday?", { tools });
+  await ask("/refresh");
+  await ask("What about Sunday?");
   save("MEMORY.md", `${memory}- The market stall opens again in April.\n`);
-  await ask("How many for the market?", { tools });
-  await ask("Thanks. Print the list.", { tools });
+  await ask("How many for the market?");
+  await ask("Thanks. Print the list.");
   const map = await agent.contextMap({ session: "main" });
   const root = fileURLToPath(new URL("../..", import.meta.url));
   return { ...map, html: map.html.replaceAll(workspace, "~/bakery").replaceAll(root, "~/proem/"), memory };
@@ -117,7 +117,7 @@ test("tiles are sized by tokens, lie on their side of the boundary, and show the
     "append",
     "keep",
   ]);
-  expect(await page.locator(".turns li").nth(3).textContent()).toContain("the tool gateway was removed");
+  expect(await page.locator(".turns li").nth(3).textContent()).toContain("a refresh was asked for");
   expect(await page.locator(".notices").textContent()).toContain("labelctl");
 });
 

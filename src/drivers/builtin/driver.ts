@@ -28,6 +28,7 @@ async function run(turn: Turn): Promise<Outcome> {
   await loop.begin();
 
   for (let step = 1; ; step++) {
+    const scan = turn.sources.scan();
     const { content, ended } = await loop.next().catch(async (error) => {
       if (codeOf(error) === "model-declined" && step > 1) await removeTurn(session, error);
       throw error;
@@ -57,7 +58,7 @@ async function run(turn: Turn): Promise<Outcome> {
       const { text, failed } = await renewingDuring(
         turn,
         assembly,
-        asSent(),
+        { state: asSent(), scan },
         runToolCall(turn, assembly, { id, name, input }),
       );
       // Each result is stored at once, since the call may have changed the world.
