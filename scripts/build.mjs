@@ -32,7 +32,7 @@ const shared = {
 };
 
 /** These entry points run anywhere. Their bundle fails if they come to need a module of Node's. */
-const NEUTRAL = [manifest.exports["./ledger"]];
+const NEUTRAL = [manifest.exports["./ledger"], manifest.exports["./fetch"]];
 
 // An export's declaration lies in dist/types/ where its source lies in src/.
 const entryPoint = (entry) => ({
@@ -51,7 +51,14 @@ const [library, neutral, launcher, command] = await Promise.all([
     // Bundled packages require only Node's own modules. This needs no `import.meta`, which a CommonJS bundle lacks.
     banner: { js: "const require = process.getBuiltinModule;" },
   }),
-  build({ ...shared, entryPoints: NEUTRAL.map(entryPoint), outdir: "dist", platform: "neutral", target: "es2023" }),
+  build({
+    ...shared,
+    entryPoints: NEUTRAL.map(entryPoint),
+    outdir: "dist",
+    platform: "neutral",
+    mainFields: ["module", "main"],
+    target: "es2023",
+  }),
   build({ ...shared, entryPoints: ["src/cli/bin.ts"], outfile: "dist/cli.js", format: "esm" }),
   // The command is one function, in the form that src/cli/bin.ts can cache and call.
   build({

@@ -29,6 +29,12 @@ export function wholeNumber(text: string): number {
   return value;
 }
 
+export function portNumber(text: string): number {
+  const port = wholeNumber(text);
+  if (port > 65_535) throw new InvalidArgumentError("Use a port up to 65535.");
+  return port;
+}
+
 const toolList = (text: string): string[] => (text === "none" ? [] : stringsIn(text));
 
 /** A command that throws where commander would exit, with methods for the options and help that several share. */

@@ -7,7 +7,11 @@ import type { Change, ToolChange } from "./types.js";
 
 export const tagged = (tag: "context_update" | "turn_context", text: string): string => `<${tag}>\n${text}\n</${tag}>`;
 
+/** The id of a block that holds all of a prompt whose parts are unknown. */
+export const WHOLE_TEXT = "system";
+
 function nameOf({ id, kind, text }: Block): string {
+  if (id === WHOLE_TEXT) return "the system text";
   if (kind === "file") return word(id.slice("file:".length));
   if (kind === "skill") return `the skill ${word(id.slice("skill:".length))}`;
   const title = /^## (.*)/.exec(text)?.[1];

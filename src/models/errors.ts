@@ -21,10 +21,10 @@ const OVERFLOW = new RegExp(
 /** Bedrock words a rate limit as "too many tokens" too. */
 const THROTTLED = /throttl|rate.?limit|too many requests|please wait/i;
 const OUT_OF_CREDIT = /insufficient_quota|credit_balance|spend_limit|PerDay/i;
-const BOUND_THINKING =
+export const BOUND_THINKING =
   /thinking.{0,120}(signature|prefix|bound|binding|cannot be modified)|(signature|prefix).{0,120}thinking|invalid_encrypted_content|encrypted content|thought.signature/i;
 /** llama.cpp answers 500 when a chat template rejects the messages. */
-const TEMPLATE = /jinja|raise_exception|system message must|roles? must alternate|unexpected (message )?role/i;
+export const TEMPLATE = /jinja|raise_exception|system message must|roles? must alternate|unexpected (message )?role/i;
 /** A gateway's error page can be long, and says nothing more after this. */
 const MAX_READ_CHARS = 4000;
 

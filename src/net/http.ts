@@ -36,7 +36,7 @@ export async function listen(
     const cause = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
     throw new ProemError(
       "cannot-listen",
-      `Cannot listen on port ${port} of ${host}: ${cause}. Change --port or --listen.`,
+      `Cannot listen on port ${port} of ${host}: ${cause}. Change --port${host === "127.0.0.1" ? "" : " or --listen"}.`,
     );
   }
   const { address, family, port: chosen } = server.address() as AddressInfo;

@@ -1,4 +1,5 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { unescape as decode } from "node:querystring";
 import { sha256 } from "../disk/hash.js";
@@ -10,10 +11,12 @@ import { writeAtomically, writeError } from "../disk/write.js";
 import { messageOf, ProemError } from "../text/notice.js";
 import { appendToLog, readLog } from "./log-file.js";
 import { probeWrite } from "./probe.js";
-import type { Lease, Store } from "./store.js";
+import { type DocumentStore, expired, type Lease, type Store } from "./store.js";
 
 /** About the size of a session's first record, which holds the whole prompt. */
 const PROBE_BYTES = 32 * 1024;
+/** The least that a file takes on a disk. */
+const BLOCK_BYTES = 4096;
 const MAX_NAME = 200;
 /** A name with this mark is the start of a long key and its hash. The key itself is in a `.key` file beside the log. */
 const SHORTENED = "~";
@@ -113,6 +116,18 @@ export function fileStore(folder: string): Store {
             : [];
         })
         .sort((a, b) => b.updatedAt - a.updatedAt),
+    async expire(prefix, limits) {
+      const documents = [];
+      for (const name of statOf(folder) ? await readdir(folder) : []) {
+        const path = join(folder, name);
+        const stats =
+          name.startsWith(fileName(prefix)) &&
+          !/\.(jsonl|key|lock)$/.test(name) &&
+          (await stat(path).catch(() => undefined));
+        if (stats) documents.push({ path, at: stats.mtimeMs, bytes: Math.max(stats.size, BLOCK_BYTES) });
+      }
+      for (const { path } of expired(documents, limits)) await rm(path, { force: true });
+    },
     describe: (key) => `${base(key)}.json*`,
     async check(key) {
       if (failed) probe(failed.path, failed.bytes);
@@ -120,4 +135,17 @@ export function fileStore(folder: string): Store {
       probe(key === undefined ? folder : `${base(key)}.jsonl`, PROBE_BYTES);
     },
   };
+}
+
+/** For documents whose loss costs only a cache miss. A write outlasts a kill, but does not wait for the disk. */
+export function quickFileStore(folder: string): DocumentStore {
+  const inTurn = keyedQueue();
+  const { get, expire } = fileStore(folder);
+  async function put(key: string, document: string): Promise<void> {
+    const path = join(folder, `${fileName(key)}.json`);
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    writeFileSync(`${path}.${process.pid}`, document, { mode: 0o600 });
+    renameSync(`${path}.${process.pid}`, path);
+  }
+  return { get, expire, lock: (key, work) => inTurn(key, () => work({ put: (document) => put(key, document) })) };
 }

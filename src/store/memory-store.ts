@@ -1,10 +1,10 @@
 import { keyedQueue } from "../disk/queue.js";
-import type { Store } from "./store.js";
+import { expired, type Store } from "./store.js";
 
 /** A store that lasts as long as the process. */
 export function memoryStore(): Store {
   const logs = new Map<string, { records: string[]; updatedAt: number }>();
-  const documents = new Map<string, string>();
+  const documents = new Map<string, { text: string; at: number }>();
   const inTurn = keyedQueue();
   return {
     lock: (key, work, signal) =>
@@ -18,7 +18,7 @@ export function memoryStore(): Store {
               logs.delete(key);
               logs.set(key, { records, updatedAt: Date.now() });
             },
-            put: async (document) => void documents.set(key, document),
+            put: async (text) => void documents.set(key, { text, at: Date.now() }),
           }),
         signal,
       ),
@@ -26,7 +26,13 @@ export function memoryStore(): Store {
       const records = logs.get(key)?.records ?? [];
       return { records: records.slice(cursor), cursor: records.length };
     },
-    get: async (key) => documents.get(key),
+    get: async (key) => documents.get(key)?.text,
+    async expire(prefix, limits) {
+      const all = [...documents].flatMap(([key, { text, at }]) =>
+        key.startsWith(prefix) ? { key, at, bytes: key.length + text.length } : [],
+      );
+      for (const { key } of expired(all, limits)) documents.delete(key);
+    },
     list: async (prefix) =>
       [...logs].flatMap(([key, { updatedAt }]) => (key.startsWith(prefix) ? { key, updatedAt } : [])).reverse(),
     describe: (key) => `${key} (in memory)`,

@@ -37,6 +37,12 @@ export const SQL = {
   read: `SELECT id::float8, CASE WHEN id > $2 THEN record END AS record
          FROM proem_records AS r WHERE key = $1 AND id >= $2 ORDER BY r.id`,
   get: "SELECT document FROM proem_documents WHERE key = $1",
+  expire: `DELETE FROM proem_documents WHERE key IN (
+             SELECT key FROM (
+               SELECT key, updated_at, sum(octet_length(document)) OVER (ORDER BY updated_at DESC) AS kept
+               FROM proem_documents WHERE starts_with(key, $1)
+             ) AS d WHERE updated_at < to_timestamp($2::float8 / 1000) OR kept > $3
+           )`,
   list: `SELECT key, (extract(epoch FROM updated_at) * 1000)::float8 AS at
          FROM proem_logs WHERE starts_with(key, $1) ORDER BY updated_at DESC`,
 };

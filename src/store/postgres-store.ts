@@ -102,6 +102,7 @@ export function postgresStore(url: string): Store {
       const rows = await select<{ key: string; at: number }>("list", prefix);
       return rows.map(({ key, at }) => ({ key: unescaped(key), updatedAt: at }));
     },
+    expire: async (prefix, { before, maxBytes }) => void (await select("expire", prefix, before, maxBytes)),
     describe: () => database,
     async check() {
       if (!failed) return;

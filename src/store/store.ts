@@ -6,6 +6,11 @@ export interface Lease {
   put(document: string): Promise<void>;
 }
 
+export interface Expiry {
+  before: number;
+  maxBytes: number;
+}
+
 /** Where sessions and jobs are kept. Each key has a log of records, a document, and a lock. */
 export interface Store {
   /** Runs `work` while no one else, in any process, holds the key. It waits its turn until `signal` aborts. */
@@ -18,6 +23,8 @@ export interface Store {
   get(key: string): Promise<string | undefined>;
   /** The keys that have a log and start with `prefix`, the most recently written first. */
   list(prefix: string): Promise<{ key: string; updatedAt: number }[]>;
+  /** Deletes the documents under `prefix` that were written before a time, and then the oldest until the rest fit. */
+  expire?(prefix: string, limits: Expiry): Promise<void>;
   /** Where a key is kept, for error messages. */
   describe(key: string): string;
   /**
@@ -26,4 +33,23 @@ export interface Store {
    */
   check?(key?: string): Promise<void>;
   close?(): Promise<void>;
+}
+
+/** The part of a store that the proxy uses. */
+export interface DocumentStore extends Pick<Store, "get" | "expire"> {
+  lock<T>(key: string, work: (lease: Pick<Lease, "put">) => Promise<T>): Promise<T>;
+}
+
+/** The documents that `expire` must delete. */
+export function expired<Document extends { at: number; bytes: number }>(
+  documents: Document[],
+  { before, maxBytes }: Expiry,
+): Document[] {
+  let kept = 0;
+  return documents
+    .toSorted((a, b) => b.at - a.at)
+    .filter(({ at, bytes }) => {
+      kept += bytes;
+      return at < before || kept > maxBytes;
+    });
 }

@@ -6,13 +6,13 @@ import type { Layout } from "../ledger/layout.js";
 import type { Clients } from "../models/sdk.js";
 import type { TurnFacts } from "../session/facts.js";
 import type { Layer, Step } from "../session/format.js";
+import type { Pauses } from "../session/pauses.js";
 import type { OpenSession, Sessions } from "../session/sessions.js";
 import type { Notice } from "../text/notice.js";
 import type { RepeatGuard } from "../tools/repeats.js";
 import type { Approver, Background } from "../tools/tool.js";
 import type { ModelMessage } from "../wire/ai-sdk.js";
 import type { Usage } from "../wire/wire.js";
-import type { Pauses } from "./pauses.js";
 import type { TurnEvent, TurnResult } from "./types.js";
 
 /** What a turn needs from its agent. All but the sources are loaded on first use. */

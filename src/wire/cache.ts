@@ -12,10 +12,10 @@ import { listOf } from "./wire.js";
 /** The two halves of the system text. */
 export type SystemText = Omit<Prompt, "blocks">;
 
-const BREAKPOINT = { mode: "explicit" };
+export const BREAKPOINT = { mode: "explicit" };
 
 /** The fields of a body that steer a cache which takes no marks. `key` is the same for all requests with one head. */
-function cacheFields(model: ModelSettings, key: string): JSONObject {
+export function cacheFields(model: ModelSettings, key: string): JSONObject {
   const style = cacheStyle(model);
   const routing = model.api === "openrouter" ? { session_id: key } : {};
   if (!style || style === "marks") return routing;
@@ -107,14 +107,20 @@ export function withCaching(
   };
 }
 
-/** The same for a body in an API's own shape. */
+const textTypeOf = ({ api }: ModelSettings): string => (api === "openai-responses" ? "input_text" : "text");
+
+/** A message in an API's own shape, with more fields on its last part. */
+export function withEnding(model: ModelSettings, message: WireMessage, fields: Json): WireMessage {
+  const { content } = message;
+  const parts = typeof content === "string" ? [{ type: textTypeOf(model), text: content }] : listOf(content);
+  return { ...message, content: [...parts.slice(0, -1), { ...parts.at(-1), ...fields }] };
+}
+
+/** The same as `withCaching`, for a body in an API's own shape. */
 export function cachedBody(model: ModelSettings, system: SystemText, history: WireMessage[], key: string): Json {
-  const type = model.api === "openai-responses" ? "input_text" : "text";
+  const type = textTypeOf(model);
   const prompt = promptFor(model, system, history, {
-    mark(message, cache_control) {
-      const parts = typeof message.content === "string" ? [{ type, text: message.content }] : listOf(message.content);
-      return { ...message, content: [...parts.slice(0, -1), { ...parts.at(-1), cache_control }] };
-    },
+    mark: (message, cache_control) => withEnding(model, message, { cache_control }),
     breakpoint: (text) => ({ role: "system", content: [{ type, text, prompt_cache_breakpoint: BREAKPOINT }] }),
   });
   const start = prompt.length - history.length;

@@ -8,7 +8,7 @@ export const MARK_LOOKBACK = 20;
 /** A change in these fields of a body costs the cache of the messages. */
 export const MARKED_SETTINGS = ["thinking", "tool_choice"];
 
-const MAX_MARKS = 4;
+export const MAX_MARKS = 4;
 /** A caller's marks may end a text that several requests share. The other two close the stable text and the request. */
 const MAX_CALLER_MARKS = 2;
 const MARK_KEYS = ["cache_control", "cacheControl", "cachePoint"];
@@ -31,6 +31,9 @@ function mapMarks<T>(value: T, change: (mark: Json) => Json | undefined, inOptio
 }
 
 export const unmarked = <T>(value: T): T => mapMarks(value, () => undefined);
+
+/** A value whose marks all ask for the long life. */
+export const withLongMarks = <T>(value: T): T => mapMarks(value, (mark) => ({ ...mark, ttl: "1h" }));
 
 export function marksIn(value: unknown): Json[] {
   const marks: Json[] = [];

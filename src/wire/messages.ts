@@ -52,7 +52,7 @@ export function escapeMessage<T>(value: T): T {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, escapeMessage(item)])) as T;
 }
 
-function canonical(value: unknown): unknown {
+export function canonical(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(canonical);
   if (value instanceof Uint8Array) return toBase64(value);
   if (!isPlain(value)) return value;

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { MODELS } from "../support/model.js";
-import { HOUR, hit, isLong, MINUTE, pass, startClocked, tick } from "./support.js";
 import { until } from "../support/server.js";
+import { HOUR, hit, isLong, MINUTE, pass, startClocked, tick } from "./support.js";
 
 const TASK = { "HEARTBEAT.md": "Check the oven.\n" };
 
@@ -106,7 +106,10 @@ test("a silent heartbeat stays if it did something new, and goes if it only look
 
 test("a cost in the config that leaves out the cache's prices keeps their usual shares", async () => {
   const models = [{ id: "claude-sonnet-4-6", cost: { input: 3, output: 15 } }];
-  const t = await startClocked({ files: TASK, tune: (config) => Object.assign(config.models.providers.anthropic, { models }) });
+  const t = await startClocked({
+    files: TASK,
+    tune: (config) => Object.assign(config.models.providers.anthropic, { models }),
+  });
   await t.agent.run({ trigger: "heartbeat" });
   pass(30 * MINUTE);
   expect((await t.agent.run({ trigger: "heartbeat" })).cost.saved).toBeGreaterThan(0);

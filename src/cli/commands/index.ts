@@ -13,6 +13,7 @@ export const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
   explain: () => import("./explain.js"),
   export: () => import("./export.js"),
   serve: () => import("./serve.js"),
+  proxy: () => import("./proxy.js"),
   mcp: () => import("./mcp.js"),
   snapshot: () => import("./snapshot.js"),
 };

@@ -1,15 +1,9 @@
 import { InvalidArgumentError } from "commander";
 import { ProemError } from "../../text/notice.js";
 import { collectGarbageEarly } from "../heap.js";
-import { ProemCommand, type PromptOptions, splitOptions, wholeNumber } from "../options.js";
+import { ProemCommand, type PromptOptions, portNumber, splitOptions } from "../options.js";
 import { aside } from "../output.js";
 import { quickFetch } from "../quick-fetch.js";
-
-function portNumber(text: string): number {
-  const port = wholeNumber(text);
-  if (port > 65_535) throw new InvalidArgumentError("Use a port up to 65535.");
-  return port;
-}
 
 function address(text: string): string {
   // Node would take an empty one for every address.

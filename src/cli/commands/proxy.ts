@@ -1,0 +1,71 @@
+import { appendFileSync, openSync } from "node:fs";
+import { proxyStore } from "../../index.js";
+import { messageOf, ProemError } from "../../text/notice.js";
+import { collectGarbageEarly } from "../heap.js";
+import { ProemCommand, portNumber } from "../options.js";
+import { aside, printNoticeOnce } from "../output.js";
+import { quickFetch } from "../quick-fetch.js";
+import { ProxyLog } from "../reports/proxy.js";
+
+/** How long replies that are under way may go on after a signal. */
+const FLUSH_MS = 10_000;
+
+interface Options {
+  upstream: string;
+  port: number;
+  record?: string;
+  observe?: boolean;
+  warming: boolean;
+}
+
+function recorder(path: string): (body: string) => void {
+  try {
+    const file = openSync(path, "a", 0o600);
+    // A line break in JSON is only white space.
+    return (body) => appendFileSync(file, `${body.replace(/[\r\n]/g, " ")}\n`);
+  } catch (error) {
+    throw new ProemError("cannot-write", `Cannot record to ${path}: ${messageOf(error)}. Give --record another file.`);
+  }
+}
+
+async function proxy({ upstream, port, record, observe, warming }: Options): Promise<void> {
+  const [{ proxyHandler }, { listen }] = await Promise.all([import("../../fetch.js"), import("../../net/http.js")]);
+  collectGarbageEarly();
+  // The program behind the proxy must go on, even when nothing reads these lines any more.
+  process.stderr.on("error", () => undefined);
+  const log = new ProxyLog(observe);
+  const handler = proxyHandler({
+    upstream,
+    observe,
+    warm: warming,
+    store: proxyStore(),
+    fetch: quickFetch,
+    onSend: record === undefined ? undefined : recorder(record),
+    onReport: (report) => aside(log.line(report)),
+    onNotice: printNoticeOnce,
+  });
+  const stopped = new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
+  });
+  const server = await listen(handler, "127.0.0.1", port);
+  aside(`Listening on ${server.url}, for ${upstream}. Make that the base URL of your program.`);
+  await stopped;
+  await server.close(FLUSH_MS);
+  aside(log.summary());
+}
+
+export const command = new ProemCommand("proxy")
+  .summary("keep another program's prompt cached")
+  .description(
+    "Stand between a program and its provider, on 127.0.0.1. When the program changes its system text, the provider gets the earlier text and a note, so the cache holds. It needs no workspace or config.",
+  )
+  .requiredOption("--upstream <url>", "the provider's address; each request goes to its own path under it")
+  .option("--port <number>", "the port; 0 picks a free one", portNumber, 8788)
+  .option("--record <file>", "add the body of each request to this log, for proem explain")
+  .option("--observe", "change nothing, and report what would be saved")
+  .option("--no-warming", "never renew a cache during a pause")
+  .examples(
+    "proem proxy --upstream https://api.anthropic.com",
+    "proem proxy --upstream https://api.openai.com --observe --record requests.jsonl",
+  )
+  .action(proxy);

@@ -1,0 +1,104 @@
+import { layoutOf } from "../ledger/layout.js";
+import { updatesIn } from "../ledger/state.js";
+import { stated } from "../text/values.js";
+import { writeMessages } from "../wire/messages.js";
+import type { ModelSettings } from "../wire/model.js";
+import type { WireMessage } from "../wire/wire.js";
+import type { Refusable } from "./conversations.js";
+import { fingerprintOf, quickHash } from "./fingerprint.js";
+import { ledgerOf, systemText } from "./head.js";
+import type { Draft } from "./marks.js";
+import { withCacheSettings } from "./marks.js";
+import type { Plan } from "./plan.js";
+import type { ClientRequest } from "./request.js";
+
+const CACHE_FIELDS = [
+  "cache_control",
+  "prompt_cache_key",
+  "prompt_cache_options",
+  "prompt_cache_retention",
+  "session_id",
+];
+/** Requests that begin alike should reach the same server, whatever their later text. */
+const KEY_CHARS = 2000;
+
+export interface Repair {
+  draft: Draft;
+  /** Its `cacheRetention` is the request's own. */
+  model: ModelSettings;
+  /** The body to send, where that is not the client's. */
+  text?: string;
+  /** The model gets another prefix than the client gave. */
+  alters: boolean;
+  /** What to leave out from now on, if the provider refuses this and takes the original. */
+  suspect: Refusable;
+}
+
+export const draftOf = ({ tools, system, messages, body }: ClientRequest): Draft => ({
+  tools,
+  system,
+  messages,
+  fields: stated(Object.fromEntries(CACHE_FIELDS.map((name) => [name, body[name]]))),
+});
+
+/** The lifetime is the client's, if it chose one. */
+export const modelAsked = ({ model, retention }: ClientRequest, long = false): ModelSettings => ({
+  ...model,
+  cacheRetention: retention === "long" || long ? "long" : "short",
+});
+
+const isSameList = (a: object[], b: object[]): boolean => a.length === b.length && a.every((one, at) => one === b[at]);
+
+const isSame = (a: Draft, b: Draft): boolean =>
+  isSameList(a.tools, b.tools) &&
+  isSameList(a.system, b.system) &&
+  isSameList(a.messages, b.messages) &&
+  Object.entries(a.fields).every(([name, value]) => JSON.stringify(value) === JSON.stringify(b.fields[name]));
+
+export function repair(request: ClientRequest, { head, known, extends: follows, refused }: Plan): Repair {
+  const { wire, body, messages, anchor } = request;
+  const original = draftOf(request);
+  const layout = layoutOf(ledgerOf(head));
+  const [from = 0, to = 0] = head.stale ?? [];
+  const slots = messages.map((_, at) => ({
+    before: [],
+    after: [],
+    ...layout.slots[at],
+    redacted: false,
+    stale: at >= from && at < to,
+  }));
+  const places = new Map(head.toolOrder.map((hash, at) => [hash, at]));
+  const placeOf = (tool: object): number => places.get(fingerprintOf(tool).hash) ?? 0;
+  const plain: Draft = {
+    ...original,
+    tools: original.tools.toSorted((a, b) => placeOf(a) - placeOf(b)),
+    system: head.undo.length ? head.system : original.system,
+    messages: writeMessages(wire, { ...layout, slots }, (at) => messages[at] as WireMessage),
+  };
+
+  const endOf = (at: number): number => slots.slice(0, at + 1).reduce((sum, { after }) => sum + after.length, at);
+  const lastReply = messages.findLastIndex((message, at) => at < anchor && wire.speakerOf(message) === "assistant");
+  const ends = {
+    anchor: endOf(anchor),
+    resume: known ? endOf(known - 1) : undefined,
+    branch: follows || lastReply < 0 ? undefined : endOf(lastReply),
+  };
+  const adds = !refused.includes("cache settings");
+  const model = modelAsked(request, adds && layout.long);
+  const key = `proem-${quickHash(head.key + systemText(wire, head.system).slice(0, KEY_CHARS))}`;
+  const draft = adds
+    ? withCacheSettings(model, plain, ends, { key, choosesLife: request.retention === "auto" })
+    : plain;
+
+  const notes = updatesIn(head.ledger.items);
+  const suspect = notes.some(({ role }) => role === "system")
+    ? "system notes"
+    : isSame(draft, plain)
+      ? "notes"
+      : "cache settings";
+  const result = { draft, model, suspect, alters: !isSame(plain, original) } as const;
+  if (isSame(draft, original)) return result;
+  const written = wire.write(body, { system: [...request.preamble, ...draft.system], messages: draft.messages });
+  const tools = isSameList(draft.tools, original.tools) ? {} : { tools: draft.tools };
+  return { ...result, text: JSON.stringify({ ...written, ...tools, ...draft.fields }) };
+}

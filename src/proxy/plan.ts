@@ -1,0 +1,99 @@
+import { advance, type LedgerInput } from "../ledger/advance.js";
+import type { CacheTerms } from "../ledger/cost.js";
+import { REASONS } from "../ledger/reasons.js";
+import { applyEntry, countMessages, updatesIn } from "../ledger/state.js";
+import type { Update } from "../ledger/types.js";
+import { cacheTerms, factsOf } from "../wire/model.js";
+import { type Choice, chooseHead, restarted } from "./choose-head.js";
+import type { Place, Refusable } from "./conversations.js";
+import { fingerprintOf } from "./fingerprint.js";
+import type { Head } from "./head.js";
+import { blockOf, ledgerOf, storable, systemText, undoOf } from "./head.js";
+import type { ClientRequest } from "./request.js";
+
+/** How one request is to be sent. */
+export interface Plan extends Omit<Choice, "broken"> {
+  /** Why it cannot extend the last request, if it cannot. */
+  cause?: string;
+  refused: Refusable[];
+}
+
+/** A longer note must be under half of the text, or it is no help to the model or the bill. */
+const SHORT_NOTE_CHARS = 2000;
+
+/** The proxy renews a request as it was, without its reply, and that cannot buy the long life. */
+export function termsOf({ model, retention }: ClientRequest): CacheTerms {
+  const terms = cacheTerms(model, retention);
+  return { ...terms, long: terms.long && { ...terms.long, byRenewal: false } };
+}
+
+function noteRoleOf({ model, messages, anchor }: ClientRequest, head: Head, refused: Refusable[]): Update["role"] {
+  if (!factsOf(model).systemNotes || model.api === "google-generative-ai" || refused.includes("system notes"))
+    return "user";
+  // Claude takes one only just before its own turn.
+  const fits = anchor === messages.length - 1 && updatesIn(head.ledger.items).every(({ role }) => role === "system");
+  return model.api !== "anthropic-messages" || fits ? "system" : "user";
+}
+
+/** A head that sends its messages from `from` on without their signed reasoning. */
+export const withStale = (head: Head, from: number, { messages }: ClientRequest): Head => ({
+  ...head,
+  stale: [Math.min(from, head.stale?.[0] ?? from), messages.length],
+});
+
+export function planRequest(
+  request: ClientRequest,
+  place: Place,
+  { now, renews }: { now: number; renews: boolean },
+): Plan {
+  const { wire, model, system, messages, hashes, anchor } = request;
+  const { refused = [], altered } = place.conversation ?? {};
+  const current = systemText(wire, system);
+  let { head, broken, ...choice } = chooseHead(request, current, place);
+  const noteRole = noteRoleOf(request, head, refused);
+  const isStep = wire.speakerOf(messages[anchor] ?? {}) === "tool";
+  const frozen = systemText(wire, head.system);
+  const told = head.told ?? frozen;
+  const before = ledgerOf(head, frozen);
+  const input: LedgerInput<never> = {
+    head: { blocks: [blockOf(current)], tools: [] },
+    now,
+    cache: termsOf(request),
+    renews,
+    noteRole,
+    add: hashes.slice(countMessages(before.items), anchor + 1).map((hash) => ({ kind: "external", hash })),
+    historyChars: () => messages.reduce((sum, message) => sum + fingerprintOf(message).chars, 0),
+    ...(isStep && { urgent: "changes", turnLength: 2 }),
+  };
+
+  const undo = told === current ? undefined : undoOf(told, current);
+  let bar: string | undefined;
+  if (told !== current && !(undo && frozen && current)) bar = "the system text changed too much for a note";
+  if (told !== current || head.undo.length) {
+    if (refused.includes("notes")) bar = "the provider has refused a note in this conversation";
+    // A note in the user's turn is known only by its tag.
+    else if (noteRole === "user" && request.hasNoteTag) bar = "the request holds text that could pass for a note";
+  }
+  const force = bar || (broken?.from === 0 && told === current) ? "refresh" : undefined;
+  let { decision, entry } = advance(before, { ...input, force });
+  if ((updatesIn(entry.items ?? [])[0]?.text.length ?? 0) > Math.max(SHORT_NOTE_CHARS, current.length / 2)) {
+    bar = "the system text changed too much for a note";
+    ({ decision, entry } = advance(before, { ...input, force: "refresh" }));
+  }
+
+  if (decision.kind === "rebase") {
+    const reason = decision.reason === "expired" ? "the cache had expired" : REASONS[decision.reason];
+    if (frozen !== current || head.undo.length) broken = { cause: broken?.cause ?? bar ?? reason, from: 0 };
+    head = restarted(head, system);
+  } else if (undo) head = { ...head, told: current, undo: [...head.undo, undo] };
+  head = {
+    ...head,
+    turnStart: isStep ? Math.min(head.turnStart, anchor) : anchor,
+    ledger: storable(applyEntry(before, entry)),
+  };
+  // Reasoning that was signed for the client's own prefix is the client's to look after. A model with a thinking
+  // budget binds none, and needs the last.
+  if (broken && altered && model.api === "anthropic-messages" && !factsOf(model).thinksByBudget)
+    head = withStale(head, broken.from, request);
+  return { ...choice, head, cause: broken?.cause, refused };
+}

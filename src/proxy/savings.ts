@@ -1,0 +1,95 @@
+// What a request would have cost without the proxy is never billed, so it is worked out: the client's requests and
+// the repaired ones each meet a model of the provider's cache.
+
+import { LRUCache } from "lru-cache";
+import { MARK_LOOKBACK, marksIn } from "../wire/marks.js";
+import type { ModelSettings } from "../wire/model.js";
+import { cacheStyle, cacheTerms, factsOf, isLong } from "../wire/model.js";
+import type { Wire } from "../wire/wire.js";
+import { listOf } from "../wire/wire.js";
+import { chainOf, fingerprintOf } from "./fingerprint.js";
+import { systemText } from "./head.js";
+import type { Draft } from "./marks.js";
+
+const MAX_ENTRIES = 50_000;
+/** A cache that needs no marks keeps any start of the system text, so that is compared in pieces of this size. */
+const PIECE_CHARS = 1024;
+/** Of a history, only the last few ends are likely to be asked for again. */
+const LAST_ENDS = 4;
+const CHARS_PER_TOKEN = 4;
+
+/** A request's input, in characters. */
+export interface Estimate {
+  chars: number;
+  read: number;
+  /** What it costs, as so many characters of plain input. */
+  price: number;
+  /** It would have found more, had it come sooner. */
+  expired: boolean;
+  /** The entries that it used or left. */
+  keys: string[];
+}
+
+export class CacheModel {
+  readonly #entries = new LRUCache<string, { usedAt: number; lifeMs: number }>({ max: MAX_ENTRIES });
+
+  /** Gives a function that renews the entries which an estimate used or left. */
+  toucher({ keys }: Estimate): () => void {
+    return () => {
+      for (const key of keys) Object.assign(this.#entries.get(key) ?? {}, { usedAt: Date.now() });
+    };
+  }
+
+  /** Estimates a request, and notes what it leaves cached. `scope` tells caches apart. */
+  take(
+    scope: string,
+    wire: Wire,
+    model: ModelSettings,
+    { tools, system, messages, fields }: Draft,
+    now: number,
+  ): Estimate {
+    const style = cacheStyle(model);
+    const terms = cacheTerms(model, "auto");
+    const text = style === "marks" ? "" : systemText(wire, system);
+    const pieces = Array.from({ length: Math.ceil(text.length / PIECE_CHARS) }, (_, at) => ({
+      text: text.slice(at * PIECE_CHARS, (at + 1) * PIECE_CHARS),
+    }));
+    const parts = [...tools, ...(style === "marks" ? system : pieces), ...messages];
+    const keys = chainOf(
+      parts.map((part) => fingerprintOf(part).hash),
+      scope + model.id,
+    );
+    const marks = parts.map((part, at) => {
+      if (style === "marks")
+        return marksIn(part).at(-1) ?? (at === parts.length - 1 ? listOf(fields.cache_control)[0] : undefined);
+      const isKept = at < parts.length - messages.length || at >= parts.length - LAST_ENDS;
+      return isKept ? { ttl: isLong(model) && "1h" } : undefined;
+    });
+    const reach = style === "marks" ? MARK_LOOKBACK : parts.length;
+    const found = keys.map((key) => this.#entries.get(key));
+    const isAlive = (at: number): boolean => now - (found[at]?.usedAt ?? 0) < (found[at]?.lifeMs ?? 0);
+    const isReached = (at: number): boolean => Boolean(found[at]) && marks.slice(at, at + reach).some(Boolean);
+    const hit = found.findLastIndex((_, at) => isAlive(at) && isReached(at));
+
+    const estimate = {
+      chars: 0,
+      read: 0,
+      price: 0,
+      expired: found.findLastIndex((_, at) => isReached(at)) > hit,
+      keys: keys.filter((_, at) => at === hit || (at > hit && marks[at])),
+    };
+    const [longEnd, end] = [marks.findLastIndex((mark) => mark?.ttl === "1h"), marks.findLastIndex(Boolean)];
+    const least = (factsOf(model).minCacheTokens ?? 0) * CHARS_PER_TOKEN;
+    for (const [at, part] of parts.entries()) {
+      const { chars } = fingerprintOf(part);
+      const { write, ttlMs: lifeMs = Number.POSITIVE_INFINITY } = (at <= longEnd && terms.long) || terms;
+      estimate.chars += chars;
+      if (at <= hit) estimate.read += chars;
+      estimate.price += chars * (at <= hit ? terms.read : at <= end ? write : 1);
+      if (at <= hit && isAlive(at)) Object.assign(found[at] ?? {}, { usedAt: now });
+      else if (at > hit && marks[at] && estimate.chars >= least)
+        this.#entries.set(keys[at] as string, { usedAt: now, lifeMs });
+    }
+    return estimate.chars < least ? { ...estimate, price: estimate.chars } : estimate;
+  }
+}

@@ -1,0 +1,97 @@
+// The proxy cannot know why a client took text away. A few lines may stay behind a note, and more must really go.
+
+import { credentialsIn } from "../text/credentials.js";
+import { passagesOf } from "../text/passages.js";
+import type { Json, Wire, WireMessage } from "../wire/wire.js";
+
+const FEW_LINES = 3;
+/** A paragraph that is written as one line counts for a line with each of this many characters. */
+const LINE_CHARS = 160;
+/** Withdrawn lines are one passage while no more than this many others lie between them. */
+const MAX_GAP = 2;
+
+export const linesOf = (text: string): string[] =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+
+export interface Withdrawal {
+  /** The lines that may not be sent again, trimmed. */
+  lines: Set<string>;
+  /** The credentials among them. */
+  credentials: string[];
+}
+
+/** What must leave of some earlier texts, now that the client's is `current`. `isOwn` says if a line may stay at all. */
+export function withdrawnFrom(texts: readonly string[], current: string, isOwn: (line: string) => boolean): Withdrawal {
+  const present = new Set(linesOf(current));
+  const found: Withdrawal = { lines: new Set(), credentials: [] };
+  const size = (line: string): number =>
+    line.length <= LINE_CHARS
+      ? 1
+      : Math.max(
+          1,
+          passagesOf(line)
+            .filter((one) => !current.includes(one))
+            .join().length / LINE_CHARS,
+        );
+
+  for (const lines of texts.map(linesOf)) {
+    const passages: number[][] = [];
+    for (const [index, line] of lines.entries()) {
+      if (present.has(line)) continue;
+      const last = passages.at(-1);
+      if (last && index - (last.at(-1) ?? 0) <= MAX_GAP + 1) last.push(index);
+      else passages.push([index]);
+    }
+    for (const places of passages) {
+      const gone = places.map((index) => lines[index] as string);
+      // The line before may be the label of a password.
+      const around = lines.slice(Math.max(0, (places[0] ?? 0) - 1), (places.at(-1) ?? 0) + 1).join("\n");
+      const credentials = credentialsIn(around).filter((value) => !current.includes(value));
+      const isLarge = gone.length > FEW_LINES || gone.reduce((sum, line) => sum + size(line), 0) > FEW_LINES;
+      found.credentials.push(...credentials);
+      for (const line of gone) if (isLarge || credentials.length || !isOwn(line)) found.lines.add(line);
+    }
+  }
+  return found;
+}
+
+export const holdsAny = (text: unknown, { lines }: Withdrawal): boolean =>
+  lines.size > 0 && typeof text === "string" && linesOf(text).some((line) => lines.has(line));
+
+/** The old text up to just before its first withdrawn line, and the new text from there on. */
+function spliced(before: string, after: string, { lines }: Withdrawal): string {
+  const [old, now] = [before.split("\n"), after.split("\n")];
+  const places = new Map<string, number>();
+  for (const [index, line] of now.entries()) places.set(line, places.has(line) ? -1 : index);
+  const first = old.findIndex((line) => lines.has(line.trim()));
+  const joint = old.slice(0, first).findLastIndex((line) => (places.get(line) ?? -1) >= 0);
+  return joint < 0 ? after : [...old.slice(0, joint), ...now.slice(places.get(old[joint] as string))].join("\n");
+}
+
+function withParts(message: WireMessage, parts: Json[]): WireMessage {
+  if ("parts" in message) return { ...message, parts } as WireMessage;
+  return { ...message, content: typeof message.content === "string" ? parts[0]?.text : parts };
+}
+
+/** New system messages that keep as much of the old ones' start as may stay, since that much is still cached. */
+export function refrozen(
+  wire: Wire,
+  frozen: WireMessage[],
+  current: WireMessage[],
+  withdrawal: Withdrawal,
+): WireMessage[] {
+  const isHit = ({ text }: Json): boolean => holdsAny(text, withdrawal);
+  const at = frozen.findIndex((message) => wire.partsOf(message).some(isHit));
+  const [message, old] = [current[at], wire.partsOf(frozen[at] ?? {})];
+  const now = wire.partsOf(message ?? {});
+  if (!message || now.length !== old.length) return [...frozen.slice(0, at), ...current.slice(at)];
+  const first = old.findIndex(isHit);
+  const parts = now.map((part, index) => {
+    if (index !== first || typeof part.text !== "string") return index < first ? (old[index] as Json) : part;
+    return { ...part, text: spliced(String(old[index]?.text), part.text, withdrawal) };
+  });
+  return [...frozen.slice(0, at), withParts(message, parts), ...current.slice(at + 1)];
+}
