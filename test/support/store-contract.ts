@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, expect, test } from "vitest";
 
 function gate() {
@@ -137,5 +138,20 @@ export function storeContract(connect) {
     expect(await holder).toBe("result");
     await append(b, key, "2");
     expect(await recordsOf(a, key)).toEqual(["2"]);
+  });
+
+  test("documents expire by age and then by size, and only under the prefix", async () => {
+    const { a, b, key } = await open();
+    const names = ["other", "p1", "p2", "p3"];
+    for (const name of names) {
+      await a.lock(key + name, (lease) => lease.put("x".repeat(10_000)));
+      await sleep(20);
+    }
+    const left = async () =>
+      (await Promise.all(names.map(async (name) => ((await b.get(key + name)) ? name : [])))).flat();
+    await a.expire(`${key}p`, { before: 0, maxBytes: 25_000 });
+    expect(await left()).toEqual(["other", "p2", "p3"]);
+    await a.expire(`${key}p`, { before: Date.now() + 1000, maxBytes: 25_000 });
+    expect(await left()).toEqual(["other"]);
   });
 }
