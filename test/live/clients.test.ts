@@ -4,7 +4,7 @@ import { appendFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { FILES } from "../support/agent.js";
+import { FILES, numbered } from "../support/agent.js";
 import { textOf } from "../support/examples.js";
 import { folder, put } from "../support/files.js";
 import { startModel } from "../support/model.js";
@@ -12,14 +12,17 @@ import { typeErrors } from "../support/tsc.js";
 import { addedBy } from "../support/wire.js";
 import { startClientServer } from "./client-server.js";
 import { condaProgram } from "./programs.js";
+import { REPLIES, startProxy } from "./proxy-setup.js";
 
 const PINNED = {
-  official: { "@anthropic-ai/sdk": "1.25.0", openai: "7.83.0" },
+  official: { "@anthropic-ai/sdk": "1.25.0", "@google/genai": "3.12.0", openai: "7.83.0" },
+  LangChain: { "@langchain/anthropic": "1.6.6", "@langchain/core": "1.5.1" },
   "AI SDK 6": {
     ai: "6.0.347",
     "@ai-sdk/amazon-bedrock": "4.0.186",
     "@ai-sdk/anthropic": "3.0.146",
     "@ai-sdk/azure": "3.0.128",
+    "@ai-sdk/google": "3.0.152",
     "@ai-sdk/openai": "3.0.141",
     "@ai-sdk/openai-compatible": "2.0.92",
     "@openrouter/ai-sdk-provider": "2.10.0",
@@ -30,17 +33,21 @@ const PINNED = {
     "@ai-sdk/amazon-bedrock": "5.0.152",
     "@ai-sdk/anthropic": "4.0.129",
     "@ai-sdk/azure": "4.0.134",
+    "@ai-sdk/google": "4.0.137",
     "@ai-sdk/openai": "4.0.145",
     "@ai-sdk/openai-compatible": "3.0.103",
     "@openrouter/ai-sdk-provider": "3.1.0",
     zod: "4.6.7",
   },
 };
+/** The declarations of LangChain and of @ai-sdk/google 3 have errors of their own. */
+const FAULTY_TYPES = ["fetch-ai-sdk.ts", "fetch-langchain.ts"];
 const SOURCES = "test/live/clients";
 const EDIT = "Rye comes on Friday.";
 const CALL = { name: "stock", input: { grain: "rye" } };
 const KEY = expect.stringMatching(/^proem-\w{24}$/);
 const BREAKPOINT = { mode: "explicit" };
+const VARIANTS = ["whole", "streamed"];
 const MARK = { type: "ephemeral" };
 
 const exec = promisify(execFile);
@@ -53,7 +60,7 @@ beforeAll(async () => {
   tarball = join(target, stdout.trim().split("\n").at(-1));
 });
 
-/** Installs and compiles a project before a suite's tests. It gives a function that runs one of its programs. */
+/** Installs and compiles a project before a suite's tests. It gives functions that run one of its programs. */
 function useProject(name, files) {
   const project = {};
   beforeAll(async () => {
@@ -62,14 +69,19 @@ function useProject(name, files) {
       ...Object.fromEntries(files.map((file) => [file, textOf(join(SOURCES, file))])),
     });
     await npm(["install", "--no-audit", "--no-fund", "--prefer-offline"], project.root);
-    project.errors = typeErrors(project.root, ...files);
+    const unchecked = files.filter((file) => FAULTY_TYPES.includes(file));
+    const checked = files.filter((file) => !unchecked.includes(file));
+    project.errors = typeErrors(project.root, ...checked);
+    if (unchecked.length) project.errors += typeErrors(project.root, "--skipLibCheck", ...unchecked);
     // The others need Node 22 or later.
-    project.node = name === "AI SDK 6" ? process.execPath : condaProgram("node24", "nodejs=24", "node");
+    project.node = ["AI SDK 6", "LangChain"].includes(name)
+      ? process.execPath
+      : condaProgram("node24", "nodejs=24", "node");
   });
   test("the programs compile under --strict", () => expect(project.errors).toBe(""));
 
   /** Each program has three turns. The first calls a tool, and a file is edited as it ends. `told` is the next body. */
-  return async (program, args, { calls = [CALL], before = [], usage } = {}) => {
+  async function run(program, args, { calls = [CALL], before = [], usage } = {}) {
     const model = await startModel();
     const server = await startClientServer(model);
     onTestFinished(() => [model, server].forEach((one) => void one.close()));
@@ -83,7 +95,33 @@ function useProject(name, files) {
     expect(requests, stderr).toHaveLength(4);
     expectEachToExtendTheLast(requests);
     return { stdout, stderr, requests, all: model.requests, told: requests[2].body };
-  };
+  }
+
+  /** The same turns, for a program whose system text is that file. It checks that the edit costs only a note. */
+  async function runCached(program, args, upstreamOf = async ({ url }) => url) {
+    const model = await startModel();
+    onTestFinished(() => model.close());
+    const memoryWith = (line) => `# Memory\n- ${line}\n${numbered(600, "Fact")}`;
+    const cwd = folder({ "MEMORY.md": memoryWith("Rye comes on Monday.") });
+    const [first, ...later] = REPLIES.map((text) => ({ text, pieces: 40 }));
+    const edit = () => {
+      put(join(cwd, "MEMORY.md"), memoryWith(EDIT));
+      return first;
+    };
+    model.script.push({ reasoning: "Let me count.", call: CALL }, edit, ...later);
+    const url = await upstreamOf(model);
+    const { stdout, stderr } = await exec(project.node, [join(project.root, program), url, ...args], { cwd });
+    const { requests } = model;
+    expect(stdout).toBe(`${REPLIES.join("\n")}\n`);
+    expect(stderr).not.toContain("proem:");
+    expect(requests).toHaveLength(4);
+    expectEachToExtendTheLast(requests);
+    for (const { usage } of requests.slice(1)) expect(usage.cached / usage.input).toBeGreaterThan(0.9);
+    const reports = [...stderr.matchAll(/^report (.*)/gm)].map(([, json]) => JSON.parse(json));
+    return { requests, reports };
+  }
+
+  return { run, runCached };
 }
 
 /** A request of Bedrock or the gateway in the shape of the other APIs, without its marks. */
@@ -100,6 +138,14 @@ function expectEachToExtendTheLast(requests) {
   expect(JSON.stringify(addedBy(first, second)) ?? "another prefix").toContain("7 sacks");
   expect(JSON.stringify(addedBy(second, third)) ?? "another prefix").toContain(EDIT);
   expect(JSON.stringify(addedBy(third, fourth)) ?? "another prefix").toContain("Thanks.");
+}
+
+/** The reports of `cacheFetch` give the provider's own counts, and no miss but the first request's. */
+function expectReportsOf({ requests, reports }) {
+  const counts = requests.map(({ usage }) => ({ input: usage.input, cacheRead: usage.cached }));
+  expect(reports.map(({ usage }) => usage)).toMatchObject(counts);
+  expect(reports.flatMap(({ miss }) => miss ?? [])).toEqual([reports[0].miss]);
+  expect(reports[2].sent).toBe("noted");
 }
 
 /** Each mark or breakpoint in a body, by its path. Indexes in the history count from its end. */
@@ -151,10 +197,17 @@ test.each(readdirSync(SOURCES))("%s has no cast", (file) => {
   expect(code.replace(/\/\/.*|\/\*.*|"[^"]*"/g, "")).not.toMatch(/\b(as|any)\b|[\w)\]]!\W/);
 });
 
-describe("prepare, with the official clients:", () => {
-  const run = useProject("official", ["anthropic.ts", "responses.ts", "chat.ts"]);
+describe("the official clients:", () => {
+  const fetching = ["anthropic", "chat", "google", "responses"].map((name) => `fetch-${name}.ts`);
+  const { run, runCached } = useProject("official", [
+    "anthropic.ts",
+    "responses.ts",
+    "chat.ts",
+    "baker.ts",
+    ...fetching,
+  ]);
 
-  test.each(["whole", "streamed"])("Anthropic's takes the body for a %s reply", async (variant) => {
+  test.each(VARIANTS)("Anthropic's takes the body for a %s reply", async (variant) => {
     const { told, requests } = await run("anthropic.js", ["claude-sonnet-4-6", variant]);
     expect(marksOf(told)).toEqual(MARKS.anthropic);
     expect(told.tools.map(({ name }) => name)).toEqual(["stock", "web_search"]);
@@ -192,10 +245,37 @@ describe("prepare, with the official clients:", () => {
     expect(told).toMatchObject(fields);
     expect(told.tools).toHaveLength(2);
   });
+
+  describe.each(VARIANTS)("with %s replies,", (variant) => {
+    test.each([
+      ["fetch-anthropic.js", "claude-sonnet-4-6"],
+      ["fetch-anthropic.js", "claude-opus-5-6"],
+      ["fetch-chat.js", "gpt-4.1"],
+      ["fetch-responses.js", "gpt-5.6-sol"],
+      ["fetch-google.js", "gemini-3-pro"],
+    ])("cacheFetch keeps the cache of %s on %s", async (program, model) => {
+      expectReportsOf(await runCached(program, [model, variant]));
+    });
+  });
+
+  test("Google's takes the proxy as its base URL", async () => {
+    const throughProxy = async ({ url }) => (await startProxy(url)).url;
+    const { requests, reports } = await runCached("fetch-google.js", ["gemini-3-pro", "plain"], throughProxy);
+    expect(reports).toEqual([]);
+    expect(requests[2].url).toBe("/v1/models/gemini-3-pro:streamGenerateContent?alt=sse");
+  });
+});
+
+describe("LangChain:", () => {
+  const { runCached } = useProject("LangChain", ["baker.ts", "fetch-langchain.ts"]);
+
+  test.each(VARIANTS)("cacheFetch keeps the cache with %s replies", async (variant) => {
+    expectReportsOf(await runCached("fetch-langchain.js", ["claude-sonnet-4-6", variant]));
+  });
 });
 
 describe.each(["AI SDK 6", "AI SDK 7"])("%s:", (name) => {
-  const run = useProject(name, ["middleware.ts", "run.ts", "routes.ts"]);
+  const { run, runCached } = useProject(name, ["middleware.ts", "run.ts", "routes.ts", "baker.ts", "fetch-ai-sdk.ts"]);
   const chat = (route, own = {}, options) => run("middleware.js", [route, JSON.stringify(own)], options);
   const count = ({ body }) => Object.keys(marksOf(body)).length;
 
@@ -298,5 +378,18 @@ describe.each(["AI SDK 6", "AI SDK 7"])("%s:", (name) => {
     if (MARKS[route]) expect(marksOf(told)).toEqual(MARKS[route]);
     else expect(count({ body: told })).toBe(4);
     if (signed) expect(all[2].raw).toContain("signed-2");
+  });
+
+  describe.each(VARIANTS)("with %s replies,", (variant) => {
+    test.each([
+      ["claude-sonnet-4-6", "signed-1"],
+      ["gemini-3-pro", "signed-1"],
+      // By default the SDK sends only the ids of earlier replies.
+      ["gpt-5.6-sol", "item_reference"],
+    ])("cacheFetch keeps the cache of %s, whose history has %s", async (model, held) => {
+      const result = await runCached("fetch-ai-sdk.js", [model, variant]);
+      expectReportsOf(result);
+      expect(result.requests[2].raw).toContain(held);
+    });
   });
 });

@@ -9,7 +9,7 @@ import { folder, put, skillFile } from "../support/files.js";
 
 const PINNED = { "@openai/codex": "0.177.4", "@anthropic-ai/claude-code": "2.1.358", "@google/gemini-cli": "0.72.0" };
 const INSTALLED = fileURLToPath(new URL("../../.cache/harnesses", import.meta.url));
-const programOf = (name) => join(INSTALLED, "node_modules/.bin", name);
+export const programOf = (name) => join(INSTALLED, "node_modules/.bin", name);
 
 export function installHarnesses() {
   const present = ([name, version]) => {
@@ -44,6 +44,28 @@ const GEMINI_SETTINGS = {
   general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
 };
 
+const QUIET = [
+  "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+  "DISABLE_TELEMETRY",
+  "DISABLE_AUTOUPDATER",
+  "DISABLE_ERROR_REPORTING",
+];
+
+/** The environment of a new home, in which all three programs are signed in to `url`. */
+export const newHome = (url, { codex = "", gemini = {} } = {}) => ({
+  HOME: folder({
+    ".codex/config.toml": codexConfig(url, codex),
+    ".gemini/settings.json": { ...GEMINI_SETTINGS, ...gemini },
+  }),
+  PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
+  MOCK_KEY: "dummy-key-for-tests",
+  ANTHROPIC_BASE_URL: url,
+  ANTHROPIC_API_KEY: "dummy-key-for-tests",
+  GOOGLE_GEMINI_BASE_URL: url,
+  GEMINI_API_KEY: "dummy-key-for-tests",
+  ...Object.fromEntries(QUIET.map((name) => [name, "1"])),
+});
+
 const NAMES = ["AGENTS", "SOUL", "IDENTITY", "USER", "TOOLS", "BOOTSTRAP", "MEMORY", "HEARTBEAT"];
 
 /** A user with all three programs signed in to the loopback model, and a workspace with a marker in each file. */
@@ -58,27 +80,9 @@ export function newUser(model, { harness, modelId, config = {}, codex = "", gemi
   const harnesses = Object.fromEntries(
     ["codex", "claude", "gemini"].map((name) => [name, { command: programOf(name), model: modelId }]),
   );
-  const home = folder({
-    ".codex/config.toml": codexConfig(model.url, codex),
-    ".gemini/settings.json": { ...GEMINI_SETTINGS, ...gemini },
-    ".proem/proem.json": { agents: { defaults: { workspace, harness } }, harnesses, ...config },
-  });
-  const quiet = [
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-    "DISABLE_TELEMETRY",
-    "DISABLE_AUTOUPDATER",
-    "DISABLE_ERROR_REPORTING",
-  ];
-  const env = {
-    HOME: home,
-    PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
-    MOCK_KEY: "dummy-key-for-tests",
-    ANTHROPIC_BASE_URL: model.url,
-    ANTHROPIC_API_KEY: "dummy-key-for-tests",
-    GOOGLE_GEMINI_BASE_URL: model.url,
-    GEMINI_API_KEY: "dummy-key-for-tests",
-    ...Object.fromEntries(quiet.map((name) => [name, "1"])),
-  };
+  const env = newHome(model.url, { codex, gemini });
+  const home = env.HOME;
+  put(join(home, ".proem/proem.json"), { agents: { defaults: { workspace, harness } }, harnesses, ...config });
   const cli = (...args) => proem(args, { env });
   /** One turn in a new process. It gives the result and the last request that the program sent. */
   async function run(...args) {

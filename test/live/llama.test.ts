@@ -1,11 +1,13 @@
 import { appendFileSync, existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import OpenAI from "openai";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { FILES, numbered } from "../support/agent.js";
 import { proem } from "../support/cli.js";
 import { folder, put } from "../support/files.js";
 import { tinyModel } from "../support/tiny-model.js";
 import { condaProgram, freePort, startServer } from "./programs.js";
+import { REPLIES, startProxy } from "./proxy-setup.js";
 
 /** Like many real templates, it puts the tools after the system text and rejects a later system message. */
 const TEMPLATE = `{%- for message in messages -%}
@@ -95,4 +97,34 @@ test("the server's own overflow error leads to compaction", async () => {
   const filler = "x".repeat(Math.floor((WINDOW - usage.input) * 0.6));
   await run("-m", filler);
   expect((await run("-m", filler)).ledger).toEqual({ kind: "rebase", reason: "compaction" });
+});
+
+test("through the proxy, a changed system text reuses at least 95% of the prompt", async ({ annotate }) => {
+  /** The share of the second request that the server did not process. */
+  async function reusedAt(base) {
+    const { completions } = new OpenAI({ baseURL: `${base}/v1`, apiKey: "dummy-key-for-tests", maxRetries: 0 }).chat;
+    const history = [];
+    async function say(content, day) {
+      history.push({ role: "user", content });
+      const system = { role: "system", content: `Rye comes on ${day}.\n${numbered(400, "Fact")}` };
+      // Left alone, this model says only "z", by which no conversation can be told from another.
+      const reply = REPLIES[history.length >> 1];
+      const body = { model: "tiny", messages: [system, ...history], grammar: `root ::= "${reply}"` };
+      const { choices, usage } = await completions.create(body);
+      history.push(choices[0].message);
+      expect(choices[0].message.content).toBe(reply);
+      return usage;
+    }
+    await say("Hello.", "Friday");
+    const before = await processed();
+    const { prompt_tokens } = await say("Any news?", "Monday");
+    return 1 - ((await processed()) - before) / prompt_tokens;
+  }
+  const proxy = await startProxy(url);
+  const [proxied, direct] = [await reusedAt(proxy.url), await reusedAt(url)];
+  await annotate(`reused ${proxied.toFixed(3)} through the proxy, and ${direct.toFixed(3)} without it`);
+  const lines = await proxy.stop();
+  expect(proxied).toBeGreaterThanOrEqual(0.95);
+  expect(direct).toBeLessThan(0.1);
+  expect(lines[1]).toContain("noted");
 });

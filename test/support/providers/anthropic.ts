@@ -88,7 +88,8 @@ function* systemMessageRules(call, facts) {
     if (clear_at && !hasBeta(call, "mid-conversation-system-clear-at")) {
       yield `${at}.clear_at: Extra inputs are not permitted`;
     }
-    if (output_config && !hasBeta(call, "mid-conversation-output-config")) {
+    // Claude Code sends this under the second name.
+    if (output_config && !hasBeta(call, "mid-conversation-output-config", "per-turn-control")) {
       yield `${at}.output_config: Extra inputs are not permitted`;
     }
     if (output_config?.effort && (!facts.effortMessages || call.body.thinking?.type === "disabled")) {
