@@ -5,13 +5,14 @@ import { commands } from "./measures/commands.mjs";
 import { day } from "./measures/day.mjs";
 import { http } from "./measures/http.mjs";
 import { library } from "./measures/library.mjs";
+import { proxy } from "./measures/proxy.mjs";
 import { mcp, search } from "./measures/search.mjs";
 import { size } from "./measures/size.mjs";
 import { storage } from "./measures/storage.mjs";
 import { tokens } from "./measures/tokens.mjs";
 import { installPeers } from "./peers.mjs";
 
-const MEASURES = { day, tokens, library, commands, search, mcp, http, size, storage };
+const MEASURES = { day, tokens, library, commands, search, mcp, http, proxy, size, storage };
 /** `storage` takes many minutes, so it runs only when it is named. */
 const USUAL = Object.keys(MEASURES).filter((name) => name !== "storage");
 

@@ -59,7 +59,7 @@ const offline = ({ env }) => ({
   DO_NOT_TRACK: "1",
 });
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address();
@@ -75,8 +75,13 @@ export async function startServer(name, setup) {
     name === "proem"
       ? [[BIN, "serve", "--port", String(port)], "/health"]
       : [[join(peerRoot("openclaw"), "openclaw.mjs"), "gateway", "run"], "/readyz"];
-  const child = spawn(process.execPath, args, {
-    env: { ...offline(setup), PROEM_TOKEN: TOKEN },
+  return listening(name, [process.execPath, ...args], { ...offline(setup), PROEM_TOKEN: TOKEN }, port, health);
+}
+
+/** Starts a program, and waits until it answers on `health`. */
+export async function listening(name, [program, ...args], env, port, health) {
+  const child = spawn(program, args, {
+    env,
     stdio: ["ignore", "ignore", "pipe"],
     detached: true,
   });

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -36,6 +36,12 @@ export function node(args, options) {
   done.child.stdin.end();
   return done;
 }
+
+/** The most that a process has held in memory, in MB. Only Linux tells. */
+export const peakMemory = (pid) =>
+  process.platform === "linux"
+    ? readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s*(\d+)/)[1] / 1024
+    : "unknown";
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 

@@ -6,13 +6,11 @@ const root = process.argv[2] ?? "src";
 
 /** A folder may import only from those before it. The entry points, which lie in no folder, come after `agent`. */
 const LAYERS = [
-  ..."text ledger wire prompt tokens search disk net config workspace skills plugins store session models proxy".split(
-    " ",
-  ),
-  ..."tools assemble turn drivers background inspect agent . server cli".split(" "),
+  ..."text ledger wire prompt tokens search disk net config workspace skills plugins store session models".split(" "),
+  ..."proxy tools assemble turn drivers background inspect agent . server cli".split(" "),
 ];
 /** These use no module of Node's. */
-const PURE = ["text", "ledger", "wire", "prompt", "proxy"];
+const PURE = ["text", "ledger", "wire", "prompt"];
 /** These use Proem as any other program would, apart from plumbing that knows nothing of agents. */
 const PROGRAMS = ["server", "cli"];
 const PLUMBING = ["text", "disk", "net"];
@@ -31,8 +29,7 @@ const graph = new Map(files.map((file) => file.replaceAll("\\", "/")).map((file)
 function mayImport(file, target) {
   const [from, to] = [folderOf(file), folderOf(target)];
   if (!graph.has(target)) return !(target.startsWith("node:") && PURE.includes(from));
-  if (PROGRAMS.includes(from) && ![...PROGRAMS, ...PLUMBING].includes(to))
-    return ["index.ts", "fetch.ts"].includes(target);
+  if (PROGRAMS.includes(from) && ![...PROGRAMS, ...PLUMBING].includes(to)) return target === "index.ts";
   return LAYERS.indexOf(to) <= LAYERS.indexOf(from);
 }
 

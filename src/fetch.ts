@@ -1,4 +1,3 @@
 export { type CacheFetchOptions, cacheFetch } from "./proxy/cache-fetch.js";
-export { type ProxyOptions, proxyHandler } from "./proxy/handler.js";
 export type { ProxyReport } from "./proxy/reports.js";
 export type { DocumentStore } from "./store/store.js";

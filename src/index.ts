@@ -1,3 +1,5 @@
+import type { HttpServer } from "./net/listen.js";
+import type { ProxyOptions } from "./proxy/server.js";
 import type { SessionCommand } from "./turn/commands.js";
 
 export { type Agent, openAgent } from "./agent/agent.js";
@@ -5,7 +7,7 @@ export type { AgentOptions } from "./agent/options.js";
 export type * from "./agent/reports.js";
 export { doctor, explainLog } from "./agent/reports.js";
 export type { SessionSummary } from "./agent/sessions.js";
-export { loadSettings, proxyStore, type Settings } from "./agent/settings.js";
+export { loadSettings, type Settings } from "./agent/settings.js";
 export type { BackgroundOutcome } from "./background/outcome.js";
 export { resolveAgentSystemPromptConfig } from "./config/prompt-config.js";
 export type { Config } from "./config/schema/index.js";
@@ -23,6 +25,7 @@ export { resolveGpt5SystemPromptContribution } from "./prompt/contributions.js";
 export type { ContextFile, PromptMode, PromptSettings, ProviderContribution } from "./prompt/facts.js";
 export { HOSTS, type Host } from "./prompt/host.js";
 export { formatSkillsForPrompt, type SkillEntry } from "./prompt/skill-list.js";
+export type { ProxyReport } from "./proxy/reports.js";
 export type { ClientMessage } from "./session/client-history.js";
 export { CHOICES, type TurnFacts } from "./session/facts.js";
 export type { Layer } from "./session/format.js";
@@ -51,3 +54,7 @@ export const countTokens = async (text: string): Promise<number> =>
 /** The commands, such as `/new`, that `run` answers, by name. */
 export const sessionCommands = async (): Promise<Record<string, Pick<SessionCommand, "usage" | "help">>> =>
   (await import("./turn/commands.js")).SESSION_COMMANDS;
+
+/** Starts what `proem proxy` runs. Its default store is in the state folder. */
+export const startProxy = async (options: ProxyOptions): Promise<HttpServer> =>
+  (await import("./proxy/server.js")).startProxy(options);

@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
 import { startServer, TOKEN } from "../subjects.mjs";
-import { cleanEnv, median, printTable, sample, startModel } from "../support.mjs";
+import { cleanEnv, median, peakMemory, printTable, sample, startModel } from "../support.mjs";
 import { generateWorkspace } from "../workspace.mjs";
 import { bySize } from "./commands.mjs";
 
@@ -23,12 +22,6 @@ async function turn(name, { url }, model, user) {
   if (!response.ok) throw new Error(`${name} answered ${response.status}: ${text}`);
   return model.requests.at(-1).at - start;
 }
-
-/** The most that a process has held in memory, in MB. Only Linux tells. */
-const peakMemory = (pid) =>
-  process.platform === "linux"
-    ? readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s*(\d+)/)[1] / 1024
-    : "unknown";
 
 async function withServer(work) {
   const model = await startModel();

@@ -1,13 +1,10 @@
 import { join } from "node:path";
 import { agentIds } from "../config/agents.js";
-import { findPlaces } from "../config/places.js";
 import type { Secret } from "../config/schema/index.js";
 import { resolveSecret } from "../config/secrets.js";
 import type { Setup, SetupOptions } from "../config/setup.js";
 import { loadSetup } from "../config/setup.js";
-import type { Env } from "../disk/paths.js";
-import { fileStore, quickFileStore } from "../store/file-store.js";
-import type { DocumentStore, Store } from "../store/store.js";
+import type { Store } from "../store/store.js";
 
 /** A loaded config, for a program that serves several agents from it. */
 export interface Settings extends Pick<Setup, "config" | "stateDir" | "env" | "notices"> {
@@ -24,7 +21,7 @@ export async function defaultStore(setup: Setup): Promise<Store> {
   const url =
     setup.env.PROEM_POSTGRES_URL || resolveSecret(setup.config.storage?.postgresUrl, "storage.postgresUrl", setup);
   if (url) return (await import("../store/postgres-store.js")).postgresStore(url);
-  return fileStore(join(setup.stateDir, "sessions"));
+  return (await import("../store/file-store.js")).fileStore(join(setup.stateDir, "sessions"));
 }
 
 export async function loadSettings(options: SetupOptions = {}): Promise<Settings> {
@@ -41,7 +38,3 @@ export async function loadSettings(options: SetupOptions = {}): Promise<Settings
     openStore: () => defaultStore(setup),
   };
 }
-
-/** Where `proem proxy` keeps its state. It reads no config. */
-export const proxyStore = (env: Env = process.env): DocumentStore =>
-  quickFileStore(join(findPlaces(env).stateDir, "proxy"));

@@ -68,6 +68,16 @@ export function removedPassages(before: string, after: string, corrections: bool
   });
 }
 
+/** The part of a text from its first line that differs to its last, with the line before, which may be a label. */
+function changedLines(before: string, after: string): string {
+  const [old, now] = [before.split("\n"), after.split("\n")];
+  let [start, end] = [0, 0];
+  while (start < old.length && old[start] === now[start]) start++;
+  while (start + end < Math.min(old.length, now.length) && old.at(-1 - end) === now.at(-1 - end)) end++;
+  const label = old.findLastIndex((line, index) => index < start && line.trim());
+  return old.slice(Math.max(0, label), old.length - end).join("\n");
+}
+
 /** Tests of whether a text still holds a passage or a credential. */
 function holder(text: string): { passage(passage: string): boolean; credential(value: string): boolean } {
   const finds = passageFinder(text);
@@ -116,7 +126,7 @@ export function findDeletions(ledger: Ledger, blocks: readonly Block[], files?: 
     if (now === block.text) continue;
     const origin = files?.originOf(block);
     const file = holder(origin?.text ?? "");
-    loseCredentials(block.text, file);
+    loseCredentials(changedLines(block.text, now), file);
     if (!origin) continue;
     const { path, sensitive, content } = origin;
     const removed = removedPassages(content(block.text), content(now), sensitive === "deletions").filter(

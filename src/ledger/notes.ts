@@ -18,6 +18,9 @@ function nameOf({ id, kind, text }: Block): string {
   return title ? `the section ${literal(title)}` : `the text ${literal(clip(text, 50))}`;
 }
 
+/** No other form can save much on a note of this size. */
+const SHORT_NOTE = 200;
+
 function replacement(before: Block, after: Block): string {
   const name = nameOf(before);
   const whole = `This replaces ${name}:\n${after.text}`;
@@ -25,6 +28,7 @@ function replacement(before: Block, after: Block): string {
   const lines = hunks(before.text, after.text);
   const partial = `In ${name} (+ added${lines?.includes("\n-") ? ", - removed" : ""}):\n${lines}`;
   const plain = lines && partial.length < whole.length ? partial : whole;
+  if (plain.length < SHORT_NOTE) return plain;
   const moved = `The new order of ${name} (= earlier lines, + added, - removed):\n${rearranged(before.text, after.text)}`;
   // It is the hardest to read, so it has to save a lot.
   return moved.length < plain.length / 2 ? moved : plain;

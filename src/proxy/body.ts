@@ -85,7 +85,7 @@ export function repair(request: ClientRequest, { head, known, extends: follows, 
   };
   const adds = !refused.includes("cache settings");
   const model = modelAsked(request, adds && layout.long);
-  const key = `proem-${quickHash(head.key + systemText(wire, head.system).slice(0, KEY_CHARS))}`;
+  const key = `proem-${quickHash(head.key + systemText(wire, head.system).slice(0, KEY_CHARS)).toString(36)}`;
   const draft = adds
     ? withCacheSettings(model, plain, ends, { key, choosesLife: request.retention === "auto" })
     : plain;

@@ -1,33 +1,32 @@
+import type { Answer } from "./exchange.js";
 import type { RelayOptions } from "./relay.js";
-import { Relay } from "./relay.js";
-import { isRepairable } from "./request.js";
-
-/** A larger body passes as it is. */
-export const MAX_BODY_BYTES = 32 * 1024 * 1024;
+import { MAX_BODY_BYTES, Relay } from "./relay.js";
+import { isRepairable, textOf } from "./request.js";
+import type { ReplyWatcher } from "./watch.js";
 
 export interface CacheFetchOptions extends RelayOptions {
-  /** What sends the requests. Default: the global `fetch`. */
+  /** What sends the requests. Default: the global `fetch`, as it is now. */
   fetch?: typeof fetch;
 }
 
 /** A body whole, or where it is too large, a stream of all of it. */
 async function readBody(
-  body: ReadableStream<Uint8Array>,
-): Promise<Uint8Array<ArrayBuffer> | ReadableStream<Uint8Array>> {
+  body: ReadableStream<Uint8Array<ArrayBuffer>>,
+): Promise<Uint8Array<ArrayBuffer> | ReadableStream> {
   const reader = body.getReader();
-  const chunks: Uint8Array[] = [];
+  const chunks: Uint8Array<ArrayBuffer>[] = [];
   for (let size = 0; size <= MAX_BODY_BYTES; ) {
     const { value } = await reader.read();
-    if (value) size += chunks[chunks.push(value) - 1]?.length ?? 0;
-    else {
-      const whole = new Uint8Array(size);
-      chunks.reduce((at, chunk) => (whole.set(chunk, at) ?? at) + chunk.length, 0);
-      return whole;
-    }
+    if (!value) return new Uint8Array(await new Blob(chunks).arrayBuffer());
+    chunks.push(value);
+    size += value.length;
   }
   return new ReadableStream({
+    start(controller) {
+      for (const chunk of chunks.splice(0)) controller.enqueue(chunk);
+    },
     async pull(controller) {
-      const value = chunks.shift() ?? (await reader.read()).value;
+      const { value } = await reader.read();
       if (value) controller.enqueue(value);
       else controller.close();
     },
@@ -35,49 +34,71 @@ async function readBody(
   });
 }
 
-function textOf(bytes: Uint8Array): string | undefined {
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
+/** A response with the same status, headers and bytes, which the watcher sees as they pass. */
+function watched(response: Response, watcher?: ReplyWatcher): Response {
+  const source = watcher && response.body?.getReader();
+  if (!watcher || !source) return response;
+  const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
+    const { value } = await source.read().catch((error) => {
+      watcher.end();
+      throw error;
+    });
+    await watcher.take(value);
+    if (value) return controller.enqueue(value);
+    watcher.end();
+    controller.close();
+  };
+  const cancel = (reason: unknown): Promise<void> => {
+    watcher.end();
+    return source.cancel(reason);
+  };
+  const { url, redirected } = response;
+  return Object.defineProperties(new Response(new ReadableStream({ pull, cancel }, { highWaterMark: 0 }), response), {
+    url: { value: url },
+    redirected: { value: redirected },
+  });
 }
 
+const answerOf = (response: Response): Answer & { response: Response } => ({
+  response,
+  status: response.status,
+  headers: new Map(response.headers),
+  text: () => response.clone().text(),
+});
+
+const renewer =
+  (send: typeof fetch, url: URL, init: RequestInit) =>
+  async (body: string, signal: AbortSignal): Promise<Answer> =>
+    answerOf(await send(url.href, { ...init, method: "POST", body, signal }));
+
 /** A `fetch` for any client of Anthropic's, OpenAI's or Gemini's API, which keeps that client's prompt cached. */
-export function cacheFetch({
-  fetch: upstream = (...args) => fetch(...args),
-  ...options
-}: CacheFetchOptions = {}): typeof fetch {
+export function cacheFetch({ fetch: send = fetch, ...options }: CacheFetchOptions = {}): typeof fetch {
   const relay = new Relay(options);
   return async (input, init) => {
     relay.sweep();
-    const request = input instanceof Request ? input : undefined;
+    const request = typeof input === "object" && "url" in input ? input : undefined;
     const address = request?.url ?? String(input);
-    const headers = new Headers(init?.headers ?? request?.headers);
-    const given = init?.body ?? request?.body;
     const url = URL.canParse(address) && new URL(address);
+    const headers = new Map(new Headers(init?.headers ?? request?.headers));
+    const given = init?.body ?? request?.body;
     const isReadable = typeof given === "string" ? given.length <= MAX_BODY_BYTES : !(given instanceof FormData);
     if (!url || !given || !isReadable || !isRepairable(url, init?.method ?? request?.method ?? "GET", headers))
-      return upstream(input, init);
+      return send(input, init);
 
-    const body =
-      typeof given === "string"
-        ? given
-        : await readBody(given instanceof ReadableStream ? given : (new Response(given).body as ReadableStream));
+    const body = typeof given === "string" ? given : await readBody(new Response(given).body as ReadableStream);
     const text = typeof body === "string" ? body : body instanceof Uint8Array ? textOf(body) : undefined;
-    if (text === undefined) return upstream(input, { ...init, body, duplex: "half" } as RequestInit);
-    const unsized = new Headers(headers);
-    unsized.delete("content-length");
-    return relay.forward({
+    if (text === undefined) return send(input, { ...init, body, duplex: "half" } as RequestInit);
+    const unsized = {
+      ...init,
+      headers: Object.fromEntries([...headers].filter(([name]) => name !== "content-length")),
+    };
+    const { answer, watcher } = await relay.forward({
       url,
       headers,
       text,
-      send: (changed, signal) =>
-        upstream(input, {
-          ...init,
-          ...(changed ? { headers: unsized, body: changed } : { body }),
-          ...(signal && { signal }),
-        }),
+      send: async (changed) => answerOf(await send(input, changed ? { ...unsized, body: changed } : { ...init, body })),
+      renew: renewer(send, url, { ...unsized, body: undefined, signal: undefined }),
     });
+    return watched(answer.response, watcher);
   };
 }

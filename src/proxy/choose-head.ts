@@ -1,12 +1,11 @@
 import { align } from "../ledger/align.js";
 import { countMessages, EMPTY_LEDGER } from "../ledger/state.js";
-import { marksIn } from "../wire/marks.js";
-import type { Place } from "./conversations.js";
-import { fingerprintOf, quickHash } from "./fingerprint.js";
+import { fingerprintOf, marksOf, quickHash } from "./fingerprint.js";
 import type { Head } from "./head.js";
 import { addedBy, cutBack, notePlaces, storable, systemText } from "./head.js";
+import type { Place } from "./links.js";
 import type { ClientRequest } from "./request.js";
-import { holdsAny, linesOf, refrozen, withdrawnFrom } from "./withdrawal.js";
+import { holdsAny, refrozen, type Withdrawal, withdrawals } from "./withdrawal.js";
 
 /** A head that a request may safely go on from. */
 export interface Choice {
@@ -29,7 +28,9 @@ function keyOf({ wire, body, tools, system }: ClientRequest): string {
     (message) => !systemText(wire, [message]) || wire.partsOf(message).some(({ text }) => typeof text !== "string"),
   );
   const hashes = [...tools, ...others].map((one) => fingerprintOf(one).hash).sort();
-  return quickHash(JSON.stringify([hashes, Boolean(body.instructions), marksIn(system).map(({ ttl }) => ttl)]));
+  return quickHash(
+    JSON.stringify([hashes, Boolean(body.instructions), system.flatMap(marksOf).map(({ ttl }) => ttl)]),
+  ).toString(36);
 }
 
 /** A head with the request's own text. It keeps the rhythm of the conversation. */
@@ -60,7 +61,7 @@ export function restarted(head: Head, system: Head["system"]): Head {
   };
 }
 
-export function chooseHead(request: ClientRequest, current: string, { conversation, proven, unknown }: Place): Choice {
+export function chooseHead(request: ClientRequest, current: string, { conversation, proven, trail }: Place): Choice {
   const { wire, hashes, anchor, model, system } = request;
   const key = keyOf(request);
   const all = (conversation?.heads ?? []).map((stored) => {
@@ -78,28 +79,23 @@ export function chooseHead(request: ClientRequest, current: string, { conversati
       keysInUse.length &&
       (one.extends || (one.known >= one.head.turnStart && !keysInUse.includes(one.head.key))),
   );
-  let own: Set<string> | undefined;
-  function isOwn(line: string): boolean {
-    own ??= new Set(owned.flatMap(({ frozen, notes }) => [frozen, ...notes].flatMap(linesOf)));
-    return own.has(line);
+  const withdrawnFrom = withdrawals(
+    current,
+    owned.flatMap(({ head, frozen, notes }) => [frozen, head.told ?? frozen, ...notes]),
+  );
+  let best: ((typeof all)[number] & { withdrawal?: Withdrawal }) | undefined;
+  for (const one of all.filter(({ head }) => head.key === key && head.model === model.id)) {
+    const told = one.head.told ?? one.frozen;
+    const settled = told === current && (!one.notes.length || owned.includes(one));
+    const withdrawal = settled ? undefined : withdrawnFrom([one.frozen, told, ...one.notes]);
+    const fits = !withdrawal || !holdsAny(one.frozen, withdrawal);
+    if (fits || !best) best = { ...one, withdrawal };
+    if (fits) break;
   }
-  const options = all
-    .filter(({ head }) => head.key === key && head.model === model.id)
-    .map((one) => {
-      const told = one.head.told ?? one.frozen;
-      const settled = told === current && (!one.notes.length || owned.includes(one));
-      return {
-        ...one,
-        withdrawal: settled ? undefined : withdrawnFrom([...new Set([one.frozen, told, ...one.notes])], current, isOwn),
-      };
-    });
-  const best = options.find(({ frozen, withdrawal }) => !withdrawal || !holdsAny(frozen, withdrawal)) ?? options[0];
   const [latest] = all;
   const lost = best?.withdrawal?.credentials ?? [];
   const lately =
-    latest && latest.head !== best?.head
-      ? withdrawnFrom([latest.stored.told ?? latest.frozen], current, () => true).credentials
-      : [];
+    latest && latest.head !== best?.head ? withdrawnFrom([latest.stored.told ?? latest.frozen]).credentials : [];
   const tainted = all
     .filter(({ stored, frozen }) =>
       [...lost, ...lately].some((value) => [frozen, ...stored.undo.map(addedBy)].some((text) => text.includes(value))),
@@ -110,7 +106,7 @@ export function chooseHead(request: ClientRequest, current: string, { conversati
     const other = latest?.head.model === model.id ? "the tools changed" : "the model changed";
     const cause = latest
       ? other
-      : unknown
+      : trail.replies.length
         ? "it could not be told for sure which conversation this is"
         : "the conversation is new";
     return {
@@ -130,10 +126,9 @@ export function chooseHead(request: ClientRequest, current: string, { conversati
     tainted,
   };
   if (!withdrawal?.lines.size) return choice;
-  const mayBeOthers = [...withdrawal.lines].some((line) => !isOwn(line));
   const cause = lost.length
     ? "something like a credential was taken out of the system text"
-    : mayBeOthers
+    : !withdrawal.isLarge
       ? "system text was taken out before it was sure whose conversation this is"
       : "a passage was taken out of the system text";
   if (!holdsAny(frozen, withdrawal)) {
@@ -141,7 +136,7 @@ export function chooseHead(request: ClientRequest, current: string, { conversati
     return { ...choice, head: cut, broken: { cause, from: countMessages(cut.ledger.items) - 1 } };
   }
   const kept = refrozen(wire, head.system, system, withdrawal);
-  const isClean = !withdrawnFrom([systemText(wire, kept)], current, isOwn).lines.size;
+  const isClean = !withdrawnFrom([systemText(wire, kept)]).lines.size;
   // The old head stays too, since a client may go back to it, as to its first channel.
   return {
     ...choice,

@@ -1,54 +1,64 @@
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import MurmurHash3 from "imurmurhash";
+import { marksIn } from "../wire/marks.js";
+import type { Json } from "../wire/wire.js";
 
-/** A quick hash of a message or a tool, and about how much text it holds. */
+/** A quick hash of a message or a tool, about how much text it holds, and whether it may hold a cache mark. */
 export interface Fingerprint {
   hash: number;
   chars: number;
+  marked: boolean;
 }
-
-/** These move from one request to the next, or say only that a part is text. */
-const isNoise = (key: string, value: unknown): boolean =>
-  key === "cache_control" ||
-  key === "prompt_cache_breakpoint" ||
-  (key === "type" && (value === "text" || value === "input_text"));
 
 /** Images and encrypted reasoning are not billed by the length of their encoding. */
 const ENCODED = new Set(["data", "url", "image_url", "file_data", "encrypted_content", "signature"]);
 const ENCODED_CHARS = 4000;
 
 const known = new WeakMap<object, Fingerprint>();
+const state = new MurmurHash3();
+
+function visit(found: Fingerprint, key: string, value: unknown): void {
+  // Marks move from one request to the next.
+  if (key === "cache_control" || key === "prompt_cache_breakpoint") found.marked = true;
+  else if (typeof value === "object") for (const name in value) visit(found, name, value[name as keyof object]);
+  else if (value !== undefined && !(key === "type" && (value === "text" || value === "input_text"))) {
+    const text = String(value);
+    state.hash(text);
+    found.chars += ENCODED.has(key) ? Math.min(text.length, ENCODED_CHARS) : text.length;
+  }
+}
 
 /** It goes by the values alone, so a text has the same fingerprint whether it is given bare or as a part. */
-export function fingerprintOf(root: object): Fingerprint {
-  const found = known.get(root);
+export function fingerprintOf(value: object): Fingerprint {
+  let found = known.get(value);
   if (found) return found;
-  const state = new MurmurHash3();
-  let chars = 0;
-  function visit(key: string, value: unknown): void {
-    if (value === null || value === undefined || isNoise(key, value)) return;
-    if (typeof value === "object") for (const name in value) visit(name, value[name as keyof object]);
-    else {
-      const text = String(value);
-      state.hash(text);
-      chars += ENCODED.has(key) ? Math.min(text.length, ENCODED_CHARS) : text.length;
-    }
-  }
-  visit("", root);
-  const fingerprint = { hash: state.result(), chars };
-  known.set(root, fingerprint);
-  return fingerprint;
+  found = { hash: 0, chars: 0, marked: false };
+  state.reset();
+  visit(found, "", value);
+  found.hash = state.result();
+  known.set(value, found);
+  return found;
 }
 
-export const quickHash = (text: string): string => new MurmurHash3(text).result().toString(36);
+/** The marks in a message or a tool. Most have none, and are not searched. */
+export const marksOf = (value: object): Json[] => (fingerprintOf(value).marked ? marksIn(value) : []);
 
-/** A hash for each start of a list. Each holds its place, so no two of one list are equal. */
-export function chainOf(hashes: readonly (string | number)[], seed = ""): string[] {
-  const state = new MurmurHash3(seed);
-  return hashes.map((hash, index) => `${index}.${state.hash(`${hash} `).result().toString(36)}`);
+export const charsOf = (values: readonly object[]): number =>
+  values.reduce((sum: number, value) => sum + fingerprintOf(value).chars, 0);
+
+export const quickHash = (text: string): number => state.reset().hash(text).result();
+
+const FNV_PRIME = 16_777_619;
+
+/** A hash for each start of a list. */
+export function chainOf(values: readonly object[], seed = 0): number[] {
+  let hash = seed;
+  return values.map((value) => {
+    hash = Math.imul(hash, FNV_PRIME) ^ fingerprintOf(value).hash;
+    return hash;
+  });
 }
 
-/** For what must not be guessed or reversed. */
-export async function digest(text: string): Promise<string> {
-  const bytes = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text)), 0, 20);
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-}
+/** For what must not be guessed or reversed. The platform's own is asynchronous, which costs more than the hashing. */
+export const digest = (text: string): string => bytesToHex(sha256(utf8ToBytes(text))).slice(0, 40);

@@ -1,4 +1,4 @@
-import { applyPatch, type StructuredPatch, structuredPatch } from "diff";
+import { applyPatch, reversePatch, type StructuredPatch, structuredPatch } from "diff";
 import type { Block } from "../ledger/blocks.js";
 import { WHOLE_TEXT } from "../ledger/notes.js";
 import { applyEntry, countMessages, NOTHING_DELETED, updatesIn } from "../ledger/state.js";
@@ -75,13 +75,7 @@ export function cutBack(head: Head, keep: number | undefined): Head {
   if (keep === undefined) return head;
   const ledger = storable(applyEntry(ledgerOf(head), { at: 0, keep }));
   const notes = updatesIn(ledger.items).length;
-  const told = !notes
-    ? undefined
-    : head.undo.slice(notes).reduceRight<string>((text, patch) => {
-        const before = applyPatch(text, patch, { autoConvertLineEndings: false });
-        if (before === false) throw new Error("a stored note does not fit its text");
-        return before;
-      }, head.told ?? "");
+  const told = notes ? head.undo.slice(notes).reduceRight(patched, head.told ?? "") : undefined;
   const stale = head.stale?.map((place) => Math.min(place, countMessages(ledger.items))) as Head["stale"];
   return {
     ...head,
@@ -91,3 +85,13 @@ export function cutBack(head: Head, keep: number | undefined): Head {
     ledger: { ...ledger, supersededAt: notes ? ledger.supersededAt : undefined },
   };
 }
+
+function patched(text: string, patch: StructuredPatch): string {
+  const result = applyPatch(text, patch, { autoConvertLineEndings: false });
+  if (result === false) throw new Error("a stored note does not fit its text");
+  return result;
+}
+
+/** The text of some system messages after the notes that these patches take back. */
+export const toldBy = (wire: Wire, system: WireMessage[], undo: StructuredPatch[]): string | undefined =>
+  undo.length ? undo.map((patch) => reversePatch(patch)).reduce(patched, systemText(wire, system)) : undefined;

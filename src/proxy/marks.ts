@@ -5,6 +5,7 @@ import type { ModelSettings } from "../wire/model.js";
 import { cacheStyle, isLong } from "../wire/model.js";
 import type { Json, WireMessage, WireRequest } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
+import { marksOf } from "./fingerprint.js";
 
 /** A request on its way out, with the fields of its body that steer the cache. */
 export interface Draft extends WireRequest {
@@ -30,7 +31,7 @@ function takesMark({ content }: WireMessage): boolean {
 function withMarks(model: ModelSettings, draft: Draft, ends: Ends, choosesLife: boolean): Draft {
   const start = draft.system.length;
   const all = [...draft.system, ...draft.messages];
-  const own = all.map(marksIn);
+  const own = all.map(marksOf);
   const automatic = marksIn(draft.fields);
   const upTo = (index = -all.length): number => all.findLastIndex((one, at) => at <= start + index && takesMark(one));
   const [anchor, end, resume, branch] = [ends.anchor, all.length, ends.resume, ends.branch].map(upTo) as [
@@ -57,7 +58,7 @@ function withMarks(model: ModelSettings, draft: Draft, ends: Ends, choosesLife: 
   const unset = (places: number[]): number[] => [...new Set(places)].filter((at) => at >= 0 && !own[at]?.length);
 
   const room = MAX_MARKS - own.flat().length;
-  const onTools = marksIn(draft.tools).length;
+  const onTools = draft.tools.flatMap(marksOf).length;
   // A mark on the system text covers the tools too, so theirs is the one to give way.
   const keepsTools = !onTools || unset(needed).length + onTools <= room;
   const added = unset([...needed, ...spare]).slice(0, Math.max(0, room - (keepsTools ? onTools : 0)));
@@ -66,7 +67,7 @@ function withMarks(model: ModelSettings, draft: Draft, ends: Ends, choosesLife: 
   const marked = all.map((message, at) => {
     if (!added.includes(at)) return life(message, own[at]?.length);
     // Longer lives must come first, so a new mark is like the one after it.
-    const { ttl } = own.slice(at).flat()[0] ?? own.flat().at(-1) ?? marksIn(draft.tools).at(-1) ?? {};
+    const { ttl } = own.slice(at).flat()[0] ?? own.flat().at(-1) ?? draft.tools.flatMap(marksOf).at(-1) ?? {};
     return life(withEnding(model, message, { cache_control: { type: "ephemeral", ...(ttl ? { ttl } : {}) } }), true);
   });
   const tools = keepsTools ? draft.tools.map((tool) => life(tool, tool.cache_control)) : unmarked(draft.tools);

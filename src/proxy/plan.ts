@@ -5,10 +5,11 @@ import { applyEntry, countMessages, updatesIn } from "../ledger/state.js";
 import type { Update } from "../ledger/types.js";
 import { cacheTerms, factsOf } from "../wire/model.js";
 import { type Choice, chooseHead, restarted } from "./choose-head.js";
-import type { Place, Refusable } from "./conversations.js";
-import { fingerprintOf } from "./fingerprint.js";
+import type { Refusable } from "./conversations.js";
+import { charsOf } from "./fingerprint.js";
 import type { Head } from "./head.js";
 import { blockOf, ledgerOf, storable, systemText, undoOf } from "./head.js";
+import type { Place } from "./links.js";
 import type { ClientRequest } from "./request.js";
 
 /** How one request is to be sent. */
@@ -62,7 +63,7 @@ export function planRequest(
     renews,
     noteRole,
     add: hashes.slice(countMessages(before.items), anchor + 1).map((hash) => ({ kind: "external", hash })),
-    historyChars: () => messages.reduce((sum, message) => sum + fingerprintOf(message).chars, 0),
+    historyChars: () => charsOf(messages),
     ...(isStep && { urgent: "changes", turnLength: 2 }),
   };
 

@@ -1,22 +1,23 @@
-import { BOUND_THINKING, TEMPLATE } from "../models/errors.js";
 import { memoryStore } from "../store/memory-store.js";
 import type { DocumentStore } from "../store/store.js";
 import type { Notice } from "../text/notice.js";
 import { messageOf } from "../text/notice.js";
 import { factsOf } from "../wire/model.js";
-import type { Usage } from "../wire/wire.js";
-import { draftOf, modelAsked, type Repair, repair } from "./body.js";
-import type { Place, Refusable } from "./conversations.js";
+import type { Usage, Wire } from "../wire/wire.js";
+import { draftOf, modelAsked, repair } from "./body.js";
 import { Conversations } from "./conversations.js";
-import { fingerprintOf } from "./fingerprint.js";
-import { type Plan, planRequest, termsOf, withStale } from "./plan.js";
+import { Documents } from "./documents.js";
+import type { Answer, Call, Exchange } from "./exchange.js";
+import { after, sendRepaired } from "./exchange.js";
+import { charsOf } from "./fingerprint.js";
+import { addLink, placeOf, type Trail } from "./links.js";
+import { planRequest, termsOf } from "./plan.js";
 import type { Forecast, ProxyReport } from "./reports.js";
 import { reportOf } from "./reports.js";
-import type { ClientRequest } from "./request.js";
 import { readRequest } from "./request.js";
 import { CacheModel } from "./savings.js";
 import { isRenewable, Warmer } from "./warming.js";
-import { watched } from "./watch.js";
+import { ReplyWatcher } from "./watch.js";
 
 export interface RelayOptions {
   /** Where the frozen texts are kept. Default: this process's memory. */
@@ -32,40 +33,15 @@ export interface RelayOptions {
   onNotice?(notice: Notice): void;
 }
 
-/** A client's request whose body has been read. */
-export interface Call {
-  url: URL;
-  headers: Headers;
-  text: string;
-  /** Sends it with this body, or else as it came. With a `signal`, it no longer ends when the client's does. */
-  send(text?: string, signal?: AbortSignal): Promise<Response>;
-}
-
 const MEGABYTE = 1024 * 1024;
+/** A larger body passes as it is. */
+export const MAX_BODY_BYTES = 32 * MEGABYTE;
 const STORED_BYTES = { memory: 32 * MEGABYTE, given: 1024 * MEGABYTE };
-
-interface Exchange {
-  request: ClientRequest;
-  place: Place;
-  plan: Plan;
-  sent: Repair;
-  /** Set where the provider took only the client's original. */
-  refusal?: Refusable;
-}
-
-/** The provider's words, if it refused a request for its body. */
-async function refusalIn(response: Response): Promise<string | undefined> {
-  if (![400, 413, 422, 500].includes(response.status)) return undefined;
-  const text = await response
-    .clone()
-    .text()
-    .catch(() => "");
-  return response.status !== 500 || TEMPLATE.test(text) ? text : undefined;
-}
 
 /** Repairs requests on their way to a provider. */
 export class Relay {
   readonly #options: RelayOptions;
+  readonly #documents: Documents;
   readonly #conversations: Conversations;
   readonly #warmer?: Warmer;
   /** The provider's cache as it would be for the client's own requests, and for the repaired ones. */
@@ -75,11 +51,9 @@ export class Relay {
     const { observe, warm, onReport } = options;
     const store = observe ? undefined : options.store;
     this.#options = options;
-    this.#conversations = new Conversations(
-      store ?? memoryStore(),
-      STORED_BYTES[store ? "given" : "memory"],
-      this.#warn("Old state could not be deleted"),
-    );
+    const maxBytes = STORED_BYTES[store ? "given" : "memory"];
+    this.#documents = new Documents(store ?? memoryStore(), maxBytes, this.#warn("Old state could not be deleted"));
+    this.#conversations = new Conversations(this.#documents);
     if (warm && !observe) this.#warmer = new Warmer(this.#conversations, this.#warn("A cache could not be renewed"));
     if (onReport) this.#caches = { client: new CacheModel(), repaired: new CacheModel() };
   }
@@ -103,56 +77,21 @@ export class Relay {
     }
   }
 
-  /** Deletes old state, if it is time to. Requests do this too. */
+  /** Deletes old state, if it is time to. */
   sweep(): void {
-    this.#conversations.sweep();
+    this.#documents.sweep();
   }
 
-  async #prepare({ url, headers, text }: Call): Promise<Exchange | undefined> {
+  async #prepare({ url, headers, text }: Call<Answer>): Promise<Exchange | undefined> {
     const request = readRequest(url, headers, text);
     if (!request) return undefined;
-    const place = await this.#conversations.placeOf(request);
+    const place = await placeOf(request, this.#documents, this.#conversations);
     const plan = planRequest(request, place, {
       now: Date.now(),
       renews: Boolean(this.#warmer) && isRenewable(request),
     });
-    this.#warmer?.forget(place.formerId ?? place.id, plan.head);
+    this.#warmer?.forget(place.formerId ?? place.trail.id, plan.head);
     return { request, place, plan, sent: repair(request, plan) };
-  }
-
-  /** Sends the repaired request, and falls back on what the provider will take. `exchange` then says what that was. */
-  async #send(call: Call, exchange: Exchange): Promise<Response> {
-    const { request, plan, sent } = exchange;
-    let response = await call.send(sent.text);
-    let refusal = await refusalIn(response);
-    // The client's original has the same signatures, so it would be refused too.
-    if (refusal && BOUND_THINKING.test(refusal) && request.model.api === "anthropic-messages") {
-      const head = withStale(plan.head, 0, request);
-      const unsigned = repair(request, { ...plan, head });
-      if (unsigned.text !== sent.text) {
-        Object.assign(exchange, {
-          sent: unsigned,
-          plan: { ...plan, head, cause: "the provider refused the model's earlier reasoning" },
-        });
-        response = await call.send(unsigned.text);
-        refusal = await refusalIn(response);
-      }
-    }
-    if (refusal === undefined || !exchange.sent.text) return response;
-    exchange.refusal = exchange.sent.suspect;
-    return call.send();
-  }
-
-  #commit({ place, plan: { head, tainted, refused }, sent, refusal }: Exchange): Promise<void> {
-    const altered = place.conversation?.altered || (sent.alters && !refusal);
-    return this.#conversations.update(place.id, (stored) => ({
-      heads: [
-        ...(refusal ? [] : [head]),
-        ...(stored?.heads ?? []).filter(({ id }) => id !== head.id && !tainted.includes(id)),
-      ],
-      refused: refusal ? [...new Set([...refused, refusal])] : refused,
-      altered,
-    }));
   }
 
   #forecast({ request, plan, sent, refusal }: Exchange): Forecast {
@@ -176,21 +115,24 @@ export class Relay {
   }
 
   /** Has a request renewed in the pause that follows it. */
-  #keepWarm({ send, text }: Call, { request, place, plan, sent, refusal }: Exchange, { estimates }: Forecast): void {
+  #keepWarm(
+    { renew, text }: Call<Answer>,
+    { request, place, plan, sent, refusal }: Exchange,
+    { estimates }: Forecast,
+  ): void {
     const { model, draft } = sent;
-    const sizeOf = (parts: object[]): number => parts.reduce((sum: number, part) => sum + fingerprintOf(part).chars, 0);
-    const headChars = sizeOf([...draft.tools, ...draft.system]);
-    const chars = headChars + sizeOf(draft.messages);
+    const headChars = charsOf([...draft.tools, ...draft.system]);
+    const chars = headChars + charsOf(draft.messages);
     // No tokenizer gives more than about a token for three characters of prose.
     if (refusal || !isRenewable(request) || chars < 3 * (factsOf(model).minCacheTokens ?? 0)) return;
     const touch = estimates && this.#caches?.repaired.toucher(estimates.repaired);
     this.#warmer?.watch(plan.head, {
-      conversation: place.id,
+      conversation: place.trail.id,
       model,
       terms: termsOf(request),
       text: sent.text ?? text,
       headShare: headChars / chars,
-      send,
+      send: renew,
       onSent: this.#reporter({ model, sent: "renewal" }, touch),
     });
   }
@@ -203,35 +145,45 @@ export class Relay {
     };
   }
 
-  #watch(
-    response: Response,
-    { wire }: ClientRequest,
-    { link }: Place,
+  #watcher(
+    wire: Wire,
+    { status, headers }: Answer,
+    trail: Trail,
     stored: Promise<unknown>,
-    report: (status: number, usage?: Usage) => void,
-  ): Response {
-    return watched(response, wire, {
-      onReply: async (reply) =>
-        void (await Promise.all([stored, link(reply).catch(this.#warn("A reply could not be noted"))])),
-      onEnd: (usage) => report(response.status, usage),
+    forecast: Forecast,
+  ): ReplyWatcher {
+    const report = this.#reporter(forecast);
+    return new ReplyWatcher(wire, headers, {
+      onReply: (reply) =>
+        Promise.all([stored, addLink(this.#documents, trail, reply).catch(this.#warn("A reply could not be noted"))]),
+      onEnd: (usage) => report(status, usage),
     });
   }
 
-  async forward(call: Call): Promise<Response> {
+  /** Sends a request. The bytes of its answer must then pass through the watcher, where there is one. */
+  async forward<A extends Answer>(call: Call<A>): Promise<{ answer: A; watcher?: ReplyWatcher }> {
     const { observe, onSend } = this.#options;
     const exchange = await this.#prepare(call).catch(this.#warn("A request was sent as it came"));
-    const response = await (exchange && !observe ? this.#send(call, exchange) : call.send());
+    const answer = await (exchange && !observe ? sendRepaired(call, exchange) : call.send());
     const sent = (!observe && !exchange?.refusal && exchange?.sent.text) || call.text;
-    if (response.ok) this.#tell(() => onSend?.(sent));
-    if (!exchange) return response;
+    const isTaken = answer.status < 300;
+    if (isTaken) this.#tell(() => onSend?.(sent));
+    if (!exchange) return { answer };
     const { request, place } = exchange;
-    if (!response.ok) {
-      this.#reporter({ model: request.model, sent: sent === call.text ? "unchanged" : "marked" })(response.status);
-      return response;
+    if (!isTaken) {
+      this.#reporter({ model: request.model, sent: sent === call.text ? "unchanged" : "marked" })(answer.status);
+      return { answer };
     }
-    const stored = this.#commit(exchange).catch(this.#warn("A conversation could not be stored"));
-    const forecast = this.#forecast(exchange);
-    if (this.#warmer) this.#keepWarm(call, exchange, forecast);
-    return this.#watch(response, request, place, stored, this.#reporter(forecast));
+    try {
+      const stored = this.#conversations
+        .update(place.trail.id, request.wire, (before) => after(exchange, before))
+        .catch(this.#warn("A conversation could not be stored"));
+      const forecast = this.#forecast(exchange);
+      if (this.#warmer) this.#keepWarm(call, exchange, forecast);
+      return { answer, watcher: this.#watcher(request.wire, answer, place.trail, stored, forecast) };
+    } catch (error) {
+      this.#warn("A reply passed unread")(error);
+      return { answer };
+    }
   }
 }

@@ -7,7 +7,7 @@ import { marksIn } from "../wire/marks.js";
 import type { ModelSettings } from "../wire/model.js";
 import type { Json, Wire, WireMessage, WireRequest } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
-import { chainOf, fingerprintOf } from "./fingerprint.js";
+import { chainOf } from "./fingerprint.js";
 
 /** A client's request for a reply, taken apart. */
 export interface ClientRequest extends WireRequest {
@@ -16,7 +16,7 @@ export interface ClientRequest extends WireRequest {
   model: ModelSettings;
   /** Claude Code begins its system text with a line for billing, which the model never sees. */
   preamble: WireMessage[];
-  /** Of each start of the messages. */
+  /** Of each start of the messages. Each holds its place, so no two are equal. */
   hashes: string[];
   /** The message that a note goes with: the first since the last reply, or the last of its tool results. */
   anchor: number;
@@ -27,6 +27,9 @@ export interface ClientRequest extends WireRequest {
   /** Some text in it could be taken for a note. */
   hasNoteTag: boolean;
 }
+
+/** By their names in lower case. */
+export type HeaderMap = ReadonlyMap<string, string>;
 
 const APIS: [RegExp, string][] = [
   [/(?<!\/threads\/.*)\/messages$/, "anthropic-messages"],
@@ -42,16 +45,19 @@ const STORED = ["previous_response_id", "conversation", "prompt", "cachedContent
 const WHO = /auth|key|token|secret|cookie|session|user|tenant|account|customer|organization|project/;
 const NOT_WHO = /user-agent|idempotency/;
 
+const UTF8 = new TextDecoder("utf-8", { fatal: true });
+
 const apiAt = ({ pathname }: URL): string | undefined => APIS.find(([path]) => path.test(pathname))?.[1];
 
 /** Whether a request may be one that can be repaired. The body of any other is never read. */
-export const isRepairable = (url: URL, method: string, headers: Headers): boolean =>
+export const isRepairable = (url: URL, method: string, headers: HeaderMap): boolean =>
   method.toUpperCase() === "POST" && Boolean(apiAt(url)) && !SEALING.some((name) => headers.has(name));
 
 /** Whether a value holds a number that JavaScript would write back as another. */
 function isLossy(value: unknown): boolean {
   if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return typeof value === "object" && value !== null && Object.values(value).some(isLossy);
+  if (typeof value === "object") for (const key in value) if (isLossy(value[key as keyof object])) return true;
+  return false;
 }
 
 function modelOf(url: URL, body: Json): ModelSettings {
@@ -65,7 +71,7 @@ function modelOf(url: URL, body: Json): ModelSettings {
   return { provider, id, api: api === "openai-completions" ? chat : api, cacheRetention: "short" };
 }
 
-function scopeOf(url: URL, headers: Headers, body: Json): string {
+function scopeOf(url: URL, headers: HeaderMap, body: Json): string {
   const who = [...headers, ...url.searchParams].filter(([name]) => WHO.test(name) && !NOT_WHO.test(name));
   const named = [valueAt(body, ["metadata", "user_id"]), body.user, body.safety_identifier, body.prompt_cache_key];
   return JSON.stringify([url.origin, url.pathname.replace(/\/models\/.*/, ""), who, named]);
@@ -93,7 +99,7 @@ function retentionOf(body: Json, text: string): ClientRequest["retention"] {
 }
 
 /** It gives nothing for a body that has to pass as it is. */
-export function readRequest(url: URL, headers: Headers, text: string): ClientRequest | undefined {
+export function readRequest(url: URL, headers: HeaderMap, text: string): ClientRequest | undefined {
   const body = parseJson(text);
   if (!isRecord(body) || STORED.some((field) => body[field]) || isLossy(body)) return undefined;
   const model = modelOf(url, body);
@@ -117,10 +123,19 @@ export function readRequest(url: URL, headers: Headers, text: string): ClientReq
     preamble: system.slice(0, billed),
     system: system.slice(billed),
     messages,
-    hashes: chainOf(messages.map((message) => fingerprintOf(message).hash)),
+    hashes: chainOf(messages).map((hash, index) => `${index}.${hash}`),
     anchor,
     scope: scopeOf(url, headers, body),
     retention: retentionOf(body, text),
     hasNoteTag: text.includes("context_update"),
   };
+}
+
+/** A body as text, unless it is not UTF-8 and so would not survive that. */
+export function textOf(bytes: Uint8Array): string | undefined {
+  try {
+    return UTF8.decode(bytes);
+  } catch {
+    return undefined;
+  }
 }

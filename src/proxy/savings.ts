@@ -2,16 +2,16 @@
 // the repaired ones each meet a model of the provider's cache.
 
 import { LRUCache } from "lru-cache";
-import { MARK_LOOKBACK, marksIn } from "../wire/marks.js";
+import { MARK_LOOKBACK } from "../wire/marks.js";
 import type { ModelSettings } from "../wire/model.js";
 import { cacheStyle, cacheTerms, factsOf, isLong } from "../wire/model.js";
 import type { Wire } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
-import { chainOf, fingerprintOf } from "./fingerprint.js";
+import { chainOf, fingerprintOf, marksOf, quickHash } from "./fingerprint.js";
 import { systemText } from "./head.js";
 import type { Draft } from "./marks.js";
 
-const MAX_ENTRIES = 50_000;
+const MAX_ENTRIES = 20_000;
 /** A cache that needs no marks keeps any start of the system text, so that is compared in pieces of this size. */
 const PIECE_CHARS = 1024;
 /** Of a history, only the last few ends are likely to be asked for again. */
@@ -27,11 +27,11 @@ export interface Estimate {
   /** It would have found more, had it come sooner. */
   expired: boolean;
   /** The entries that it used or left. */
-  keys: string[];
+  keys: number[];
 }
 
 export class CacheModel {
-  readonly #entries = new LRUCache<string, { usedAt: number; lifeMs: number }>({ max: MAX_ENTRIES });
+  readonly #entries = new LRUCache<number, { usedAt: number; lifeMs: number }>({ max: MAX_ENTRIES });
 
   /** Gives a function that renews the entries which an estimate used or left. */
   toucher({ keys }: Estimate): () => void {
@@ -55,13 +55,10 @@ export class CacheModel {
       text: text.slice(at * PIECE_CHARS, (at + 1) * PIECE_CHARS),
     }));
     const parts = [...tools, ...(style === "marks" ? system : pieces), ...messages];
-    const keys = chainOf(
-      parts.map((part) => fingerprintOf(part).hash),
-      scope + model.id,
-    );
+    const keys = chainOf(parts, quickHash(scope + model.id));
     const marks = parts.map((part, at) => {
       if (style === "marks")
-        return marksIn(part).at(-1) ?? (at === parts.length - 1 ? listOf(fields.cache_control)[0] : undefined);
+        return marksOf(part).at(-1) ?? (at === parts.length - 1 ? listOf(fields.cache_control)[0] : undefined);
       const isKept = at < parts.length - messages.length || at >= parts.length - LAST_ENDS;
       return isKept ? { ttl: isLong(model) && "1h" } : undefined;
     });
@@ -88,7 +85,7 @@ export class CacheModel {
       estimate.price += chars * (at <= hit ? terms.read : at <= end ? write : 1);
       if (at <= hit && isAlive(at)) Object.assign(found[at] ?? {}, { usedAt: now });
       else if (at > hit && marks[at] && estimate.chars >= least)
-        this.#entries.set(keys[at] as string, { usedAt: now, lifeMs });
+        this.#entries.set(keys[at] as number, { usedAt: now, lifeMs });
     }
     return estimate.chars < least ? { ...estimate, price: estimate.chars } : estimate;
   }

@@ -9,6 +9,7 @@ import type { ModelSettings } from "../wire/model.js";
 import { canRenew } from "../wire/model.js";
 import type { Json, Usage } from "../wire/wire.js";
 import type { Conversations } from "./conversations.js";
+import type { Answer } from "./exchange.js";
 import type { Head } from "./head.js";
 import { ledgerOf, storable } from "./head.js";
 import type { ClientRequest } from "./request.js";
@@ -27,7 +28,7 @@ export interface Renewable {
   text: string;
   /** The share of it that all conversations with its tools and system text have. */
   headShare: number;
-  send(text: string, signal: AbortSignal): Promise<Response>;
+  send(text: string, signal: AbortSignal): Promise<Answer>;
   onSent(status: number, usage?: Usage): void;
 }
 
@@ -100,10 +101,11 @@ export class Warmer {
     const waiting = this.#waiting.get(slot);
     if (!waiting) return;
     const { conversation, terms, headShare, model } = waiting;
+    const wire = wireOfApi(model.api);
     let nextAt: number | undefined;
     try {
       // The renewal is stored before it is sent, so that no other process sends it too.
-      await this.#conversations.update(conversation, (stored) => {
+      await this.#conversations.update(conversation, wire, (stored) => {
         const head = stored?.heads.find(
           ({ id, ledger }) => id === waiting.head && ledger.asked?.at === waiting.askedAt,
         );
@@ -122,7 +124,7 @@ export class Warmer {
       nextAt = undefined;
       const response = await waiting.send(noOutput(waiting), AbortSignal.timeout(TIMEOUT_MS));
       const text = await response.text();
-      const usage = response.ok ? wireOfApi(model.api).usage(JSON.parse(text)) : undefined;
+      const usage = response.status < 300 ? wire.usage(JSON.parse(text)) : undefined;
       waiting.onSent(response.status, usage);
       // One that finds no cache, or gets an answer after all, is the last of its pause.
       const missed = /cache/.test(text) && usage && usage.cacheRead < usage.input / 2;

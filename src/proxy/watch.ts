@@ -1,79 +1,71 @@
-import { createParser } from "eventsource-parser";
+import { createParser, type EventSourceParser } from "eventsource-parser";
 import { parseJson } from "../text/json.js";
 import type { StreamedReply } from "../wire/replies.js";
 import { readerFor } from "../wire/replies.js";
-import type { Json, Usage, Wire } from "../wire/wire.js";
+import type { Usage, Wire } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
+import type { HeaderMap } from "./request.js";
 
 /** A longer reply still passes, but is no longer read. */
 const MAX_READ_BYTES = 32 * 1024 * 1024;
 
-export interface Watcher {
-  /** It ends before the client gets the reply's end, since the client's next request may follow at once. */
-  onReply(reply: StreamedReply): Promise<void>;
+interface Listeners {
+  onReply(reply: StreamedReply): Promise<unknown>;
   onEnd(usage?: Usage): void;
 }
 
-/** A response with the same status, headers and bytes, which are read as they pass. */
-export function watched(response: Response, wire: Wire, { onReply, onEnd }: Watcher): Response {
-  const source = response.body?.getReader();
-  if (!source) return response;
-  const reply: StreamedReply = { parts: [], totals: {} };
-  const take = (text: string): void => {
-    for (const event of listOf(parseJson(text))) readerFor(wire)(reply, event as Json);
-  };
-  const events = response.headers.get("content-type")?.includes("json")
-    ? undefined
-    : createParser({ onEvent: ({ data }) => take(data) });
-  const length = Number(response.headers.get("content-length"));
-  const decoder = new TextDecoder();
-  let [bytes, whole, linked, ended] = [0, "", false, false];
+/** Reads a reply's bytes as they pass. */
+export class ReplyWatcher {
+  readonly #wire: Wire;
+  readonly #listeners: Listeners;
+  readonly #reply: StreamedReply = { parts: [], totals: {} };
+  readonly #decoder = new TextDecoder();
+  /** Absent for a reply that is one JSON text. */
+  readonly #events?: EventSourceParser;
+  readonly #length: number;
+  #whole = "";
+  #bytes = 0;
+  #state: "reading" | "replied" | "ended" = "reading";
 
-  function read(chunk?: Uint8Array): void {
-    bytes += chunk?.length ?? 0;
-    if (bytes > MAX_READ_BYTES || (linked && !events)) return;
-    const text = decoder.decode(chunk, { stream: Boolean(chunk) });
-    if (events) events.feed(chunk ? text : "\n\n");
-    else whole += text;
-    if (!events && (!chunk || bytes === length)) take(whole);
-  }
-  function end(): void {
-    const usage = wire.usage(reply.totals);
-    if (!ended) onEnd(usage.input ? usage : undefined);
-    ended = true;
+  constructor(wire: Wire, headers: HeaderMap, listeners: Listeners) {
+    [this.#wire, this.#listeners, this.#length] = [wire, listeners, Number(headers.get("content-length"))];
+    if (!headers.get("content-type")?.includes("json"))
+      this.#events = createParser({ onEvent: ({ data }) => this.#parse(data) });
   }
 
-  const body = new ReadableStream<Uint8Array>(
-    {
-      async pull(controller) {
-        const { value } = await source.read().catch((error) => {
-          end();
-          throw error;
-        });
-        try {
-          read(value);
-        } catch {
-          // A reply in an unknown shape must reach the client all the same.
-          bytes = Number.POSITIVE_INFINITY;
-        }
-        if (reply.done && !linked) {
-          linked = true;
-          await onReply(reply);
-        }
-        if (ended) return;
-        if (value) return controller.enqueue(value);
-        end();
-        controller.close();
-      },
-      cancel(reason) {
-        end();
-        return source.cancel(reason);
-      },
-    },
-    { highWaterMark: 0 },
-  );
-  return Object.defineProperties(new Response(body, response), {
-    url: { value: response.url },
-    redirected: { value: response.redirected },
-  });
+  #parse(text: string): void {
+    for (const event of listOf(parseJson(text))) readerFor(this.#wire)(this.#reply, event);
+  }
+
+  #read(chunk?: Uint8Array): void {
+    this.#bytes += chunk?.length ?? 0;
+    if (this.#bytes > MAX_READ_BYTES || (this.#reply.done && !this.#events)) return;
+    const text = this.#decoder.decode(chunk, { stream: Boolean(chunk) });
+    if (this.#events) this.#events.feed(chunk ? text : "\n\n");
+    else this.#whole += text;
+    if (!this.#events && (!chunk || this.#bytes === this.#length)) this.#parse(this.#whole);
+  }
+
+  /**
+   * Takes the next chunk, or none at the end. The chunk that completes the reply must wait for the promise, since the
+   * client's next request may follow at once.
+   */
+  take(chunk?: Uint8Array): Promise<unknown> | undefined {
+    try {
+      this.#read(chunk);
+    } catch {
+      // A reply in an unknown shape must reach the client all the same.
+      this.#bytes = Number.POSITIVE_INFINITY;
+    }
+    if (!this.#reply.done || this.#state !== "reading") return undefined;
+    this.#state = "replied";
+    return this.#listeners.onReply(this.#reply);
+  }
+
+  /** The reply is over, whole or not. */
+  end(): void {
+    const usage = this.#wire.usage(this.#reply.totals);
+    if (this.#state !== "ended") this.#listeners.onEnd(usage.input ? usage : undefined);
+    this.#state = "ended";
+  }
 }

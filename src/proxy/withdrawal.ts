@@ -10,7 +10,7 @@ const LINE_CHARS = 160;
 /** Withdrawn lines are one passage while no more than this many others lie between them. */
 const MAX_GAP = 2;
 
-export const linesOf = (text: string): string[] =>
+const linesOf = (text: string): string[] =>
   text
     .split("\n")
     .map((line) => line.trim())
@@ -21,41 +21,61 @@ export interface Withdrawal {
   lines: Set<string>;
   /** The credentials among them. */
   credentials: string[];
+  /** Some are there for the size of their passage. */
+  isLarge: boolean;
 }
 
-/** What must leave of some earlier texts, now that the client's is `current`. `isOwn` says if a line may stay at all. */
-export function withdrawnFrom(texts: readonly string[], current: string, isOwn: (line: string) => boolean): Withdrawal {
-  const present = new Set(linesOf(current));
-  const found: Withdrawal = { lines: new Set(), credentials: [] };
-  const size = (line: string): number =>
-    line.length <= LINE_CHARS
-      ? 1
-      : Math.max(
-          1,
-          passagesOf(line)
-            .filter((one) => !current.includes(one))
-            .join().length / LINE_CHARS,
-        );
-
-  for (const lines of texts.map(linesOf)) {
-    const passages: number[][] = [];
-    for (const [index, line] of lines.entries()) {
-      if (present.has(line)) continue;
-      const last = passages.at(-1);
-      if (last && index - (last.at(-1) ?? 0) <= MAX_GAP + 1) last.push(index);
-      else passages.push([index]);
-    }
-    for (const places of passages) {
-      const gone = places.map((index) => lines[index] as string);
-      // The line before may be the label of a password.
-      const around = lines.slice(Math.max(0, (places[0] ?? 0) - 1), (places.at(-1) ?? 0) + 1).join("\n");
-      const credentials = credentialsIn(around).filter((value) => !current.includes(value));
-      const isLarge = gone.length > FEW_LINES || gone.reduce((sum, line) => sum + size(line), 0) > FEW_LINES;
-      found.credentials.push(...credentials);
-      for (const line of gone) if (isLarge || credentials.length || !isOwn(line)) found.lines.add(line);
-    }
+/** The places of some lines, in runs that have few others between them. */
+function passagesAmong(lines: string[], isAmong: (line: string) => boolean): number[][] {
+  const passages: number[][] = [];
+  for (const [index, line] of lines.entries()) {
+    if (!isAmong(line)) continue;
+    const last = passages.at(-1);
+    if (last && index - (last.at(-1) ?? 0) <= MAX_GAP + 1) last.push(index);
+    else passages.push([index]);
   }
-  return found;
+  return passages;
+}
+
+/**
+ * Gives a function that says what must leave of some earlier texts, now that the client's is `current`. Only a line of
+ * one of the `own` texts may stay at all.
+ */
+export function withdrawals(current: string, own: readonly string[]): (texts: readonly string[]) => Withdrawal {
+  let present: Set<string> | undefined;
+  let ownLines: Set<string> | undefined;
+  function isGone(line: string): boolean {
+    present ??= new Set(linesOf(current));
+    return !present.has(line);
+  }
+  function isOwn(line: string): boolean {
+    ownLines ??= new Set(own.flatMap(linesOf));
+    return ownLines.has(line);
+  }
+  const lostChars = (line: string): number =>
+    passagesOf(line)
+      .filter((one) => !current.includes(one))
+      .join().length;
+  const size = (line: string): number => (line.length <= LINE_CHARS ? 1 : Math.max(1, lostChars(line) / LINE_CHARS));
+
+  return (texts) => {
+    const found: Withdrawal = { lines: new Set(), credentials: [], isLarge: false };
+    for (const text of new Set(texts)) {
+      const lines = linesOf(text);
+      for (const places of passagesAmong(lines, isGone)) {
+        const gone = places.map((index) => lines[index] as string);
+        // The line before may be the label of a password.
+        const around = lines.slice(Math.max(0, (places[0] ?? 0) - 1), (places.at(-1) ?? 0) + 1).join("\n");
+        const credentials = credentialsIn(around).filter((value) => !current.includes(value));
+        const isLarge = gone.length > FEW_LINES || gone.reduce((sum, line) => sum + size(line), 0) > FEW_LINES;
+        found.credentials.push(...credentials);
+        found.isLarge ||= isLarge;
+        for (const line of gone)
+          if (isLarge || credentials.length || !(own.includes(text) || isOwn(line))) found.lines.add(line);
+      }
+    }
+    return found;
+  };
 }
 
 export const holdsAny = (text: unknown, { lines }: Withdrawal): boolean =>

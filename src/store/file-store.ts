@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { unescape as decode } from "node:querystring";
@@ -30,6 +30,9 @@ function fileName(key: string): string {
 }
 
 const textIn = (path: string): string | undefined => statOf(path) && readFileSync(path, "utf8");
+
+/** A document expires by its date, and the file system may have another clock than this process. */
+const stamp = (path: string): void => utimesSync(path, new Date(), new Date());
 
 const sizeOf = (path: string): number => statOf(path)?.size ?? 0;
 
@@ -95,7 +98,7 @@ export function fileStore(folder: string): Store {
     try {
       return await work({
         append: (record) => write(log, record, appendRecord),
-        put: (document) => write(`${path}.json`, document, writeAtomically),
+        put: (document) => write(`${path}.json`, document, writeAtomically).then(() => stamp(`${path}.json`)),
       });
     } finally {
       lock.release();
@@ -137,15 +140,15 @@ export function fileStore(folder: string): Store {
   };
 }
 
-/** For documents whose loss costs only a cache miss. A write outlasts a kill, but does not wait for the disk. */
+/** For documents whose loss costs only a cache miss. A write takes no lock and does not wait for the disk, so it may be torn. */
 export function quickFileStore(folder: string): DocumentStore {
   const inTurn = keyedQueue();
   const { get, expire } = fileStore(folder);
   async function put(key: string, document: string): Promise<void> {
     const path = join(folder, `${fileName(key)}.json`);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    writeFileSync(`${path}.${process.pid}`, document, { mode: 0o600 });
-    renameSync(`${path}.${process.pid}`, path);
+    writeFileSync(path, document, { mode: 0o600 });
+    stamp(path);
   }
   return { get, expire, lock: (key, work) => inTurn(key, () => work({ put: (document) => put(key, document) })) };
 }

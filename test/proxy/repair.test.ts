@@ -283,8 +283,7 @@ describe("on a clock", () => {
     const { t } = await startPaused({ store: spy });
     const stored = async () => (await Promise.all(keys.map(store.get))).filter(Boolean).length;
     expect(await stored()).toBeGreaterThan(0);
-    // Files carry the real date.
-    setClock(performance.timeOrigin + 25 * 60 * MINUTE);
+    pass(25 * 60 * MINUTE);
     await t.fetch(`${t.model.url}/v1/models`);
     await until(async () => !(await stored()));
   });

@@ -1,10 +1,9 @@
 import { appendFileSync, openSync } from "node:fs";
-import { proxyStore } from "../../index.js";
+import { startProxy } from "../../index.js";
 import { messageOf, ProemError } from "../../text/notice.js";
 import { collectGarbageEarly } from "../heap.js";
 import { ProemCommand, portNumber } from "../options.js";
 import { aside, printNoticeOnce } from "../output.js";
-import { quickFetch } from "../quick-fetch.js";
 import { ProxyLog } from "../reports/proxy.js";
 
 /** How long replies that are under way may go on after a signal. */
@@ -29,17 +28,15 @@ function recorder(path: string): (body: string) => void {
 }
 
 async function proxy({ upstream, port, record, observe, warming }: Options): Promise<void> {
-  const [{ proxyHandler }, { listen }] = await Promise.all([import("../../fetch.js"), import("../../net/http.js")]);
   collectGarbageEarly();
   // The program behind the proxy must go on, even when nothing reads these lines any more.
   process.stderr.on("error", () => undefined);
   const log = new ProxyLog(observe);
-  const handler = proxyHandler({
+  const server = await startProxy({
     upstream,
+    port,
     observe,
     warm: warming,
-    store: proxyStore(),
-    fetch: quickFetch,
     onSend: record === undefined ? undefined : recorder(record),
     onReport: (report) => aside(log.line(report)),
     onNotice: printNoticeOnce,
@@ -47,7 +44,6 @@ async function proxy({ upstream, port, record, observe, warming }: Options): Pro
   const stopped = new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
   });
-  const server = await listen(handler, "127.0.0.1", port);
   aside(`Listening on ${server.url}, for ${upstream}. Make that the base URL of your program.`);
   await stopped;
   await server.close(FLUSH_MS);

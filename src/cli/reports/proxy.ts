@@ -1,4 +1,4 @@
-import type { ProxyReport } from "../../fetch.js";
+import type { ProxyReport } from "../../index.js";
 import { dollars, figure, share } from "../../text/figures.js";
 import { plural } from "../../text/notice.js";
 import { word } from "../../text/quote.js";
