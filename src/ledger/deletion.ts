@@ -2,6 +2,7 @@ import { diffArrays } from "diff";
 import { credentialsIn } from "../text/credentials.js";
 import { passageFinder, passagesOf, wordsOf } from "../text/passages.js";
 import type { Block } from "./blocks.js";
+import { changedSpan } from "./line-diff.js";
 import type { Deleted, Ledger, Quotes } from "./types.js";
 
 /** The file behind a block. A block may show only part of it. */
@@ -70,12 +71,9 @@ export function removedPassages(before: string, after: string, corrections: bool
 
 /** The part of a text from its first line that differs to its last, with the line before, which may be a label. */
 function changedLines(before: string, after: string): string {
-  const [old, now] = [before.split("\n"), after.split("\n")];
-  let [start, end] = [0, 0];
-  while (start < old.length && old[start] === now[start]) start++;
-  while (start + end < Math.min(old.length, now.length) && old.at(-1 - end) === now.at(-1 - end)) end++;
-  const label = old.findLastIndex((line, index) => index < start && line.trim());
-  return old.slice(Math.max(0, label), old.length - end).join("\n");
+  const old = before.split("\n");
+  const { line, removed } = changedSpan(old, after.split("\n"));
+  return [old.slice(0, line).findLast((one) => one.trim()), ...removed].join("\n");
 }
 
 /** Tests of whether a text still holds a passage or a credential. */

@@ -1,10 +1,11 @@
-import { diffArrays, diffWordsWithSpace } from "diff";
+import { diffWordsWithSpace } from "diff";
 import { characterEdge, clip } from "../text/clip.js";
 import { outline } from "../text/outline.js";
 import { literal } from "../text/quote.js";
+import { diffLines } from "./line-diff.js";
 
-/** Past this many changed lines or words, finding the smallest diff costs more than it can save. */
-const MAX_EDITS = 1000;
+/** Past this many changed words, finding the smallest diff costs more than it can save. */
+const MAX_EDITS = 100;
 /** A longer run of removed lines is shown by its two ends, since the model has seen the rest. */
 const MAX_REMOVED_SHOWN = 3;
 const MAX_REMOVED_CHARS = 160;
@@ -41,7 +42,7 @@ function excerpts(parts: ReturnType<typeof diffWordsWithSpace>, margin: number):
 
 /** A small edit to a long line, such as a paragraph or the marker of a cut. Each old excerpt has one place in it. */
 function withinLine(before: string, after: string): string[] | undefined {
-  const parts = after.length > LONG_LINE && diffWordsWithSpace(before, after, { maxEditLength: MAX_EDITS / 10 });
+  const parts = after.length > LONG_LINE && diffWordsWithSpace(before, after, { maxEditLength: MAX_EDITS });
   for (let margin = CONTEXT_CHARS; parts && margin < after.length; margin *= 2) {
     const pairs = excerpts(parts, margin);
     if (pairs.some(([old]) => before.indexOf(old) !== before.lastIndexOf(old))) continue;
@@ -57,8 +58,8 @@ const longest = (lines: string[]): number =>
 /** The changed lines. A file's tag or a section's heading is line 0, so the numbers are the file's own. */
 export function hunks(before: string, after: string): string | undefined {
   const lines = after.split("\n");
-  const parts = diffArrays(before.split("\n"), lines, { maxEditLength: MAX_EDITS });
-  if (!parts) return undefined;
+  const found = diffLines(before.split("\n"), lines);
+  if (!found) return undefined;
   const { headings } = outline(after);
 
   function place(line: number): string {
@@ -80,16 +81,7 @@ export function hunks(before: string, after: string): string | undefined {
     ];
   }
 
-  let line = 0;
-  return parts
-    .flatMap(({ value, added, removed }, index) => {
-      const start = line;
-      if (!removed) line += value.length;
-      // A replacement comes as a removal and then an addition.
-      if (added) return hunk(start, parts[index - 1]?.removed ? (parts[index - 1]?.value ?? []) : [], value);
-      return removed && !parts[index + 1]?.added ? hunk(start, value, []) : [];
-    })
-    .join("\n");
+  return found.flatMap(({ line, removed, added }) => hunk(line, removed, added)).join("\n");
 }
 
 /** The new text as runs of the earlier lines, which a diff would send again wherever they have moved. */

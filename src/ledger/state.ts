@@ -1,4 +1,5 @@
 import type { Block } from "./blocks.js";
+import { changedSpan } from "./line-diff.js";
 import type { Change, Deleted, Item, Ledger, LedgerEntry, Rebase, Sent, Update } from "./types.js";
 
 export const NOTHING_DELETED: Deleted = { passages: [], credentials: [] };
@@ -27,8 +28,9 @@ export const countMessages = (items: readonly Item[]): number =>
 
 /** Whether a change takes any line away, as against only adding some. */
 function supersedes(before: Block | undefined, after: Block | null): boolean {
-  const lines = new Set(after?.text.split("\n"));
-  return Boolean(before?.text.split("\n").some((line) => line && !lines.has(line)));
+  const { removed, added } = changedSpan(before?.text.split("\n") ?? [], after?.text.split("\n") ?? []);
+  const lines = new Set(added);
+  return removed.some((line) => line && !lines.has(line));
 }
 
 function cutBack(ledger: Ledger, length: number): void {

@@ -61,9 +61,8 @@ export function repair(request: ClientRequest, { head, known, extends: follows, 
   const layout = layoutOf(ledgerOf(head));
   const [from = 0, to = 0] = head.stale ?? [];
   const slots = messages.map((_, at) => ({
-    before: [],
-    after: [],
-    ...layout.slots[at],
+    before: layout.slots[at]?.before ?? [],
+    after: layout.slots[at]?.after ?? [],
     redacted: false,
     stale: at >= from && at < to,
   }));
@@ -72,7 +71,7 @@ export function repair(request: ClientRequest, { head, known, extends: follows, 
   const plain: Draft = {
     ...original,
     tools: original.tools.toSorted((a, b) => placeOf(a) - placeOf(b)),
-    system: head.undo.length ? head.system : original.system,
+    system: head.notes.length ? head.system : original.system,
     messages: writeMessages(wire, { ...layout, slots }, (at) => messages[at] as WireMessage),
   };
 

@@ -17,7 +17,7 @@ export interface Choice {
   /** It differs from that one before its last turn, so more than a heartbeat or a retry has gone. */
   edited?: boolean;
   /** Set where the prefix had to change: why, and from which message on. */
-  broken?: { cause: string; from: number };
+  broken?: { cause?: string; from: number };
   /** The heads that hold a credential which the client has withdrawn. */
   tainted: string[];
 }
@@ -43,7 +43,7 @@ function freshHead(request: ClientRequest, key: string, latest?: Head): Head {
     key,
     toolOrder: tools.map((tool) => fingerprintOf(tool).hash),
     system,
-    undo: [],
+    notes: [],
     turnStart: 0,
     ledger,
   };
@@ -56,7 +56,7 @@ export function restarted(head: Head, system: Head["system"]): Head {
     ...head,
     system,
     told: undefined,
-    undo: [],
+    notes: [],
     ledger: { ...head.ledger, items, supersededAt: undefined, longAt: undefined },
   };
 }
@@ -66,9 +66,9 @@ export function chooseHead(request: ClientRequest, current: string, { conversati
   const key = keyOf(request);
   const all = (conversation?.heads ?? []).map((stored) => {
     const { messages: known, keep } = align(stored.ledger.items, hashes.slice(0, anchor + 1));
-    const head = cutBack(stored, keep);
+    const head = cutBack(wire, stored, keep);
     const frozen = systemText(wire, head.system);
-    return { stored, head, known, extends: keep === undefined, frozen, notes: head.undo.map(addedBy) };
+    return { stored, head, known, extends: keep === undefined, frozen, notes: head.notes.map(addedBy) };
   });
   // A head that went on with other messages may be another person's, who had the same start. One turn aside with other
   // tools is a heartbeat, which the client has dropped from its history since.
@@ -98,7 +98,7 @@ export function chooseHead(request: ClientRequest, current: string, { conversati
     latest && latest.head !== best?.head ? withdrawnFrom([latest.stored.told ?? latest.frozen]).credentials : [];
   const tainted = all
     .filter(({ stored, frozen }) =>
-      [...lost, ...lately].some((value) => [frozen, ...stored.undo.map(addedBy)].some((text) => text.includes(value))),
+      [...lost, ...lately].some((value) => [frozen, ...stored.notes.map(addedBy)].some((text) => text.includes(value))),
     )
     .map(({ head }) => head.id);
 
@@ -108,7 +108,7 @@ export function chooseHead(request: ClientRequest, current: string, { conversati
       ? other
       : trail.replies.length
         ? "it could not be told for sure which conversation this is"
-        : "the conversation is new";
+        : undefined;
     return {
       head: freshHead(request, key, latest?.head),
       known: 0,
@@ -129,10 +129,10 @@ export function chooseHead(request: ClientRequest, current: string, { conversati
   const cause = lost.length
     ? "something like a credential was taken out of the system text"
     : !withdrawal.isLarge
-      ? "system text was taken out before it was sure whose conversation this is"
+      ? "a line of the system text was replaced or taken out, and this history could still be someone else's"
       : "a passage was taken out of the system text";
   if (!holdsAny(frozen, withdrawal)) {
-    const cut = cutBack(head, notePlaces(head)[notes.findIndex((note) => holdsAny(note, withdrawal))] ?? 0);
+    const cut = cutBack(wire, head, notePlaces(head)[notes.findIndex((note) => holdsAny(note, withdrawal))] ?? 0);
     return { ...choice, head: cut, broken: { cause, from: countMessages(cut.ledger.items) - 1 } };
   }
   const kept = refrozen(wire, head.system, system, withdrawal);

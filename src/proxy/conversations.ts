@@ -55,7 +55,7 @@ export class Conversations {
       const system = valueIn<Head["system"]>(await this.#documents.text(blob.key));
       if (!system) continue;
       this.#blobs.set(system, blob);
-      heads.push({ ...head, system, told: toldBy(wire, system, head.undo) });
+      heads.push({ ...head, system, told: toldBy(wire, system, head.notes) });
     }
     const value = { ...stored, heads };
     this.#remembered.set(id, { text, value });

@@ -21,6 +21,7 @@ const state = new MurmurHash3();
 function visit(found: Fingerprint, key: string, value: unknown): void {
   // Marks move from one request to the next.
   if (key === "cache_control" || key === "prompt_cache_breakpoint") found.marked = true;
+  else if (Array.isArray(value)) for (const item of value) visit(found, "", item);
   else if (typeof value === "object") for (const name in value) visit(found, name, value[name as keyof object]);
   else if (value !== undefined && !(key === "type" && (value === "text" || value === "input_text"))) {
     const text = String(value);

@@ -1,5 +1,5 @@
-import { applyPatch, reversePatch, type StructuredPatch, structuredPatch } from "diff";
 import type { Block } from "../ledger/blocks.js";
+import type { Hunk } from "../ledger/line-diff.js";
 import { WHOLE_TEXT } from "../ledger/notes.js";
 import { applyEntry, countMessages, NOTHING_DELETED, updatesIn } from "../ledger/state.js";
 import type { Ledger } from "../ledger/types.js";
@@ -17,8 +17,8 @@ export interface Head {
   system: WireMessage[];
   /** Their text with the notes applied, where there are any. */
   told?: string;
-  /** For each note, the patch that takes it back. */
-  undo: StructuredPatch[];
+  /** What each note changed. */
+  notes: Hunk[][];
   /** The messages from one place up to another, whose reasoning was signed for a prefix that is gone. */
   stale?: [number, number];
   /** How many messages came before its last turn. */
@@ -26,9 +26,6 @@ export interface Head {
   /** Its history reaches to the anchor of its last request. */
   ledger: Omit<Ledger<never>, "head" | "told">;
 }
-
-/** Past this many changed lines, a note is not worth finding. */
-const MAX_EDITS = 1000;
 
 export const systemText = (wire: Wire, system: WireMessage[]): string =>
   system
@@ -59,39 +56,34 @@ export const storable = ({ head: _, told: __, ...ledger }: Ledger<never>): Head[
   due: undefined,
 });
 
-export const undoOf = (before: string, after: string): StructuredPatch | undefined =>
-  structuredPatch("", "", after, before, "", "", { context: 0, maxEditLength: MAX_EDITS });
-
 /** The lines that a note brought. */
-export const addedBy = ({ hunks }: StructuredPatch): string =>
-  hunks.flatMap(({ lines }) => lines.filter((line) => line.startsWith("-")).map((line) => line.slice(1))).join("\n");
+export const addedBy = (hunks: Hunk[]): string => hunks.flatMap(({ added }) => added).join("\n");
+
+/** The text of some system messages after these notes. */
+export function toldBy(wire: Wire, system: WireMessage[], notes: Hunk[][]): string | undefined {
+  if (!notes.length) return undefined;
+  const lines = systemText(wire, system).split("\n");
+  for (const { line, removed, added } of notes.flat()) lines.splice(line, removed.length, ...added);
+  return lines.join("\n");
+}
 
 /** Where each note stands among a head's items. */
 export const notePlaces = ({ ledger }: Head): number[] =>
   ledger.items.flatMap(({ kind }, index) => (kind === "update" ? index : []));
 
 /** A head as it was with only its first `keep` items. The notes among the rest are taken back. */
-export function cutBack(head: Head, keep: number | undefined): Head {
+export function cutBack(wire: Wire, head: Head, keep: number | undefined): Head {
   if (keep === undefined) return head;
   const ledger = storable(applyEntry(ledgerOf(head), { at: 0, keep }));
-  const notes = updatesIn(ledger.items).length;
-  const told = notes ? head.undo.slice(notes).reduceRight(patched, head.told ?? "") : undefined;
+  const count = updatesIn(ledger.items).length;
+  const notes = head.notes.slice(0, count);
+  const told = count === head.notes.length ? head.told : toldBy(wire, head.system, notes);
   const stale = head.stale?.map((place) => Math.min(place, countMessages(ledger.items))) as Head["stale"];
   return {
     ...head,
     told,
     stale,
-    undo: head.undo.slice(0, notes),
-    ledger: { ...ledger, supersededAt: notes ? ledger.supersededAt : undefined },
+    notes,
+    ledger: { ...ledger, supersededAt: count ? ledger.supersededAt : undefined },
   };
 }
-
-function patched(text: string, patch: StructuredPatch): string {
-  const result = applyPatch(text, patch, { autoConvertLineEndings: false });
-  if (result === false) throw new Error("a stored note does not fit its text");
-  return result;
-}
-
-/** The text of some system messages after the notes that these patches take back. */
-export const toldBy = (wire: Wire, system: WireMessage[], undo: StructuredPatch[]): string | undefined =>
-  undo.length ? undo.map((patch) => reversePatch(patch)).reduce(patched, systemText(wire, system)) : undefined;

@@ -18,6 +18,9 @@ const EARLIER = 2;
 /** Any two conversations may get the same "Hello!". This much of the model's own text tells them apart. */
 const PROOF_CHARS = 160;
 
+/** The last item that a client refers to is among this many of a reply's last, calls aside. */
+const MAX_ITEMS = 2;
+
 /** One that two conversations share has no id, and leads nowhere. */
 interface Link {
   id?: string;
@@ -36,7 +39,7 @@ export interface Trail {
   replies: string[];
   /** Its system text, while its replies have yet to prove whose it is. */
   system?: string;
-  /** Its client may refer to a reply by the id of its last item. */
+  /** Its client may refer to a reply by the ids of its items. */
   byId: boolean;
 }
 
@@ -70,9 +73,8 @@ function lastReplies({ wire, messages }: ClientRequest): string[] {
     let at = end;
     while (at > 0 && wire.speakerOf(messages[at - 1] as Json) === "assistant") at--;
     const items = messages.slice(at, end) as Json[];
-    const words = items.some(({ type }) => type === "item_reference")
-      ? String(items.at(-1)?.id)
-      : wordsOf(items.flatMap(wire.partsOf));
+    const reference = items.findLast(({ type }) => type === "item_reference");
+    const words = reference ? String(reference.id) : wordsOf(items.flatMap(wire.partsOf));
     if (words) replies.unshift(words);
     end = at - 1;
   }
@@ -113,7 +115,7 @@ export async function placeOf(
 }
 
 /** Lets a request that holds this reply continue the conversation. */
-export async function addLink(documents: Documents, trail: Trail, { parts, itemId }: StreamedReply): Promise<void> {
+export async function addLink(documents: Documents, trail: Trail, { parts, itemIds }: StreamedReply): Promise<void> {
   const { id, seen, replies, system, byId } = trail;
   function add(reply: string, chars: number): Promise<unknown> {
     const key = keyOf(trail, [...replies, reply]);
@@ -125,5 +127,8 @@ export async function addLink(documents: Documents, trail: Trail, { parts, itemI
   const words = wordsOf(parts);
   // A reply that its instructions spell out is the same for everyone who gets them.
   const isScripted = system?.replace(/\s+/g, "").includes(words.slice(words.length / 4, -words.length / 4));
-  await Promise.all([words && add(words, isScripted ? 0 : words.length), byId && itemId && add(itemId, PROOF_CHARS)]);
+  await Promise.all([
+    words && add(words, isScripted ? 0 : words.length),
+    ...(byId ? itemIds.slice(-MAX_ITEMS) : []).map((item) => add(item, PROOF_CHARS)),
+  ]);
 }

@@ -1,5 +1,6 @@
 import { advance, type LedgerInput } from "../ledger/advance.js";
 import type { CacheTerms } from "../ledger/cost.js";
+import { diffLines } from "../ledger/line-diff.js";
 import { REASONS } from "../ledger/reasons.js";
 import { applyEntry, countMessages, updatesIn } from "../ledger/state.js";
 import type { Update } from "../ledger/types.js";
@@ -8,7 +9,7 @@ import { type Choice, chooseHead, restarted } from "./choose-head.js";
 import type { Refusable } from "./conversations.js";
 import { charsOf } from "./fingerprint.js";
 import type { Head } from "./head.js";
-import { blockOf, ledgerOf, storable, systemText, undoOf } from "./head.js";
+import { blockOf, ledgerOf, storable, systemText } from "./head.js";
 import type { Place } from "./links.js";
 import type { ClientRequest } from "./request.js";
 
@@ -67,10 +68,10 @@ export function planRequest(
     ...(isStep && { urgent: "changes", turnLength: 2 }),
   };
 
-  const undo = told === current ? undefined : undoOf(told, current);
+  const hunks = told === current ? undefined : diffLines(told.split("\n"), current.split("\n"));
   let bar: string | undefined;
-  if (told !== current && !(undo && frozen && current)) bar = "the system text changed too much for a note";
-  if (told !== current || head.undo.length) {
+  if (told !== current && !(hunks && frozen && current)) bar = "the system text changed too much for a note";
+  if (told !== current || head.notes.length) {
     if (refused.includes("notes")) bar = "the provider has refused a note in this conversation";
     // A note in the user's turn is known only by its tag.
     else if (noteRole === "user" && request.hasNoteTag) bar = "the request holds text that could pass for a note";
@@ -84,9 +85,9 @@ export function planRequest(
 
   if (decision.kind === "rebase") {
     const reason = decision.reason === "expired" ? "the cache had expired" : REASONS[decision.reason];
-    if (frozen !== current || head.undo.length) broken = { cause: broken?.cause ?? bar ?? reason, from: 0 };
+    if (frozen !== current || head.notes.length) broken = { cause: broken?.cause ?? bar ?? reason, from: 0 };
     head = restarted(head, system);
-  } else if (undo) head = { ...head, told: current, undo: [...head.undo, undo] };
+  } else if (hunks) head = { ...head, told: current, notes: [...head.notes, hunks] };
   head = {
     ...head,
     turnStart: isStep ? Math.min(head.turnStart, anchor) : anchor,

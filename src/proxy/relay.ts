@@ -102,7 +102,7 @@ export class Relay {
     const now = Date.now();
     return {
       model: observed ? own.model : model,
-      sent: observed || refusal || !sent.text ? "unchanged" : plan.head.undo.length ? "noted" : "marked",
+      sent: observed || refusal || !sent.text ? "unchanged" : plan.head.notes.length ? "noted" : "marked",
       miss: refusal
         ? "the provider refused the repaired request, so the original was sent"
         : (plan.cause ?? (plan.edited ? "an earlier message was changed or taken out" : undefined)),

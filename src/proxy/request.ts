@@ -56,6 +56,7 @@ export const isRepairable = (url: URL, method: string, headers: HeaderMap): bool
 /** Whether a value holds a number that JavaScript would write back as another. */
 function isLossy(value: unknown): boolean {
   if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  if (Array.isArray(value)) return value.some(isLossy);
   if (typeof value === "object") for (const key in value) if (isLossy(value[key as keyof object])) return true;
   return false;
 }

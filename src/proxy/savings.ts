@@ -50,16 +50,17 @@ export class CacheModel {
   ): Estimate {
     const style = cacheStyle(model);
     const terms = cacheTerms(model, "auto");
-    const text = style === "marks" ? "" : systemText(wire, system);
+    const byPiece = style !== "marks" && style !== "breakpoints";
+    const text = !byPiece ? "" : systemText(wire, system);
     const pieces = Array.from({ length: Math.ceil(text.length / PIECE_CHARS) }, (_, at) => ({
       text: text.slice(at * PIECE_CHARS, (at + 1) * PIECE_CHARS),
     }));
-    const parts = [...tools, ...(style === "marks" ? system : pieces), ...messages];
+    const parts = [...tools, ...(byPiece ? pieces : system), ...messages];
     const keys = chainOf(parts, quickHash(scope + model.id));
     const marks = parts.map((part, at) => {
       if (style === "marks")
         return marksOf(part).at(-1) ?? (at === parts.length - 1 ? listOf(fields.cache_control)[0] : undefined);
-      const isKept = at < parts.length - messages.length || at >= parts.length - LAST_ENDS;
+      const isKept = (at >= tools.length && at < parts.length - messages.length) || at >= parts.length - LAST_ENDS;
       return isKept ? { ttl: isLong(model) && "1h" } : undefined;
     });
     const reach = style === "marks" ? MARK_LOOKBACK : parts.length;

@@ -18,7 +18,7 @@ interface Listeners {
 export class ReplyWatcher {
   readonly #wire: Wire;
   readonly #listeners: Listeners;
-  readonly #reply: StreamedReply = { parts: [], totals: {} };
+  readonly #reply: StreamedReply = { parts: [], itemIds: [], totals: {} };
   readonly #decoder = new TextDecoder();
   /** Absent for a reply that is one JSON text. */
   readonly #events?: EventSourceParser;

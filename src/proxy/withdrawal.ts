@@ -1,5 +1,6 @@
 // The proxy cannot know why a client took text away. A few lines may stay behind a note, and more must really go.
 
+import { changedSpan } from "../ledger/line-diff.js";
 import { credentialsIn } from "../text/credentials.js";
 import { passagesOf } from "../text/passages.js";
 import type { Json, Wire, WireMessage } from "../wire/wire.js";
@@ -42,10 +43,11 @@ function passagesAmong(lines: string[], isAmong: (line: string) => boolean): num
  * one of the `own` texts may stay at all.
  */
 export function withdrawals(current: string, own: readonly string[]): (texts: readonly string[]) => Withdrawal {
+  let now: string[] | undefined;
   let present: Set<string> | undefined;
   let ownLines: Set<string> | undefined;
   function isGone(line: string): boolean {
-    present ??= new Set(linesOf(current));
+    present ??= new Set(now);
     return !present.has(line);
   }
   function isOwn(line: string): boolean {
@@ -61,10 +63,13 @@ export function withdrawals(current: string, own: readonly string[]): (texts: re
   return (texts) => {
     const found: Withdrawal = { lines: new Set(), credentials: [], isLarge: false };
     for (const text of new Set(texts)) {
-      const lines = linesOf(text);
-      for (const places of passagesAmong(lines, isGone)) {
+      now ??= linesOf(current);
+      const all = linesOf(text);
+      const { line: start, removed } = changedSpan(all, now);
+      // The line before a passage may be the label of a password.
+      const lines = [all[start - 1] ?? "", ...removed];
+      for (const places of passagesAmong(lines, (line) => Boolean(line) && isGone(line))) {
         const gone = places.map((index) => lines[index] as string);
-        // The line before may be the label of a password.
         const around = lines.slice(Math.max(0, (places[0] ?? 0) - 1), (places.at(-1) ?? 0) + 1).join("\n");
         const credentials = credentialsIn(around).filter((value) => !current.includes(value));
         const isLarge = gone.length > FEW_LINES || gone.reduce((sum, line) => sum + size(line), 0) > FEW_LINES;

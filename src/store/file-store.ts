@@ -1,4 +1,13 @@
-import { mkdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { unescape as decode } from "node:querystring";
@@ -147,7 +156,15 @@ export function quickFileStore(folder: string): DocumentStore {
   async function put(key: string, document: string): Promise<void> {
     const path = join(folder, `${fileName(key)}.json`);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    writeFileSync(path, document, { mode: 0o600 });
+    // To empty a file first, or to rename one over it, makes ext4 write it to the disk at once.
+    const bytes = Buffer.from(document);
+    const file = openSync(path, constants.O_WRONLY | constants.O_CREAT, 0o600);
+    try {
+      writeFileSync(file, bytes);
+      ftruncateSync(file, bytes.length);
+    } finally {
+      closeSync(file);
+    }
     stamp(path);
   }
   return { get, expire, lock: (key, work) => inTurn(key, () => work({ put: (document) => put(key, document) })) };

@@ -5,7 +5,7 @@ export const share = (part: number, whole: number): string => `${(whole ? (100 *
 
 /** A turn costs a fraction of a cent, so small sums get four places. */
 export const dollars = (sum: number): string =>
-  `${sum < 0 ? "-" : ""}$${Math.abs(sum).toFixed(Math.abs(sum) < 1 ? 4 : 2)}`;
+  `${sum <= -0.00005 ? "-" : ""}$${Math.abs(sum).toFixed(Math.abs(sum) < 1 ? 4 : 2)}`;
 
 export function costText(cost: { dollars: number; saved: number } | null): string {
   if (!cost) return "price unknown";

@@ -10,8 +10,8 @@ import { listOf } from "./wire.js";
 export interface StreamedReply {
   /** Its text and tool calls. The list may have holes. */
   parts: Json[];
-  /** The id of its last item, by which a request to Responses may refer to it. */
-  itemId?: string;
+  /** The ids by which a request to Responses may refer to its items. A call is sent back whole. */
+  itemIds: string[];
   /** What `Wire.usage` reads. */
   totals: Json;
   /** All of its content has come. Its usage may still follow. */
@@ -57,11 +57,10 @@ const readChat: Reader = (reply, { choices, usage }) => {
 const readResponses: Reader = (reply, event) => {
   const ends = event.type === "response.completed" || event.type === "response.incomplete";
   const whole = (ends ? event.response : event.output && event) as Json | undefined;
-  const items =
-    event.type === "response.output_item.done" ? [event.item] : reply.itemId || reply.parts.length ? [] : whole?.output;
+  const items = event.type === "response.output_item.done" ? [event.item] : reply.parts.length ? [] : whole?.output;
   for (const item of listOf(items)) {
     reply.parts.push(...responsesWire.partsOf(item));
-    reply.itemId = item.id as string | undefined;
+    if (item.id && item.type !== "function_call") reply.itemIds.push(String(item.id));
   }
   if (whole) Object.assign(reply, { totals: { usage: whole.usage }, done: true });
 };

@@ -171,7 +171,7 @@ describe("the command", () => {
     const { model, proxy, p } = await startBehind(["--record", record], { PROEM_STATE_DIR: state });
     await until(() => proxy.output.stderr.includes("noted"));
     const { stderr } = await proxy.stop("SIGKILL");
-    expect(stderr).toMatch(/marked: [\d,]+ in \(0 cached\).*miss: the conversation is new\n.*noted: .*saved \$0\.0/);
+    expect(stderr).toMatch(/marked: [\d,]+ in \(0 cached\).*\n.*noted: .*saved \$0\.0/);
     expect(readFileSync(record, "utf8")).toBe(model.requests.map(({ raw }) => `${raw}\n`).join(""));
     expect(await explainLog(record)).toMatchObject({ requests: 2, breakCount: 0 });
     const files = [record, ...readdirSync(join(state, "proxy")).map((name) => join(state, "proxy", name))];

@@ -44,7 +44,7 @@ async function proxy({ upstream, port, record, observe, warming }: Options): Pro
   const stopped = new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
   });
-  aside(`Listening on ${server.url}, for ${upstream}. Make that the base URL of your program.`);
+  aside(`Listening on ${server.url}. In your program's base URL, put that in place of ${upstream}.`);
   await stopped;
   await server.close(FLUSH_MS);
   aside(log.summary());
