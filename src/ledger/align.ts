@@ -12,11 +12,14 @@ export interface Alignment {
  * including number n, so one match vouches for all that came before it.
  */
 export function align(items: readonly Item[], hashes: readonly string[]): Alignment {
-  const counts = new Map(hashes.map((hash, index) => [hash, index + 1]));
+  let counts: Map<string, number> | undefined;
   let found: Alignment = { messages: 0 };
   for (const [index, item] of items.entries()) {
     if (!("hash" in item)) continue;
-    const messages = counts.get(item.hash);
+    // Most often it is simply the next one.
+    const isNext = item.hash === hashes[found.messages];
+    if (!isNext) counts ??= new Map(hashes.map((hash, index) => [hash, index + 1]));
+    const messages = isNext ? found.messages + 1 : counts?.get(item.hash);
     if (messages && messages >= found.messages) found = { messages };
     else found.keep ??= index;
   }

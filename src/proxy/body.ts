@@ -55,7 +55,10 @@ const isSame = (a: Draft, b: Draft): boolean =>
   isSameList(a.messages, b.messages) &&
   Object.entries(a.fields).every(([name, value]) => JSON.stringify(value) === JSON.stringify(b.fields[name]));
 
-export function repair(request: ClientRequest, { head, known, extends: follows, refused }: Plan): Repair {
+export function repair(
+  request: ClientRequest,
+  { head, known, extends: follows, refused }: Pick<Plan, "head" | "known" | "extends" | "refused">,
+): Repair {
   const { wire, body, messages, anchor } = request;
   const original = draftOf(request);
   const layout = layoutOf(ledgerOf(head));
@@ -84,7 +87,9 @@ export function repair(request: ClientRequest, { head, known, extends: follows, 
   };
   const adds = !refused.includes("cache settings");
   const model = modelAsked(request, adds && layout.long);
-  const key = `proem-${quickHash(head.key + systemText(wire, head.system).slice(0, KEY_CHARS)).toString(36)}`;
+  const key = `proem-${quickHash(head.key + systemText(wire, head.system).slice(0, KEY_CHARS))
+    .toString(36)
+    .replace("-", "")}`;
   const draft = adds
     ? withCacheSettings(model, plain, ends, { key, choosesLife: request.retention === "auto" })
     : plain;

@@ -1,7 +1,7 @@
-import type { Answer } from "./exchange.js";
+import type { Answer } from "./call.js";
 import type { RelayOptions } from "./relay.js";
 import { MAX_BODY_BYTES, Relay } from "./relay.js";
-import { isRepairable, textOf } from "./request.js";
+import { isRepairable } from "./request.js";
 import type { ReplyWatcher } from "./watch.js";
 
 export interface CacheFetchOptions extends RelayOptions {
@@ -86,8 +86,7 @@ export function cacheFetch({ fetch: send = fetch, ...options }: CacheFetchOption
       return send(input, init);
 
     const body = typeof given === "string" ? given : await readBody(new Response(given).body as ReadableStream);
-    const text = typeof body === "string" ? body : body instanceof Uint8Array ? textOf(body) : undefined;
-    if (text === undefined) return send(input, { ...init, body, duplex: "half" } as RequestInit);
+    if (body instanceof ReadableStream) return send(input, { ...init, body, duplex: "half" } as RequestInit);
     const unsized = {
       ...init,
       headers: Object.fromEntries([...headers].filter(([name]) => name !== "content-length")),
@@ -95,7 +94,7 @@ export function cacheFetch({ fetch: send = fetch, ...options }: CacheFetchOption
     const { answer, watcher } = await relay.forward({
       url,
       headers,
-      text,
+      body,
       send: async (changed) => answerOf(await send(input, changed ? { ...unsized, body: changed } : { ...init, body })),
       renew: renewer(send, url, { ...unsized, body: undefined, signal: undefined }),
     });

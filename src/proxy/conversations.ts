@@ -6,7 +6,7 @@ import type { Head } from "./head.js";
 import { toldBy } from "./head.js";
 
 const MAX_HEADS = 4;
-const MAX_REMEMBERED_CHARS = 8 * 1024 * 1024;
+const MAX_REMEMBERED_CHARS = 4 * 1024 * 1024;
 /** System text that is in use is written again this often, so that it does not expire before its conversation. */
 const REWRITE_MS = 3_600_000;
 

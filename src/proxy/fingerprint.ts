@@ -1,6 +1,5 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
-import MurmurHash3 from "imurmurhash";
 import { marksIn } from "../wire/marks.js";
 import type { Json } from "../wire/wire.js";
 
@@ -16,7 +15,15 @@ const ENCODED = new Set(["data", "url", "image_url", "file_data", "encrypted_con
 const ENCODED_CHARS = 4000;
 
 const known = new WeakMap<object, Fingerprint>();
-const state = new MurmurHash3();
+
+const [FNV_BASIS, FNV_PRIME] = [0x811c9dc5 | 0, 16_777_619];
+
+/** FNV-1a. Every request is hashed whole, and the libraries that run without Node take four times as long. */
+export function quickHash(text: string, seed = FNV_BASIS): number {
+  let hash = seed;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), FNV_PRIME);
+  return hash;
+}
 
 function visit(found: Fingerprint, key: string, value: unknown): void {
   // Marks move from one request to the next.
@@ -25,7 +32,7 @@ function visit(found: Fingerprint, key: string, value: unknown): void {
   else if (typeof value === "object") for (const name in value) visit(found, name, value[name as keyof object]);
   else if (value !== undefined && !(key === "type" && (value === "text" || value === "input_text"))) {
     const text = String(value);
-    state.hash(text);
+    found.hash = quickHash(text, found.hash);
     found.chars += ENCODED.has(key) ? Math.min(text.length, ENCODED_CHARS) : text.length;
   }
 }
@@ -34,10 +41,8 @@ function visit(found: Fingerprint, key: string, value: unknown): void {
 export function fingerprintOf(value: object): Fingerprint {
   let found = known.get(value);
   if (found) return found;
-  found = { hash: 0, chars: 0, marked: false };
-  state.reset();
+  found = { hash: FNV_BASIS, chars: 0, marked: false };
   visit(found, "", value);
-  found.hash = state.result();
   known.set(value, found);
   return found;
 }
@@ -47,10 +52,6 @@ export const marksOf = (value: object): Json[] => (fingerprintOf(value).marked ?
 
 export const charsOf = (values: readonly object[]): number =>
   values.reduce((sum: number, value) => sum + fingerprintOf(value).chars, 0);
-
-export const quickHash = (text: string): number => state.reset().hash(text).result();
-
-const FNV_PRIME = 16_777_619;
 
 /** A hash for each start of a list. */
 export function chainOf(values: readonly object[], seed = 0): number[] {

@@ -1,22 +1,19 @@
+import { BOUND_THINKING, TEMPLATE } from "../models/errors.js";
 import { memoryStore } from "../store/memory-store.js";
 import type { DocumentStore } from "../store/store.js";
 import type { Notice } from "../text/notice.js";
 import { messageOf } from "../text/notice.js";
-import { factsOf } from "../wire/model.js";
-import type { Usage, Wire } from "../wire/wire.js";
-import { draftOf, modelAsked, repair } from "./body.js";
+import type { Usage } from "../wire/wire.js";
+import { type Attempt, type AttemptOptions, attemptOf, type Prepared } from "./attempt.js";
+import type { Answer, Call } from "./call.js";
 import { Conversations } from "./conversations.js";
 import { Documents } from "./documents.js";
-import type { Answer, Call, Exchange } from "./exchange.js";
-import { after, sendRepaired } from "./exchange.js";
-import { charsOf } from "./fingerprint.js";
-import { addLink, placeOf, type Trail } from "./links.js";
-import { planRequest, termsOf } from "./plan.js";
+import { addLink, placeOf } from "./links.js";
 import type { Forecast, ProxyReport } from "./reports.js";
 import { reportOf } from "./reports.js";
-import { readRequest } from "./request.js";
+import { readRequest, textOf } from "./request.js";
 import { CacheModel } from "./savings.js";
-import { isRenewable, Warmer } from "./warming.js";
+import { Warmer } from "./warming.js";
 import { ReplyWatcher } from "./watch.js";
 
 export interface RelayOptions {
@@ -38,14 +35,20 @@ const MEGABYTE = 1024 * 1024;
 export const MAX_BODY_BYTES = 32 * MEGABYTE;
 const STORED_BYTES = { memory: 32 * MEGABYTE, given: 1024 * MEGABYTE };
 
+/** The provider's words, if it refused a request for its body. */
+async function refusalIn(answer: Answer): Promise<string | undefined> {
+  if (![400, 413, 422, 500].includes(answer.status)) return undefined;
+  const text = await answer.text().catch(() => "");
+  return answer.status !== 500 || TEMPLATE.test(text) ? text : undefined;
+}
+
 /** Repairs requests on their way to a provider. */
 export class Relay {
   readonly #options: RelayOptions;
   readonly #documents: Documents;
   readonly #conversations: Conversations;
   readonly #warmer?: Warmer;
-  /** The provider's cache as it would be for the client's own requests, and for the repaired ones. */
-  readonly #caches?: { client: CacheModel; repaired: CacheModel };
+  readonly #caches: AttemptOptions["caches"];
 
   constructor(options: RelayOptions) {
     const { observe, warm, onReport } = options;
@@ -82,108 +85,73 @@ export class Relay {
     this.#documents.sweep();
   }
 
-  async #prepare({ url, headers, text }: Call<Answer>): Promise<Exchange | undefined> {
-    const request = readRequest(url, headers, text);
-    if (!request) return undefined;
-    const place = await placeOf(request, this.#documents, this.#conversations);
-    const plan = planRequest(request, place, {
-      now: Date.now(),
-      renews: Boolean(this.#warmer) && isRenewable(request),
-    });
-    this.#warmer?.forget(place.formerId ?? place.trail.id, plan.head);
-    return { request, place, plan, sent: repair(request, plan) };
+  #report(forecast: Forecast, status: number, usage?: Usage): void {
+    this.#tell(() => this.#options.onReport?.(reportOf(forecast, status, usage)));
   }
 
-  #forecast({ request, plan, sent, refusal }: Exchange): Forecast {
-    const { observe: observed } = this.#options;
-    const { scope, wire } = request;
-    const own = { model: modelAsked(request), draft: draftOf(request) };
-    const { model, draft } = refusal ? own : sent;
-    const now = Date.now();
-    return {
-      model: observed ? own.model : model,
-      sent: observed || refusal || !sent.text ? "unchanged" : plan.head.notes.length ? "noted" : "marked",
-      miss: refusal
-        ? "the provider refused the repaired request, so the original was sent"
-        : (plan.cause ?? (plan.edited ? "an earlier message was changed or taken out" : undefined)),
-      estimates: this.#caches && {
-        client: this.#caches.client.take(scope, wire, own.model, own.draft, now),
-        repaired: this.#caches.repaired.take(scope, wire, model, draft, now),
-      },
-      observed,
-    };
+  async #prepare(call: Call, retry: Partial<AttemptOptions>): Promise<Prepared | undefined> {
+    const request = readRequest(call);
+    const options = { ...retry, observe: this.#options.observe, warms: Boolean(this.#warmer), caches: this.#caches };
+    return request && attemptOf(request, await placeOf(request, this.#documents, this.#conversations), options);
   }
 
-  /** Has a request renewed in the pause that follows it. */
-  #keepWarm(
-    { renew, text }: Call<Answer>,
-    { request, place, plan, sent, refusal }: Exchange,
-    { estimates }: Forecast,
-  ): void {
-    const { model, draft } = sent;
-    const headChars = charsOf([...draft.tools, ...draft.system]);
-    const chars = headChars + charsOf(draft.messages);
-    // No tokenizer gives more than about a token for three characters of prose.
-    if (refusal || !isRenewable(request) || chars < 3 * (factsOf(model).minCacheTokens ?? 0)) return;
-    const touch = estimates && this.#caches?.repaired.toucher(estimates.repaired);
-    this.#warmer?.watch(plan.head, {
-      conversation: place.trail.id,
-      model,
-      terms: termsOf(request),
-      text: sent.text ?? text,
-      headShare: headChars / chars,
-      send: renew,
-      onSent: this.#reporter({ model, sent: "renewal" }, touch),
-    });
+  /** A request that then fails has done no harm: its retry finds its notes in place, and any other takes them back. */
+  async #store({ trail, wire }: Attempt, change: Prepared["change"], sending?: Promise<unknown>): Promise<void> {
+    await sending;
+    await this.#conversations.update(trail.id, wire, change).catch(this.#warn("A conversation could not be stored"));
   }
 
-  /** A function of its own, so that what waits for a reply does not hold the whole request in memory. */
-  #reporter(forecast: Forecast, onSuccess?: () => void): (status: number, usage?: Usage) => void {
-    return (status, usage) => {
-      if (usage) onSuccess?.();
-      this.#tell(() => this.#options.onReport?.(reportOf(forecast, status, usage)));
-    };
+  /** It gives the answer as a promise, so that the body is let go of meanwhile. */
+  async #start<A extends Answer>(
+    call: Call<A>,
+    retry: Partial<AttemptOptions>,
+  ): Promise<{ attempt?: Attempt; answering: Promise<A>; stored?: Promise<void> }> {
+    const prepared = await this.#prepare(call, retry).catch(this.#warn("A request was sent as it came"));
+    const { attempt, text, change } = prepared ?? {};
+    this.#tell(() => this.#options.onSend?.(text ?? textOf(call.body) ?? ""));
+    if (attempt) this.#warmer?.forget(attempt.replaces);
+    const answering = call.send(text);
+    return { attempt, answering, stored: attempt && change && this.#store(attempt, change, call.flushed?.()) };
   }
 
-  #watcher(
-    wire: Wire,
-    { status, headers }: Answer,
-    trail: Trail,
-    stored: Promise<unknown>,
-    forecast: Forecast,
-  ): ReplyWatcher {
-    const report = this.#reporter(forecast);
+  /** Follows a request that the provider has taken. */
+  #taken(call: Call, attempt: Attempt, { status, headers }: Answer, stored?: Promise<void>): ReplyWatcher {
+    const { wire, trail, forecast, renewable } = attempt;
+    const { estimates } = forecast;
+    if (estimates) for (const side of ["client", "repaired"] as const) this.#caches?.[side].use(estimates[side]);
+    if (renewable) this.#warmer?.watch(renewable, call, this.#renewalReporter(forecast));
     return new ReplyWatcher(wire, headers, {
       onReply: (reply) =>
         Promise.all([stored, addLink(this.#documents, trail, reply).catch(this.#warn("A reply could not be noted"))]),
-      onEnd: (usage) => report(status, usage),
+      onEnd: (usage) => this.#report(forecast, status, usage),
     });
+  }
+
+  #renewalReporter({ model, estimates }: Forecast): (status: number, usage?: Usage) => void {
+    return (status, usage) => {
+      if (usage && estimates) this.#caches?.repaired.use(estimates.repaired);
+      this.#report({ model, sent: "renewal" }, status, usage);
+    };
   }
 
   /** Sends a request. The bytes of its answer must then pass through the watcher, where there is one. */
   async forward<A extends Answer>(call: Call<A>): Promise<{ answer: A; watcher?: ReplyWatcher }> {
-    const { observe, onSend } = this.#options;
-    const exchange = await this.#prepare(call).catch(this.#warn("A request was sent as it came"));
-    const answer = await (exchange && !observe ? sendRepaired(call, exchange) : call.send());
-    const sent = (!observe && !exchange?.refusal && exchange?.sent.text) || call.text;
-    const isTaken = answer.status < 300;
-    if (isTaken) this.#tell(() => onSend?.(sent));
-    if (!exchange) return { answer };
-    const { request, place } = exchange;
-    if (!isTaken) {
-      this.#reporter({ model: request.model, sent: sent === call.text ? "unchanged" : "marked" })(answer.status);
-      return { answer };
-    }
-    try {
-      const stored = this.#conversations
-        .update(place.trail.id, request.wire, (before) => after(exchange, before))
-        .catch(this.#warn("A conversation could not be stored"));
-      const forecast = this.#forecast(exchange);
-      if (this.#warmer) this.#keepWarm(call, exchange, forecast);
-      return { answer, watcher: this.#watcher(request.wire, answer, place.trail, stored, forecast) };
-    } catch (error) {
-      this.#warn("A reply passed unread")(error);
-      return { answer };
+    for (let retry: Partial<AttemptOptions> = {}; ; ) {
+      const { attempt, answering, stored } = await this.#start(call, retry);
+      const answer = await answering;
+      if (!attempt) return { answer };
+      if (answer.status < 300) return { answer, watcher: this.#taken(call, attempt, answer, stored) };
+      await stored;
+      const isChanged = attempt.forecast.sent !== "unchanged";
+      const mayUnsign = attempt.signed && !retry.unsigned && !retry.refusal && !this.#options.observe;
+      const refusal = isChanged || mayUnsign ? await refusalIn(answer) : undefined;
+      // The client's original has the same signatures, so it would be refused too.
+      if (refusal && mayUnsign && BOUND_THINKING.test(refusal)) retry = { unsigned: true };
+      else if (refusal !== undefined && isChanged) retry = { refusal: attempt.suspect };
+      else {
+        this.#report(attempt.forecast, answer.status);
+        return { answer };
+      }
     }
   }
 }

@@ -7,6 +7,7 @@ import { marksIn } from "../wire/marks.js";
 import type { ModelSettings } from "../wire/model.js";
 import type { Json, Wire, WireMessage, WireRequest } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
+import type { Call, HeaderMap } from "./call.js";
 import { chainOf } from "./fingerprint.js";
 
 /** A client's request for a reply, taken apart. */
@@ -27,9 +28,6 @@ export interface ClientRequest extends WireRequest {
   /** Some text in it could be taken for a note. */
   hasNoteTag: boolean;
 }
-
-/** By their names in lower case. */
-export type HeaderMap = ReadonlyMap<string, string>;
 
 const APIS: [RegExp, string][] = [
   [/(?<!\/threads\/.*)\/messages$/, "anthropic-messages"],
@@ -100,7 +98,8 @@ function retentionOf(body: Json, text: string): ClientRequest["retention"] {
 }
 
 /** It gives nothing for a body that has to pass as it is. */
-export function readRequest(url: URL, headers: HeaderMap, text: string): ClientRequest | undefined {
+export function readRequest({ url, headers, body: given }: Omit<Call, "send" | "renew">): ClientRequest | undefined {
+  const text = textOf(given) ?? "";
   const body = parseJson(text);
   if (!isRecord(body) || STORED.some((field) => body[field]) || isLossy(body)) return undefined;
   const model = modelOf(url, body);
@@ -133,9 +132,9 @@ export function readRequest(url: URL, headers: HeaderMap, text: string): ClientR
 }
 
 /** A body as text, unless it is not UTF-8 and so would not survive that. */
-export function textOf(bytes: Uint8Array): string | undefined {
+export function textOf(body: Call["body"]): string | undefined {
   try {
-    return UTF8.decode(bytes);
+    return typeof body === "string" ? body : UTF8.decode(body);
   } catch {
     return undefined;
   }

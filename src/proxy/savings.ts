@@ -26,22 +26,20 @@ export interface Estimate {
   price: number;
   /** It would have found more, had it come sooner. */
   expired: boolean;
-  /** The entries that it used or left. */
-  keys: number[];
+  /** The entries that it reads or writes, each with its life. */
+  entries: [key: number, lifeMs: number][];
 }
 
 export class CacheModel {
   readonly #entries = new LRUCache<number, { usedAt: number; lifeMs: number }>({ max: MAX_ENTRIES });
 
-  /** Gives a function that renews the entries which an estimate used or left. */
-  toucher({ keys }: Estimate): () => void {
-    return () => {
-      for (const key of keys) Object.assign(this.#entries.get(key) ?? {}, { usedAt: Date.now() });
-    };
+  /** Notes that a request, or a renewal of it, has reached the provider. */
+  use({ entries }: Estimate): void {
+    for (const [key, lifeMs] of entries) this.#entries.set(key, { usedAt: Date.now(), lifeMs });
   }
 
-  /** Estimates a request, and notes what it leaves cached. `scope` tells caches apart. */
-  take(
+  /** `scope` tells caches apart. */
+  estimate(
     scope: string,
     wire: Wire,
     model: ModelSettings,
@@ -69,12 +67,12 @@ export class CacheModel {
     const isReached = (at: number): boolean => Boolean(found[at]) && marks.slice(at, at + reach).some(Boolean);
     const hit = found.findLastIndex((_, at) => isAlive(at) && isReached(at));
 
-    const estimate = {
+    const estimate: Estimate = {
       chars: 0,
       read: 0,
       price: 0,
       expired: found.findLastIndex((_, at) => isReached(at)) > hit,
-      keys: keys.filter((_, at) => at === hit || (at > hit && marks[at])),
+      entries: [],
     };
     const [longEnd, end] = [marks.findLastIndex((mark) => mark?.ttl === "1h"), marks.findLastIndex(Boolean)];
     const least = (factsOf(model).minCacheTokens ?? 0) * CHARS_PER_TOKEN;
@@ -84,9 +82,11 @@ export class CacheModel {
       estimate.chars += chars;
       if (at <= hit) estimate.read += chars;
       estimate.price += chars * (at <= hit ? terms.read : at <= end ? write : 1);
-      if (at <= hit && isAlive(at)) Object.assign(found[at] ?? {}, { usedAt: now });
-      else if (at > hit && marks[at] && estimate.chars >= least)
-        this.#entries.set(keys[at] as number, { usedAt: now, lifeMs });
+      const life =
+        at <= hit
+          ? (at === hit || marks[at]) && isAlive(at) && found[at]?.lifeMs
+          : marks[at] && estimate.chars >= least && lifeMs;
+      if (life) estimate.entries.push([keys[at] as number, life]);
     }
     return estimate.chars < least ? { ...estimate, price: estimate.chars } : estimate;
   }

@@ -4,13 +4,14 @@ import { once } from "node:events";
 import type { ClientRequest, IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { setImmediate } from "node:timers/promises";
 import { findPlaces } from "../config/places.js";
 import { type HttpServer, listenWith } from "../net/listen.js";
 import { quickFileStore } from "../store/file-store.js";
 import { messageOf, ProemError } from "../text/notice.js";
-import type { Answer, Call } from "./exchange.js";
+import type { Answer, Call, HeaderMap } from "./call.js";
 import { MAX_BODY_BYTES, Relay, type RelayOptions } from "./relay.js";
-import { type HeaderMap, isRepairable, textOf } from "./request.js";
+import { isRepairable } from "./request.js";
 import type { ReplyWatcher } from "./watch.js";
 
 export interface ProxyOptions extends RelayOptions {
@@ -56,6 +57,8 @@ async function replyTo(sent: ClientRequest): Promise<Reply> {
   return reply;
 }
 
+const nextRound = (): Promise<void> => setImmediate();
+
 const renewer =
   (url: URL, headers: HeaderMap): Call<Reply>["renew"] =>
   (text, signal) =>
@@ -68,7 +71,7 @@ function readBody(incoming: IncomingMessage): Promise<{ bytes: Buffer; isWhole: 
     let size = 0;
     const finish = (isWhole: boolean): void => {
       incoming.off("data", take).off("end", end).off("error", reject).pause();
-      resolve({ bytes: Buffer.concat(chunks), isWhole });
+      resolve({ bytes: Buffer.concat(chunks.splice(0)), isWhole });
     };
     const end = (): void => finish(true);
     const take = (chunk: Buffer): void => {
@@ -88,19 +91,19 @@ async function forward(
 ): Promise<{ answer: Reply; watcher?: ReplyWatcher }> {
   const headers = headersOf(incoming);
   const { bytes, isWhole = false } = isRepairable(url, incoming.method ?? "", headers) ? await readBody(incoming) : {};
-  const text = bytes && isWhole ? textOf(bytes) : undefined;
-  if (text === undefined) {
+  if (!bytes || !isWhole) {
     const sent = start(headers);
     if (bytes) sent.write(bytes);
-    return { answer: await replyTo(isWhole ? sent.end() : incoming.pipe(sent)) };
+    return { answer: await replyTo(incoming.pipe(sent)) };
   }
   // The reply has to be read as it passes.
   headers.set("accept-encoding", "identity").delete("content-length");
   return relay.forward({
     url,
     headers,
-    text,
+    body: bytes,
     send: (changed) => replyTo(start(headers).end(changed ?? bytes)),
+    flushed: nextRound,
     renew: renewer(url, headers),
   });
 }

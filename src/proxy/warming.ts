@@ -6,29 +6,39 @@ import { Pauses } from "../session/pauses.js";
 import { merge, valueAt } from "../text/values.js";
 import { wireOfApi } from "../wire/detect.js";
 import type { ModelSettings } from "../wire/model.js";
-import { canRenew } from "../wire/model.js";
+import { canRenew, factsOf } from "../wire/model.js";
 import type { Json, Usage } from "../wire/wire.js";
+import { type Repair, repair } from "./body.js";
+import type { Call } from "./call.js";
 import type { Conversations } from "./conversations.js";
-import type { Answer } from "./exchange.js";
+import { charsOf } from "./fingerprint.js";
 import type { Head } from "./head.js";
 import { ledgerOf, storable } from "./head.js";
-import type { ClientRequest } from "./request.js";
+import { type Plan, termsOf } from "./plan.js";
+import { type ClientRequest, readRequest, textOf } from "./request.js";
 
 const POLL_MS = 500;
 const TIMEOUT_MS = 20_000;
 const MAX_AT_ONCE = 16;
 /** Of the bodies that wait in memory, with their keys, to be sent again. */
-const MAX_CHARS = 16 * 1024 * 1024;
+const MAX_BYTES = 16 * 1024 * 1024;
 
-/** A request that may be renewed. */
+/** What is needed to renew a request, besides the client's body and the stored head. */
 export interface Renewable {
+  slot: string;
   conversation: string;
+  head: Pick<Head, "id" | "key">;
+  plan: Pick<Plan, "known" | "extends" | "refused">;
+  askedAt?: number;
+  dueAt: number;
   model: ModelSettings;
   terms: CacheTerms;
-  text: string;
   /** The share of it that all conversations with its tools and system text have. */
   headShare: number;
-  send(text: string, signal: AbortSignal): Promise<Answer>;
+}
+
+interface Waiting extends Renewable {
+  call: Omit<Call, "send">;
   onSent(status: number, usage?: Usage): void;
 }
 
@@ -43,11 +53,38 @@ export function isRenewable({ model, body }: ClientRequest): boolean {
   return canRenew(model) && !barred && !body.background;
 }
 
-function noOutput({ model, text }: Renewable): string {
+function noOutput({ model, call, plan }: Waiting, head: Head): string {
+  const { text = textOf(call.body) ?? "" } = repair(readRequest(call) as ClientRequest, { ...plan, head });
   const { stream: _, stream_options: __, ...body } = JSON.parse(text) as Json;
-  return JSON.stringify(
-    merge(body, model.api === "anthropic-messages" ? { max_tokens: 0 } : { prompt_cache_options: { prewarm: true } }),
-  );
+  const fields = model.api === "anthropic-messages" ? { max_tokens: 0 } : { prompt_cache_options: { prewarm: true } };
+  return JSON.stringify(merge(body, fields));
+}
+
+/** Of the heads with one model and one set of tools, only the latest is kept warm. */
+export const slotOf = (conversation: string, { model, key }: Head): string => `${conversation} ${model} ${key}`;
+
+export function renewableOf(
+  request: ClientRequest,
+  conversation: string,
+  { head, ...plan }: Plan,
+  { model, draft }: Repair,
+): Renewable | undefined {
+  const headChars = charsOf([...draft.tools, ...draft.system]);
+  const chars = headChars + charsOf(draft.messages);
+  // Prose has at most about a token for three characters.
+  if (chars < 3 * (factsOf(model).minCacheTokens ?? 0)) return undefined;
+  const terms = termsOf(request);
+  return {
+    slot: slotOf(conversation, head),
+    conversation,
+    head: { id: head.id, key: head.key },
+    plan,
+    askedAt: head.ledger.asked?.at,
+    dueAt: head.ledger.pauses.length ? renewalAt(ledgerOf(head), terms) : Number.POSITIVE_INFINITY,
+    model,
+    terms,
+    headShare: headChars / chars,
+  };
 }
 
 /** Renews the caches of paused conversations while that pays. It never keeps a process from ending. */
@@ -55,9 +92,9 @@ export class Warmer {
   readonly #conversations: Conversations;
   readonly #onError: (error: unknown) => void;
   readonly #pauses = new Pauses();
-  readonly #waiting = new LRUCache<string, Renewable & { head: string; askedAt?: number; dueAt: number }>({
-    maxSize: MAX_CHARS,
-    sizeCalculation: ({ text }) => text.length,
+  readonly #waiting = new LRUCache<string, Waiting>({
+    maxSize: MAX_BYTES,
+    sizeCalculation: ({ call }) => call.body.length,
   });
   #timer?: ReturnType<typeof setInterval>;
   #running = 0;
@@ -66,23 +103,19 @@ export class Warmer {
     [this.#conversations, this.#onError] = [conversations, onError];
   }
 
-  /** Of the heads with one model and one set of tools, only the latest is kept warm. */
-  static slot = (conversation: string, { model, key }: Head): string => `${conversation} ${model} ${key}`;
-
-  watch(head: Head, renewable: Renewable): void {
-    const slot = Warmer.slot(renewable.conversation, head);
-    const dueAt = head.ledger.pauses.length ? renewalAt(ledgerOf(head), renewable.terms) : Number.POSITIVE_INFINITY;
+  watch(renewable: Renewable, { send: _, ...call }: Call, onSent: Waiting["onSent"]): void {
+    const { slot, head, dueAt } = renewable;
     this.#pauses.watch(slot, head.key, dueAt);
     if (!Number.isFinite(dueAt)) return;
-    this.#waiting.set(slot, { ...renewable, head: head.id, askedAt: head.ledger.asked?.at, dueAt });
+    this.#waiting.set(slot, { ...renewable, call, onSent });
     this.#timer ??= setInterval(() => this.#tick(), POLL_MS);
     // Only Node's timers have this.
     this.#timer.unref?.();
   }
 
   /** A new request has come, so the one before it is not sent again. */
-  forget(conversation: string, head: Head): void {
-    this.#waiting.delete(Warmer.slot(conversation, head));
+  forget(slot: string): void {
+    this.#waiting.delete(slot);
   }
 
   #tick(): void {
@@ -102,36 +135,30 @@ export class Warmer {
     if (!waiting) return;
     const { conversation, terms, headShare, model } = waiting;
     const wire = wireOfApi(model.api);
-    let nextAt: number | undefined;
+    let renewed: Head | undefined;
+    let goesOn = false;
     try {
       // The renewal is stored before it is sent, so that no other process sends it too.
       await this.#conversations.update(conversation, wire, (stored) => {
         const head = stored?.heads.find(
-          ({ id, ledger }) => id === waiting.head && ledger.asked?.at === waiting.askedAt,
+          ({ id, ledger }) => id === waiting.head.id && ledger.asked?.at === waiting.askedAt,
         );
         const [now, shared] = [Date.now(), this.#pauses.sharesHead(slot) ? headShare : 0];
         const sent = head && planRenewal(ledgerOf(head), terms, { now, shared, awayOdds: this.#pauses.awayOdds });
         if (!stored || !sent) return undefined;
-        const ledger = applyEntry(ledgerOf(head), { at: now, sent });
-        nextAt = renewalAt(ledger, terms);
-        return {
-          ...stored,
-          heads: stored.heads.map((one) => (one === head ? { ...head, ledger: storable(ledger) } : one)),
-        };
+        renewed = { ...head, ledger: storable(applyEntry(ledgerOf(head), { at: now, sent })) };
+        return { ...stored, heads: stored.heads.with(stored.heads.indexOf(head), renewed) };
       });
-      if (!nextAt || this.#waiting.get(slot) !== waiting) return;
-      const due = nextAt;
-      nextAt = undefined;
-      const response = await waiting.send(noOutput(waiting), AbortSignal.timeout(TIMEOUT_MS));
-      const text = await response.text();
-      const usage = response.status < 300 ? wire.usage(JSON.parse(text)) : undefined;
-      waiting.onSent(response.status, usage);
-      // One that finds no cache, or gets an answer after all, is the last of its pause.
-      const missed = /cache/.test(text) && usage && usage.cacheRead < usage.input / 2;
-      if (usage && !missed && usage.output <= 1) nextAt = due;
+      if (!renewed || this.#waiting.get(slot) !== waiting) return;
+      const answer = await waiting.call.renew(noOutput(waiting, renewed), AbortSignal.timeout(TIMEOUT_MS));
+      const text = await answer.text();
+      const usage = answer.status < 300 ? wire.usage(JSON.parse(text)) : undefined;
+      waiting.onSent(answer.status, usage);
+      // One that fails, finds no cache, or gets output after all is the last of its pause.
+      goesOn = usage !== undefined && usage.output <= 1 && !(/cache/.test(text) && usage.cacheRead < usage.input / 2);
+      if (goesOn) this.#pauses.postpone(slot, renewalAt(ledgerOf(renewed), terms));
     } finally {
-      if (nextAt) this.#pauses.postpone(slot, nextAt);
-      else if (this.#waiting.get(slot) === waiting) this.#waiting.delete(slot);
+      if (!goesOn && this.#waiting.get(slot) === waiting) this.#waiting.delete(slot);
     }
   }
 }

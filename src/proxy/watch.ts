@@ -4,7 +4,7 @@ import type { StreamedReply } from "../wire/replies.js";
 import { readerFor } from "../wire/replies.js";
 import type { Usage, Wire } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
-import type { HeaderMap } from "./request.js";
+import type { HeaderMap } from "./call.js";
 
 /** A longer reply still passes, but is no longer read. */
 const MAX_READ_BYTES = 32 * 1024 * 1024;

@@ -45,7 +45,9 @@ export interface Wire {
 }
 
 export const listOf = (value: unknown): Json[] =>
-  [value ?? []].flat().map((part) => (isRecord(part) ? part : { text: String(part) }));
+  (Array.isArray(value) ? value : value === undefined || value === null ? [] : [value]).map((part) =>
+    isRecord(part) ? part : { text: String(part) },
+  );
 
 export const countAt = (reply: unknown, path: string): number => Number(valueAt(reply, path.split(".")) ?? 0);
 
