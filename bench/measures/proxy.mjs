@@ -1,25 +1,27 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { cacheFetch } from "../../dist/fetch.js";
 import { startLiteLlm } from "../litellm.mjs";
 import { freePort, listening, TOKEN } from "../subjects.mjs";
-import { BIN, cleanEnv, mapValues, median, peakMemory, printTable, sample, timed, until } from "../support.mjs";
+import { BIN, cleanEnv, mapValues, median, peakMemory, printTable, ROOT, sample, until } from "../support.mjs";
 import { writer } from "../workspace.mjs";
 
 const MODEL = "claude-sonnet-4-6";
 const STREAMS = 200;
 /** A size in bytes, and how many requests are timed at it. */
-const SIZES = { "10 kB": [1e4, 150], "100 kB": [1e5, 150], "1 MB": [1e6, 30], "10 MB": [1e7, 9] };
+const SIZES = { "10 kB": [1e4, 300], "100 kB": [1e5, 300], "1 MB": [1e6, 30], "10 MB": [1e7, 9] };
 const { sentence, document } = writer();
 
 const event = (type, data) => `event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`;
 
-/** A model that reads nothing and answers at once, so that only the way to it is timed. `hold` delays each reply's end. */
+/** A model that reads nothing and answers at once, so that only the way to it and back is timed. `hold` delays each reply's end. */
 async function startUpstream() {
   const upstream = { hold: undefined, open: 0 };
   let serial = 0;
   const server = createServer(async (request, response) => {
     await once(request.resume(), "end");
+    upstream.askedAt = performance.now();
     const usage = { input_tokens: 100, cache_read_input_tokens: 20_000, output_tokens: 50 };
     const delta = (text) => event("content_block_delta", { index: 0, delta: { type: "text_delta", text } });
     response.writeHead(200, { "content-type": "text/event-stream" });
@@ -55,7 +57,7 @@ async function startProxy(upstream) {
 }
 
 /** A conversation of about `bytes`, of which up to 40 kB is system text. It gives a function that times one more turn. */
-function conversation(url, send, bytes, edits) {
+function conversation(upstream, [url, send, edits], bytes) {
   const rules = document("Rules", Math.min(bytes * 0.4, 40_000) / 100);
   const messages = [];
   for (let size = rules.length; size < bytes; size += JSON.stringify(messages.slice(-2)).length)
@@ -73,20 +75,27 @@ function conversation(url, send, bytes, edits) {
       "x-api-key": `sk-${TOKEN}`,
       "anthropic-version": "2023-06-01",
     };
-    let text = "";
-    const ms = await timed(async () => {
-      text = await (await send(`${url}/v1/messages`, { method: "POST", headers, body })).text();
-    });
+    const start = performance.now();
+    const text = await (await send(`${url}/v1/messages`, { method: "POST", headers, body })).text();
+    const times = { there: upstream.askedAt - start, whole: performance.now() - start };
     const reply = /"text_delta", ?"text": ?"(.+?)"/.exec(text);
     if (!reply) throw new Error(`${url} answered: ${text.slice(0, 300)}`);
     messages.push({ role: "assistant", content: reply[1] });
-    return ms;
+    return times;
   };
 }
 
 export async function proxy(subjects) {
   const upstream = await startUpstream();
   const own = await startProxy(upstream);
+  const port = await freePort();
+  const bare = await listening(
+    "forwarder",
+    [process.execPath, join(ROOT, "bench/forwarder.mjs"), upstream.url, port],
+    cleanEnv(),
+    port,
+    "/",
+  );
   const peer = subjects.length > 1 && (await startLiteLlm(upstream.url, MODEL));
   const ways = {
     direct: [upstream.url, fetch],
@@ -94,20 +103,28 @@ export async function proxy(subjects) {
     "`proem proxy`, with a new note each time": [own.url, fetch, true],
     "`cacheFetch`": [upstream.url, cacheFetch()],
     "`cacheFetch`, with a new note each time": [upstream.url, cacheFetch(), true],
+    "A bare Node forwarder": [bare.url, fetch],
     ...(peer && { LiteLLM: [peer.url, fetch] }),
   };
-  const rows = {};
+  const tables = { there: {}, whole: {} };
   for (const [size, [bytes, rounds]] of Object.entries(SIZES)) {
-    const turns = mapValues(ways, ([url, send, edits]) => conversation(url, send, bytes, edits));
-    const { direct, ...others } = mapValues(await sample(turns, rounds), median);
-    for (const [name, ms] of Object.entries(others)) rows[name] = { ...rows[name], [size]: ms - direct };
+    const samples = await sample(
+      mapValues(ways, (way) => conversation(upstream, way, bytes)),
+      rounds,
+    );
+    for (const [part, rows] of Object.entries(tables)) {
+      const { direct, ...others } = mapValues(samples, (all) => median(all.map((times) => times[part])));
+      for (const [name, ms] of Object.entries(others)) rows[name] = { ...rows[name], [size]: ms - direct };
+    }
   }
-  printTable("Time added to a request and its reply, ms", rows);
+  printTable("Time added before the model has the request, ms", tables.there);
+  printTable("Time added up to the end of the reply, ms", tables.whole);
+  bare.stop();
   own.stop();
   if (peer) peer.stop();
 
   const loaded = await startProxy(upstream);
-  const all = Array.from({ length: STREAMS }, () => conversation(loaded.url, fetch, 1e5, true));
+  const all = Array.from({ length: STREAMS }, () => conversation(upstream, [loaded.url, fetch, true], 1e5));
   let errors = 0;
   for (let round = 0; round < 5; round++) {
     upstream.hold = until("every stream", () => upstream.open === STREAMS);

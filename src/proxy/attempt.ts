@@ -33,12 +33,15 @@ export interface Attempt extends Pick<Repair, "suspect"> {
   renewable?: Renewable;
 }
 
+/** What a request does to its conversation. */
+type Change = (stored?: Conversation) => Conversation;
+
 export interface Prepared {
   attempt: Attempt;
   /** The body to send, where that is not the client's. */
   text?: string;
-  /** What it does to its conversation. */
-  change(stored?: Conversation): Conversation;
+  /** Works out the parts of `attempt` that sending need not wait for. */
+  finish(): Change;
 }
 
 function missOf({ cause, edited }: Plan, { refusal, unsigned }: AttemptOptions): string | undefined {
@@ -48,8 +51,8 @@ function missOf({ cause, edited }: Plan, { refusal, unsigned }: AttemptOptions):
 }
 
 const changeBy =
-  ({ head, tainted, refused }: Plan, altered: boolean, refusal?: Refusable) =>
-  (stored?: Conversation): Conversation => {
+  ({ head, tainted, refused }: Plan, altered: boolean, refusal?: Refusable): Change =>
+  (stored) => {
     const others = (stored?.heads ?? [])
       .filter(({ id }) => id !== head.id)
       // With no last request, a head is not renewed.
@@ -81,14 +84,17 @@ export function attemptOf(request: ClientRequest, place: Place, options: Attempt
       model: observe ? own.model : model,
       sent: !text ? "unchanged" : plan.head.notes.length ? "noted" : "marked",
       miss: missOf(plan, options),
-      estimates: caches && {
-        client: caches.client.estimate(scope, wire, own.model, own.draft, now),
-        repaired: caches.repaired.estimate(scope, wire, model, draft, now),
-      },
       observed: observe,
     },
-    renewable: renews ? renewableOf(request, place.trail.id, plan, repaired) : undefined,
   };
   const altered = place.conversation?.altered || (repaired.alters && !refusal);
-  return { attempt, text, change: changeBy(plan, altered, refusal) };
+  function finish(): Change {
+    attempt.forecast.estimates = caches && {
+      client: caches.client.estimate(scope, wire, own.model, own.draft, now),
+      repaired: caches.repaired.estimate(scope, wire, model, draft, now),
+    };
+    attempt.renewable = renews ? renewableOf(request, place.trail.id, plan, repaired) : undefined;
+    return changeBy(plan, altered, refusal);
+  }
+  return { attempt, text, finish };
 }

@@ -87,9 +87,7 @@ export function repair(
   };
   const adds = !refused.includes("cache settings");
   const model = modelAsked(request, adds && layout.long);
-  const key = `proem-${quickHash(head.key + systemText(wire, head.system).slice(0, KEY_CHARS))
-    .toString(36)
-    .replace("-", "")}`;
+  const key = `proem-${quickHash(head.key + systemText(wire, head.system).slice(0, KEY_CHARS)).toString(36)}`;
   const draft = adds
     ? withCacheSettings(model, plain, ends, { key, choosesLife: request.retention === "auto" })
     : plain;

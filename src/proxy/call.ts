@@ -17,7 +17,7 @@ export interface Call<A extends Answer = Answer> {
   /** Sends it with this body, or else as it came. */
   send(text?: string): Promise<A>;
   /** Settles once what was sent is on its way, so that other work does not hold it up. */
-  flushed?(): Promise<unknown>;
+  flushed?(): Promise<unknown> | undefined;
   /** Sends a request of the proxy's own to the same address, with the same key. It outlives the client's. */
   renew(text: string, signal: AbortSignal): Promise<Answer>;
 }

@@ -1,6 +1,7 @@
 import { align } from "../ledger/align.js";
 import { countMessages, EMPTY_LEDGER } from "../ledger/state.js";
-import { fingerprintOf, marksOf, quickHash } from "./fingerprint.js";
+import { marksIn } from "../wire/marks.js";
+import { fingerprintOf, quickHash } from "./fingerprint.js";
 import type { Head } from "./head.js";
 import { addedBy, cutBack, notePlaces, storable, systemText } from "./head.js";
 import type { Place } from "./links.js";
@@ -29,7 +30,7 @@ function keyOf({ wire, body, tools, system }: ClientRequest): string {
   );
   const hashes = [...tools, ...others].map((one) => fingerprintOf(one).hash).sort();
   return quickHash(
-    JSON.stringify([hashes, Boolean(body.instructions), system.flatMap(marksOf).map(({ ttl }) => ttl)]),
+    JSON.stringify([hashes, Boolean(body.instructions), marksIn(system).map(({ ttl }) => ttl)]),
   ).toString(36);
 }
 

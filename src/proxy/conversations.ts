@@ -1,12 +1,12 @@
 import { LRUCache } from "lru-cache";
+import { proseChars } from "../wire/messages.js";
 import type { Wire } from "../wire/wire.js";
 import { type Documents, valueIn } from "./documents.js";
-import { charsOf } from "./fingerprint.js";
 import type { Head } from "./head.js";
 import { toldBy } from "./head.js";
 
 const MAX_HEADS = 4;
-const MAX_REMEMBERED_CHARS = 4 * 1024 * 1024;
+const MAX_REMEMBERED_CHARS = 2 * 1024 * 1024;
 /** System text that is in use is written again this often, so that it does not expire before its conversation. */
 const REWRITE_MS = 3_600_000;
 
@@ -37,7 +37,7 @@ export class Conversations {
   readonly #remembered = new LRUCache<string, { text: string; value: Conversation }>({
     maxSize: MAX_REMEMBERED_CHARS,
     sizeCalculation: ({ text, value }) =>
-      value.heads.reduce((sum, { system, told = "" }) => sum + told.length + charsOf(system), 3 * text.length),
+      value.heads.reduce((sum, { system, told = "" }) => sum + told.length + proseChars(system), 3 * text.length),
   });
 
   constructor(documents: Documents) {

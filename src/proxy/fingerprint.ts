@@ -1,5 +1,6 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
+import MurmurHash3 from "imurmurhash";
 import { marksIn } from "../wire/marks.js";
 import type { Json } from "../wire/wire.js";
 
@@ -14,16 +15,15 @@ export interface Fingerprint {
 const ENCODED = new Set(["data", "url", "image_url", "file_data", "encrypted_content", "signature"]);
 const ENCODED_CHARS = 4000;
 
-const known = new WeakMap<object, Fingerprint>();
+/** A WeakMap would need no emptying, but thousands of short-lived keys in one slow the garbage collector down. */
+const known = new Map<object, Fingerprint>();
 
-const [FNV_BASIS, FNV_PRIME] = [0x811c9dc5 | 0, 16_777_619];
+/** To be called once a request has been dealt with. */
+export const forgetFingerprints = (): void => known.clear();
 
-/** FNV-1a. Every request is hashed whole, and the libraries that run without Node take four times as long. */
-export function quickHash(text: string, seed = FNV_BASIS): number {
-  let hash = seed;
-  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), FNV_PRIME);
-  return hash;
-}
+const state = new MurmurHash3();
+
+export const quickHash = (text: string): number => state.reset().hash(text).result();
 
 function visit(found: Fingerprint, key: string, value: unknown): void {
   // Marks move from one request to the next.
@@ -32,7 +32,7 @@ function visit(found: Fingerprint, key: string, value: unknown): void {
   else if (typeof value === "object") for (const name in value) visit(found, name, value[name as keyof object]);
   else if (value !== undefined && !(key === "type" && (value === "text" || value === "input_text"))) {
     const text = String(value);
-    found.hash = quickHash(text, found.hash);
+    state.hash(text);
     found.chars += ENCODED.has(key) ? Math.min(text.length, ENCODED_CHARS) : text.length;
   }
 }
@@ -41,8 +41,10 @@ function visit(found: Fingerprint, key: string, value: unknown): void {
 export function fingerprintOf(value: object): Fingerprint {
   let found = known.get(value);
   if (found) return found;
-  found = { hash: FNV_BASIS, chars: 0, marked: false };
+  found = { hash: 0, chars: 0, marked: false };
+  state.reset();
   visit(found, "", value);
+  found.hash = state.result();
   known.set(value, found);
   return found;
 }
@@ -52,6 +54,8 @@ export const marksOf = (value: object): Json[] => (fingerprintOf(value).marked ?
 
 export const charsOf = (values: readonly object[]): number =>
   values.reduce((sum: number, value) => sum + fingerprintOf(value).chars, 0);
+
+const FNV_PRIME = 16_777_619;
 
 /** A hash for each start of a list. */
 export function chainOf(values: readonly object[], seed = 0): number[] {

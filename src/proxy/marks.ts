@@ -31,7 +31,7 @@ function takesMark({ content }: WireMessage): boolean {
 function withMarks(model: ModelSettings, draft: Draft, ends: Ends, choosesLife: boolean): Draft {
   const start = draft.system.length;
   const all = [...draft.system, ...draft.messages];
-  const own = all.map(marksOf);
+  const own = [...draft.system.map(marksIn), ...draft.messages.map(marksOf)];
   const automatic = marksIn(draft.fields);
   const upTo = (index = -all.length): number => all.findLastIndex((one, at) => at <= start + index && takesMark(one));
   const [anchor, end, resume, branch] = [ends.anchor, all.length, ends.resume, ends.branch].map(upTo) as [

@@ -8,6 +8,7 @@ import { type Attempt, type AttemptOptions, attemptOf, type Prepared } from "./a
 import type { Answer, Call } from "./call.js";
 import { Conversations } from "./conversations.js";
 import { Documents } from "./documents.js";
+import { forgetFingerprints } from "./fingerprint.js";
 import { addLink, placeOf } from "./links.js";
 import type { Forecast, ProxyReport } from "./reports.js";
 import { reportOf } from "./reports.js";
@@ -90,15 +91,18 @@ export class Relay {
   }
 
   async #prepare(call: Call, retry: Partial<AttemptOptions>): Promise<Prepared | undefined> {
+    forgetFingerprints();
     const request = readRequest(call);
     const options = { ...retry, observe: this.#options.observe, warms: Boolean(this.#warmer), caches: this.#caches };
     return request && attemptOf(request, await placeOf(request, this.#documents, this.#conversations), options);
   }
 
   /** A request that then fails has done no harm: its retry finds its notes in place, and any other takes them back. */
-  async #store({ trail, wire }: Attempt, change: Prepared["change"], sending?: Promise<unknown>): Promise<void> {
-    await sending;
-    await this.#conversations.update(trail.id, wire, change).catch(this.#warn("A conversation could not be stored"));
+  async #store({ attempt, finish }: Prepared, sending?: Promise<unknown>): Promise<void> {
+    if (sending) await sending;
+    const change = finish();
+    forgetFingerprints();
+    return this.#conversations.update(attempt.trail.id, attempt.wire, change);
   }
 
   /** It gives the answer as a promise, so that the body is let go of meanwhile. */
@@ -107,11 +111,13 @@ export class Relay {
     retry: Partial<AttemptOptions>,
   ): Promise<{ attempt?: Attempt; answering: Promise<A>; stored?: Promise<void> }> {
     const prepared = await this.#prepare(call, retry).catch(this.#warn("A request was sent as it came"));
-    const { attempt, text, change } = prepared ?? {};
+    const { attempt, text } = prepared ?? {};
     this.#tell(() => this.#options.onSend?.(text ?? textOf(call.body) ?? ""));
     if (attempt) this.#warmer?.forget(attempt.replaces);
     const answering = call.send(text);
-    return { attempt, answering, stored: attempt && change && this.#store(attempt, change, call.flushed?.()) };
+    const stored =
+      prepared && this.#store(prepared, call.flushed?.()).catch(this.#warn("A conversation could not be stored"));
+    return { attempt, answering, stored };
   }
 
   /** Follows a request that the provider has taken. */

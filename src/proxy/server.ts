@@ -57,7 +57,14 @@ async function replyTo(sent: ClientRequest): Promise<Reply> {
   return reply;
 }
 
-const nextRound = (): Promise<void> => setImmediate();
+let flushing: Promise<void> | undefined;
+
+/** Only one request waits at a time, since each holds its parsed body meanwhile. */
+function flushed(): Promise<void> | undefined {
+  if (flushing) return undefined;
+  flushing = setImmediate().finally(() => (flushing = undefined));
+  return flushing;
+}
 
 const renewer =
   (url: URL, headers: HeaderMap): Call<Reply>["renew"] =>
@@ -103,7 +110,7 @@ async function forward(
     headers,
     body: bytes,
     send: (changed) => replyTo(start(headers).end(changed ?? bytes)),
-    flushed: nextRound,
+    flushed,
     renew: renewer(url, headers),
   });
 }
@@ -116,16 +123,15 @@ async function pass(
   const headers = message.rawHeaders.filter((_, at, all) => !HOP_BY_HOP.has(all[at - (at % 2)]?.toLowerCase() ?? ""));
   outgoing.writeHead(status, message.statusMessage, headers);
   if (!message.readableLength) outgoing.flushHeaders();
-  try {
-    for await (const chunk of body ? [await body] : message) {
-      await watcher?.take(chunk);
-      if (!outgoing.write(chunk) && !outgoing.destroyed) await new Promise((resolve) => drained(outgoing, resolve));
-    }
-    await watcher?.take();
-    outgoing.end();
-  } finally {
-    watcher?.end();
+  // The report can wait until the client has its reply.
+  if (outgoing.destroyed) return watcher?.end();
+  outgoing.once("close", () => watcher?.end());
+  for await (const chunk of body ? [await body] : message) {
+    await watcher?.take(chunk);
+    if (!outgoing.write(chunk) && !outgoing.destroyed) await new Promise((resolve) => drained(outgoing, resolve));
   }
+  await watcher?.take();
+  outgoing.end();
 }
 
 /** Calls back once a client has caught up, or left. */

@@ -11,7 +11,7 @@ import type { Json, Usage } from "../wire/wire.js";
 import { type Repair, repair } from "./body.js";
 import type { Call } from "./call.js";
 import type { Conversations } from "./conversations.js";
-import { charsOf } from "./fingerprint.js";
+import { charsOf, forgetFingerprints } from "./fingerprint.js";
 import type { Head } from "./head.js";
 import { ledgerOf, storable } from "./head.js";
 import { type Plan, termsOf } from "./plan.js";
@@ -55,6 +55,7 @@ export function isRenewable({ model, body }: ClientRequest): boolean {
 
 function noOutput({ model, call, plan }: Waiting, head: Head): string {
   const { text = textOf(call.body) ?? "" } = repair(readRequest(call) as ClientRequest, { ...plan, head });
+  forgetFingerprints();
   const { stream: _, stream_options: __, ...body } = JSON.parse(text) as Json;
   const fields = model.api === "anthropic-messages" ? { max_tokens: 0 } : { prompt_cache_options: { prewarm: true } };
   return JSON.stringify(merge(body, fields));
