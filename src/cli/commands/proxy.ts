@@ -1,7 +1,7 @@
 import { appendFileSync, openSync } from "node:fs";
 import { startProxy } from "../../index.js";
 import { messageOf, ProemError } from "../../text/notice.js";
-import { keepHeapSmall } from "../heap.js";
+import { saveMemoryOnceBusy } from "../heap.js";
 import { ProemCommand, portNumber } from "../options.js";
 import { aside, printNoticeOnce } from "../output.js";
 import { ProxyLog } from "../reports/proxy.js";
@@ -28,7 +28,7 @@ function recorder(path: string): (body: string) => void {
 }
 
 async function proxy({ upstream, port, record, observe, warming }: Options): Promise<void> {
-  keepHeapSmall();
+  saveMemoryOnceBusy();
   // The program behind the proxy must go on, even when nothing reads these lines any more.
   process.stderr.on("error", () => undefined);
   const log = new ProxyLog(observe);
