@@ -28,7 +28,7 @@ export async function listenWith(answer: RequestListener, host: string, port: nu
     const cause = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
     throw new ProemError(
       "cannot-listen",
-      `Cannot listen on port ${port} of ${host}: ${cause}. Change --port${host === "127.0.0.1" ? "" : " or --listen"}.`,
+      `Cannot listen on port ${port} of ${host}: ${cause}. Choose another port or address.`,
     );
   }
   const { address, family, port: chosen } = server.address() as AddressInfo;
