@@ -57,7 +57,7 @@ const isSame = (a: Draft, b: Draft): boolean =>
 
 export function repair(
   request: ClientRequest,
-  { head, known, extends: follows, refused }: Pick<Plan, "head" | "known" | "extends" | "refused">,
+  { head, known, extends: follows, refused, marks }: Pick<Plan, "head" | "known" | "extends" | "refused" | "marks">,
 ): Repair {
   const { wire, body, messages, anchor } = request;
   const original = draftOf(request);
@@ -70,10 +70,10 @@ export function repair(
     stale: at >= from && at < to,
   }));
   const places = new Map(head.toolOrder.map((hash, at) => [hash, at]));
-  const placeOf = (tool: object): number => places.get(fingerprintOf(tool).hash) ?? 0;
+  const rankOf = (tool: object): number => places.get(fingerprintOf(tool).hash) ?? 0;
   const plain: Draft = {
     ...original,
-    tools: original.tools.toSorted((a, b) => placeOf(a) - placeOf(b)),
+    tools: original.tools.toSorted((a, b) => rankOf(a) - rankOf(b)),
     system: head.notes.length ? head.system : original.system,
     messages: writeMessages(wire, { ...layout, slots }, (at) => messages[at] as WireMessage),
   };
@@ -86,10 +86,10 @@ export function repair(
     branch: follows || lastReply < 0 ? undefined : endOf(lastReply),
   };
   const adds = !refused.includes("cache settings");
-  const model = modelAsked(request, adds && layout.long);
+  const model = modelAsked(request, adds && marks === "all" && layout.long);
   const key = `proem-${quickHash(head.key + systemText(wire, head.system).slice(0, KEY_CHARS)).toString(36)}`;
   const draft = adds
-    ? withCacheSettings(model, plain, ends, { key, choosesLife: request.retention === "auto" })
+    ? withCacheSettings(model, plain, ends, { key, marks, choosesLife: request.retention === "auto" })
     : plain;
 
   const notes = updatesIn(head.ledger.items);
@@ -102,5 +102,14 @@ export function repair(
   if (isSame(draft, original)) return result;
   const written = wire.write(body, { system: [...request.preamble, ...draft.system], messages: draft.messages });
   const tools = isSameList(draft.tools, original.tools) ? {} : { tools: draft.tools };
-  return { ...result, text: JSON.stringify({ ...written, ...tools, ...draft.fields }) };
+  return { ...result, text: request.write({ ...written, ...tools, ...draft.fields }) };
+}
+
+/** The client's body without Claude's signed reasoning, if it has any. */
+export function withoutReasoning(request?: ClientRequest): string | undefined {
+  if (request?.model.api !== "anthropic-messages") return undefined;
+  const { wire, body, messages, write } = request;
+  const unsigned = messages.map((message) => (message.role === "assistant" ? wire.unsigned(message) : message));
+  const text = write({ ...body, messages: unsigned });
+  return text === write(body) ? undefined : text;
 }

@@ -1,3 +1,4 @@
+import { unlessAborted } from "../text/abort.js";
 import type { Answer } from "./call.js";
 import type { RelayOptions } from "./relay.js";
 import { MAX_BODY_BYTES, Relay } from "./relay.js";
@@ -81,11 +82,21 @@ export function cacheFetch({ fetch: send = fetch, ...options }: CacheFetchOption
     const url = URL.canParse(address) && new URL(address);
     const headers = new Map(new Headers(init?.headers ?? request?.headers));
     const given = init?.body ?? request?.body;
-    const isReadable = typeof given === "string" ? given.length <= MAX_BODY_BYTES : !(given instanceof FormData);
+    // Other kinds of body imply a content type, which would be lost.
+    const isReadable =
+      typeof given === "string"
+        ? given.length <= MAX_BODY_BYTES
+        : given instanceof ReadableStream || ArrayBuffer.isView(given) || given instanceof ArrayBuffer;
     if (!url || !given || !isReadable || !isRepairable(url, init?.method ?? request?.method ?? "GET", headers))
       return send(input, init);
 
-    const body = typeof given === "string" ? given : await readBody(new Response(given).body as ReadableStream);
+    const body =
+      typeof given === "string"
+        ? given
+        : await unlessAborted(
+            readBody(new Response(given).body as ReadableStream),
+            init?.signal ?? request?.signal ?? new AbortController().signal,
+          );
     if (body instanceof ReadableStream) return send(input, { ...init, body, duplex: "half" } as RequestInit);
     const unsized = {
       ...init,

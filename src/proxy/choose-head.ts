@@ -3,10 +3,10 @@ import { countMessages, EMPTY_LEDGER } from "../ledger/state.js";
 import { marksIn } from "../wire/marks.js";
 import { fingerprintOf, quickHash } from "./fingerprint.js";
 import type { Head } from "./head.js";
-import { addedBy, cutBack, notePlaces, storable, systemText } from "./head.js";
+import { addedBy, cutBack, notePlaces, restarted, storable, systemText } from "./head.js";
 import type { Place } from "./links.js";
 import type { ClientRequest } from "./request.js";
-import { holdsAny, refrozen, type Withdrawal, withdrawals } from "./withdrawal.js";
+import { holdsAny, refrozen, type Withdrawal, type WithdrawnFrom, withdrawals } from "./withdrawal.js";
 
 /** A head that a request may safely go on from. */
 export interface Choice {
@@ -19,12 +19,12 @@ export interface Choice {
   edited?: boolean;
   /** Set where the prefix had to change: why, and from which message on. */
   broken?: { cause?: string; from: number };
-  /** The heads that hold a credential which the client has withdrawn. */
-  tainted: string[];
+  /** The client has withdrawn a credential, which the other heads may hold too. */
+  losesCredential: boolean;
 }
 
 /** All but the model and the text that a head's requests must agree in. The order of the tools does not count. */
-function keyOf({ wire, body, tools, system }: ClientRequest): string {
+function headKeyOf({ wire, body, tools, system }: ClientRequest): string {
   const others = system.filter(
     (message) => !systemText(wire, [message]) || wire.partsOf(message).some(({ text }) => typeof text !== "string"),
   );
@@ -50,98 +50,105 @@ function freshHead(request: ClientRequest, key: string, latest?: Head): Head {
   };
 }
 
-/** A head without its notes, and with other system messages. */
-export function restarted(head: Head, system: Head["system"]): Head {
-  const items = head.ledger.items.filter(({ kind }) => kind !== "update");
+/** A stored head, cut back to what it shares with a request. */
+interface Candidate {
+  stored: Head;
+  head: Head;
+  known: number;
+  extends: boolean;
+  frozen: string;
+  /** The lines that each of its notes brought. */
+  added: string[];
+}
+
+function candidateOf({ wire, hashes, anchor }: ClientRequest, stored: Head): Candidate {
+  const { messages: known, keep } = align(stored.ledger.items, hashes.slice(0, anchor + 1));
+  const head = cutBack(wire, stored, keep);
   return {
-    ...head,
-    system,
-    told: undefined,
-    notes: [],
-    ledger: { ...head.ledger, items, supersededAt: undefined, longAt: undefined },
+    stored,
+    head,
+    known,
+    extends: keep === undefined,
+    frozen: systemText(wire, head.system),
+    added: head.notes.map(addedBy),
   };
 }
 
-export function chooseHead(request: ClientRequest, current: string, { conversation, proven, trail }: Place): Choice {
-  const { wire, hashes, anchor, model, system } = request;
-  const key = keyOf(request);
-  const all = (conversation?.heads ?? []).map((stored) => {
-    const { messages: known, keep } = align(stored.ledger.items, hashes.slice(0, anchor + 1));
-    const head = cutBack(wire, stored, keep);
-    const frozen = systemText(wire, head.system);
-    return { stored, head, known, extends: keep === undefined, frozen, notes: head.notes.map(addedBy) };
-  });
-  // A head that went on with other messages may be another person's, who had the same start. One turn aside with other
-  // tools is a heartbeat, which the client has dropped from its history since.
-  const keysInUse = all.flatMap((one) => (one.extends ? one.head.key : []));
-  const owned = all.filter(
-    (one) =>
-      proven &&
-      keysInUse.length &&
-      (one.extends || (one.known >= one.head.turnStart && !keysInUse.includes(one.head.key))),
-  );
-  const withdrawnFrom = withdrawals(
-    current,
-    owned.flatMap(({ head, frozen, notes }) => [frozen, head.told ?? frozen, ...notes]),
-  );
-  let best: ((typeof all)[number] & { withdrawal?: Withdrawal }) | undefined;
-  for (const one of all.filter(({ head }) => head.key === key && head.model === model.id)) {
-    const told = one.head.told ?? one.frozen;
-    const settled = told === current && (!one.notes.length || owned.includes(one));
-    const withdrawal = settled ? undefined : withdrawnFrom([one.frozen, told, ...one.notes]);
-    const fits = !withdrawal || !holdsAny(one.frozen, withdrawal);
-    if (fits || !best) best = { ...one, withdrawal };
-    if (fits) break;
-  }
-  const [latest] = all;
-  const lost = best?.withdrawal?.credentials ?? [];
-  const lately =
-    latest && latest.head !== best?.head ? withdrawnFrom([latest.stored.told ?? latest.frozen]).credentials : [];
-  const tainted = all
-    .filter(({ stored, frozen }) =>
-      [...lost, ...lately].some((value) => [frozen, ...stored.notes.map(addedBy)].some((text) => text.includes(value))),
-    )
-    .map(({ head }) => head.id);
+const textsOf = ({ head, frozen, added }: Candidate): string[] => [frozen, head.told ?? frozen, ...added];
 
-  if (!best) {
-    const other = latest?.head.model === model.id ? "the tools changed" : "the model changed";
-    const cause = latest
-      ? other
-      : trail.replies.length
-        ? "it could not be told for sure which conversation this is"
-        : undefined;
-    return {
-      head: freshHead(request, key, latest?.head),
-      known: 0,
-      extends: false,
-      broken: { cause, from: 0 },
-      tainted,
-    };
-  }
-  const { head, known, withdrawal, frozen, notes } = best;
-  const choice = {
-    head,
-    known,
-    extends: best.extends,
-    edited: known < head.turnStart,
-    tainted,
-  };
-  if (!withdrawal?.lines.size) return choice;
-  const cause = lost.length
-    ? "something like a credential was taken out of the system text"
-    : !withdrawal.isLarge
-      ? "a line of the system text was replaced or taken out, and this history could still be someone else's"
-      : "a passage was taken out of the system text";
+/**
+ * The heads whose text is surely this client's. One that went on with other messages may be another person's, who had
+ * the same start. But one turn aside with other tools is a heartbeat, which the client has dropped from its history.
+ */
+function ownHeads(candidates: Candidate[]): Candidate[] {
+  const keys = candidates.flatMap((one) => (one.extends ? one.head.key : []));
+  const isAside = ({ head, known }: Candidate): boolean =>
+    keys.length > 0 && known >= head.turnStart && !keys.includes(head.key);
+  return candidates.filter((one) => one.extends || isAside(one));
+}
+
+function causeOfFresh({ model, tools }: ClientRequest, { trail }: Place, latest?: Head): string | undefined {
+  if (!latest)
+    return trail.replies.length ? "no earlier request is known for sure to be this conversation's" : undefined;
+  if (latest.model !== model.id) return "the model changed";
+  const sameTools =
+    tools.length === latest.toolOrder.length &&
+    tools.every((tool) => latest.toolOrder.includes(fingerprintOf(tool).hash));
+  return sameTools ? "the system messages changed in more than their text" : "the tools changed";
+}
+
+function causeOf({ credentials, isLarge }: Withdrawal): string {
+  if (credentials.length) return "something like a credential was taken out of the system text";
+  if (isLarge) return "a passage was taken out of the system text";
+  return "a line of the system text was replaced or taken out, and this history could still be someone else's";
+}
+
+/** A candidate without the withdrawn lines: it loses the notes that brought them, or else part of its system text. */
+function without(
+  request: ClientRequest,
+  { head, frozen, added }: Candidate,
+  withdrawal: Withdrawal,
+  withdrawnFrom: WithdrawnFrom,
+): Pick<Choice, "head" | "broken"> {
+  const { wire, system } = request;
+  const cause = causeOf(withdrawal);
   if (!holdsAny(frozen, withdrawal)) {
-    const cut = cutBack(wire, head, notePlaces(head)[notes.findIndex((note) => holdsAny(note, withdrawal))] ?? 0);
-    return { ...choice, head: cut, broken: { cause, from: countMessages(cut.ledger.items) - 1 } };
+    const cut = cutBack(wire, head, notePlaces(head)[added.findIndex((text) => holdsAny(text, withdrawal))] ?? 0);
+    return { head: cut, broken: { cause, from: countMessages(cut.ledger.items) - 1 } };
   }
   const kept = refrozen(wire, head.system, system, withdrawal);
   const isClean = !withdrawnFrom([systemText(wire, kept)]).lines.size;
-  // The old head stays too, since a client may go back to it, as to its first channel.
-  return {
-    ...choice,
-    head: { ...restarted(head, isClean ? kept : system), id: crypto.randomUUID() },
-    broken: { cause, from: 0 },
-  };
+  // With a new id, the old head stays too. A client may go back to it, as to its first channel.
+  return { head: { ...restarted(head, isClean ? kept : system), id: crypto.randomUUID() }, broken: { cause, from: 0 } };
+}
+
+/** The latest head that suits a request and can keep its system text, or else the nearest that can be made. */
+export function chooseHead(request: ClientRequest, current: string, place: Place): Choice {
+  const key = headKeyOf(request);
+  const candidates = (place.conversation?.heads ?? []).map((stored) => candidateOf(request, stored));
+  const own = place.proven ? ownHeads(candidates) : [];
+  const withdrawnFrom = withdrawals(current, own.flatMap(textsOf));
+
+  let best: { candidate: Candidate; withdrawal?: Withdrawal } | undefined;
+  for (const candidate of candidates.filter(({ head }) => head.key === key && head.model === request.model.id)) {
+    const { head, frozen } = candidate;
+    const isUnchanged = (head.told ?? frozen) === current && (!head.notes.length || own.includes(candidate));
+    const withdrawal = isUnchanged ? undefined : withdrawnFrom(textsOf(candidate));
+    const keepsSystem = !withdrawal || !holdsAny(frozen, withdrawal);
+    if (keepsSystem || !best) best = { candidate, withdrawal };
+    if (keepsSystem) break;
+  }
+
+  const [latest] = candidates;
+  const sinceLatest =
+    latest && latest.stored !== best?.candidate.head ? withdrawnFrom([latest.stored.told ?? latest.frozen]) : undefined;
+  const losesCredential = [best?.withdrawal, sinceLatest].some((one) => one?.credentials.length);
+  if (!best) {
+    const broken = { cause: causeOfFresh(request, place, latest?.head), from: 0 };
+    return { head: freshHead(request, key, latest?.head), known: 0, extends: false, broken, losesCredential };
+  }
+  const { candidate, withdrawal } = best;
+  const { head, known } = candidate;
+  const choice = { head, known, extends: candidate.extends, edited: known < head.turnStart, losesCredential };
+  return withdrawal?.lines.size ? { ...choice, ...without(request, candidate, withdrawal, withdrawnFrom) } : choice;
 }

@@ -19,20 +19,24 @@ export interface Conversation {
   refused: Refusable[];
   /** Some request of it has had another prefix than the client gave. */
   altered?: boolean;
+  /** How many of its last requests in a row could not extend the one before. */
+  breaks: number;
+  /** It has gone back to an earlier head, so those are worth keeping warm. */
+  alternates?: boolean;
 }
 
 /** Where some system messages are stored, and since when. */
-interface Blob {
+interface SystemRef {
   key: string;
   at: number;
 }
 
 /** The system messages are large and seldom change, so they are a document of their own. */
-type Stored = Omit<Conversation, "heads"> & { heads: (Omit<Head, "system" | "told"> & { system: Blob })[] };
+type Stored = Omit<Conversation, "heads"> & { heads: (Omit<Head, "system" | "told"> & { system: SystemRef })[] };
 
 export class Conversations {
   readonly #documents: Documents;
-  readonly #blobs = new WeakMap<Head["system"], Blob>();
+  readonly #refs = new WeakMap<Head["system"], SystemRef>();
   /** What was last read or written. It serves only while the store still has that very text. */
   readonly #remembered = new LRUCache<string, { text: string; value: Conversation }>({
     maxSize: MAX_REMEMBERED_CHARS,
@@ -51,10 +55,10 @@ export class Conversations {
     const stored = valueIn<Stored>(text);
     if (!text || !stored) return undefined;
     const heads: Head[] = [];
-    for (const { system: blob, ...head } of stored.heads) {
-      const system = valueIn<Head["system"]>(await this.#documents.text(blob.key));
+    for (const { system: ref, ...head } of stored.heads) {
+      const system = valueIn<Head["system"]>(await this.#documents.text(ref.key));
       if (!system) continue;
-      this.#blobs.set(system, blob);
+      this.#refs.set(system, ref);
       heads.push({ ...head, system, told: toldBy(wire, system, head.notes) });
     }
     const value = { ...stored, heads };
@@ -62,13 +66,13 @@ export class Conversations {
     return value;
   }
 
-  async #save(system: Head["system"]): Promise<Blob> {
-    const known = this.#blobs.get(system);
+  async #save(system: Head["system"]): Promise<SystemRef> {
+    const known = this.#refs.get(system);
     if (known && Math.abs(Date.now() - known.at) < REWRITE_MS) return known;
-    const blob = { key: known?.key ?? crypto.randomUUID(), at: Date.now() };
-    await this.#documents.lock(blob.key, (put) => put(system));
-    this.#blobs.set(system, blob);
-    return blob;
+    const ref = { key: known?.key ?? crypto.randomUUID(), at: Date.now() };
+    await this.#documents.lock(ref.key, (put) => put(system));
+    this.#refs.set(system, ref);
+    return ref;
   }
 
   /** Changes a conversation as it stands now, since a renewal or another request may have come meanwhile. */

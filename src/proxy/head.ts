@@ -21,6 +21,8 @@ export interface Head {
   notes: Hunk[][];
   /** The messages from one place up to another, whose reasoning was signed for a prefix that is gone. */
   stale?: [number, number];
+  /** It may hold a credential that was withdrawn, so its last request must not be renewed. */
+  retired?: boolean;
   /** How many messages came before its last turn. */
   turnStart: number;
   /** Its history reaches to the anchor of its last request. */
@@ -85,5 +87,17 @@ export function cutBack(wire: Wire, head: Head, keep: number | undefined): Head 
     stale,
     notes,
     ledger: { ...ledger, supersededAt: count ? ledger.supersededAt : undefined },
+  };
+}
+
+/** A head without its notes, and with other system messages. */
+export function restarted(head: Head, system: Head["system"]): Head {
+  const items = head.ledger.items.filter(({ kind }) => kind !== "update");
+  return {
+    ...head,
+    system,
+    told: undefined,
+    notes: [],
+    ledger: { ...head.ledger, items, supersededAt: undefined, longAt: undefined },
   };
 }

@@ -2,6 +2,7 @@
 // request with the same credentials and the same replies can make.
 
 import { parseJson } from "../text/json.js";
+import { valueAt } from "../text/values.js";
 import { canonical } from "../wire/messages.js";
 import type { StreamedReply } from "../wire/replies.js";
 import type { Json } from "../wire/wire.js";
@@ -39,6 +40,8 @@ export interface Trail {
   replies: string[];
   /** Its system text, while its replies have yet to prove whose it is. */
   system?: string;
+  /** It asks for the likeliest first reply, which anyone who says the same gets too. */
+  predictable: boolean;
   /** Its client may refer to a reply by the ids of its items. */
   byId: boolean;
 }
@@ -82,7 +85,7 @@ function lastReplies({ wire, messages }: ClientRequest): string[] {
 }
 
 /** Many conversations get the same short replies, so those count only with the opening, which some clients rewrite. */
-function keyOf({ scope, opening }: Pick<Trail, "scope" | "opening">, replies: string[]): string {
+function linkKeyOf({ scope, opening }: Pick<Trail, "scope" | "opening">, replies: string[]): string {
   const last = replies.slice(-1 - EARLIER);
   return digest(JSON.stringify([scope, last.every(({ length }) => length < PROOF_CHARS) && opening, last]));
 }
@@ -97,7 +100,7 @@ export async function placeOf(
   const replies = lastReplies(request);
   let link: Link | undefined;
   for (let end = replies.length; !link && end > Math.max(0, replies.length - LOOKBACK); end--)
-    link = valueIn<Link>(await documents.text(keyOf(start, replies.slice(0, end))));
+    link = valueIn<Link>(await documents.text(linkKeyOf(start, replies.slice(0, end))));
 
   const conversation = link?.id ? await conversations.get(link.id, wire) : undefined;
   const seen = (conversation && link?.seen) || 0;
@@ -109,6 +112,11 @@ export async function placeOf(
     seen,
     replies,
     system: proven ? undefined : systemText(wire, request.system),
+    predictable:
+      !replies.length &&
+      [body, body.generationConfig].some(
+        (one) => valueAt(one, ["temperature"]) === 0 || valueAt(one, ["seed"]) !== undefined,
+      ),
     byId: model.api === "openai-responses" && body.store !== false,
   };
   return { trail, formerId: proven ? undefined : link?.id, conversation, proven };
@@ -118,7 +126,7 @@ export async function placeOf(
 export async function addLink(documents: Documents, trail: Trail, { parts, itemIds }: StreamedReply): Promise<void> {
   const { id, seen, replies, system, byId } = trail;
   function add(reply: string, chars: number): Promise<unknown> {
-    const key = keyOf(trail, [...replies, reply]);
+    const key = linkKeyOf(trail, [...replies, reply]);
     return documents.lock(key, async (put) => {
       const other = valueIn<Link>(await documents.text(key));
       return put(other && other.id !== id ? { seen: 0 } : { id, seen: seen + chars });
@@ -128,7 +136,7 @@ export async function addLink(documents: Documents, trail: Trail, { parts, itemI
   // A reply that its instructions spell out is the same for everyone who gets them.
   const isScripted = system?.replace(/\s+/g, "").includes(words.slice(words.length / 4, -words.length / 4));
   await Promise.all([
-    words && add(words, isScripted ? 0 : words.length),
+    words && add(words, isScripted || trail.predictable ? 0 : words.length),
     ...(byId ? itemIds.slice(-MAX_ITEMS) : []).map((item) => add(item, PROOF_CHARS)),
   ]);
 }

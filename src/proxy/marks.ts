@@ -12,6 +12,15 @@ export interface Draft extends WireRequest {
   fields: Json;
 }
 
+/** Where marks may be added. */
+export type Marking = "all" | "system" | "none";
+
+interface Choices {
+  key: string;
+  marks: Marking;
+  choosesLife: boolean;
+}
+
 /** Places among a draft's messages. */
 export interface Ends {
   /** What follows this may be gone from the next request. */
@@ -28,7 +37,7 @@ function takesMark({ content }: WireMessage): boolean {
 }
 
 /** Claude's: the client's own marks stay, and those that it lacks fill the free slots. */
-function withMarks(model: ModelSettings, draft: Draft, ends: Ends, choosesLife: boolean): Draft {
+function withMarks(model: ModelSettings, draft: Draft, ends: Ends, { marks: marking, choosesLife }: Choices): Draft {
   const start = draft.system.length;
   const all = [...draft.system, ...draft.messages];
   const own = [...draft.system.map(marksIn), ...draft.messages.map(marksOf)];
@@ -55,7 +64,9 @@ function withMarks(model: ModelSettings, draft: Draft, ends: Ends, choosesLife: 
     ...(start ? [upTo(-start)] : []),
     ...(hasMark(start) || all[end]?.role === "assistant" ? [] : [end]),
   ];
-  const unset = (places: number[]): number[] => [...new Set(places)].filter((at) => at >= 0 && !own[at]?.length);
+  const limit = { all: all.length, system: start, none: 0 }[marking];
+  const unset = (places: number[]): number[] =>
+    [...new Set(places)].filter((at) => at >= 0 && at < limit && !own[at]?.length);
 
   const room = MAX_MARKS - own.flat().length;
   const onTools = draft.tools.flatMap(marksOf).length;
@@ -94,15 +105,11 @@ function withBreakpoint(model: ModelSettings, draft: Draft, { anchor }: Ends): D
 }
 
 /** A draft with what its model needs in order to cache. Whatever the client has set itself stands. */
-export function withCacheSettings(
-  model: ModelSettings,
-  draft: Draft,
-  ends: Ends,
-  { key, choosesLife }: { key: string; choosesLife: boolean },
-): Draft {
+export function withCacheSettings(model: ModelSettings, draft: Draft, ends: Ends, choices: Choices): Draft {
+  const { key, marks, choosesLife } = choices;
   const missing = cacheFields(choosesLife ? model : { ...model, cacheRetention: "short" }, key);
   const keyed = { ...draft, fields: merge<Json>(missing, draft.fields) };
   const style = cacheStyle(model);
-  if (style === "marks") return withMarks(model, keyed, ends, choosesLife);
-  return style === "breakpoints" ? withBreakpoint(model, keyed, ends) : keyed;
+  if (style === "marks") return withMarks(model, keyed, ends, choices);
+  return style === "breakpoints" && marks === "all" ? withBreakpoint(model, keyed, ends) : keyed;
 }

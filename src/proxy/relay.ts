@@ -1,18 +1,21 @@
-import { BOUND_THINKING, TEMPLATE } from "../models/errors.js";
 import { memoryStore } from "../store/memory-store.js";
 import type { DocumentStore } from "../store/store.js";
 import type { Notice } from "../text/notice.js";
 import { messageOf } from "../text/notice.js";
+import type { StreamedReply } from "../wire/replies.js";
 import type { Usage } from "../wire/wire.js";
-import { type Attempt, type AttemptOptions, attemptOf, type Prepared } from "./attempt.js";
+import { type Attempt, type AttemptOptions, attemptOf, type Prepared, passing, type Retry } from "./attempt.js";
+import { withoutReasoning } from "./body.js";
 import type { Answer, Call } from "./call.js";
 import { Conversations } from "./conversations.js";
 import { Documents } from "./documents.js";
 import { forgetFingerprints } from "./fingerprint.js";
 import { addLink, placeOf } from "./links.js";
-import type { Forecast, ProxyReport } from "./reports.js";
+import { Openings } from "./openings.js";
+import type { Billed, Forecast, ProxyReport } from "./reports.js";
 import { reportOf } from "./reports.js";
 import { readRequest, textOf } from "./request.js";
+import { retryAfter } from "./retry.js";
 import { CacheModel } from "./savings.js";
 import { Warmer } from "./warming.js";
 import { ReplyWatcher } from "./watch.js";
@@ -36,18 +39,24 @@ const MEGABYTE = 1024 * 1024;
 export const MAX_BODY_BYTES = 32 * MEGABYTE;
 const STORED_BYTES = { memory: 32 * MEGABYTE, given: 1024 * MEGABYTE };
 
-/** The provider's words, if it refused a request for its body. */
-async function refusalIn(answer: Answer): Promise<string | undefined> {
-  if (![400, 413, 422, 500].includes(answer.status)) return undefined;
-  const text = await answer.text().catch(() => "");
-  return answer.status !== 500 || TEMPLATE.test(text) ? text : undefined;
+/** A store that takes longer than this must not hold a request up. */
+const STORE_TIMEOUT_MS = 2000;
+
+function inTime<T>(work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error("the store did not answer in time")), STORE_TIMEOUT_MS);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }
+
+const isTaken = ({ status }: Answer): boolean => status < 300;
 
 /** Repairs requests on their way to a provider. */
 export class Relay {
   readonly #options: RelayOptions;
   readonly #documents: Documents;
   readonly #conversations: Conversations;
+  readonly #openings = new Openings();
   readonly #warmer?: Warmer;
   readonly #caches: AttemptOptions["caches"];
 
@@ -64,21 +73,15 @@ export class Relay {
 
   #warn(what: string): (error: unknown) => undefined {
     return (error) => {
-      try {
-        this.#options.onNotice?.({ level: "warning", code: "proxy-fault", message: `${what}: ${messageOf(error)}` });
-      } catch {
-        // There is nobody left to tell.
-      }
+      const notice: Notice = { level: "warning", code: "proxy-fault", message: `${what}: ${messageOf(error)}` };
+      // If that fails too, there is nobody left to tell.
+      void (async () => this.#options.onNotice?.(notice))().catch(() => undefined);
     };
   }
 
   /** No fault in a caller's function may cost the client its reply. */
-  #tell(callback: () => void): void {
-    try {
-      callback();
-    } catch (error) {
-      this.#warn("A report failed")(error);
-    }
+  #tell(callback: () => unknown): void {
+    void (async () => callback())().catch(this.#warn("A report failed"));
   }
 
   /** Deletes old state, if it is time to. */
@@ -86,37 +89,51 @@ export class Relay {
     this.#documents.sweep();
   }
 
-  #report(forecast: Forecast, status: number, usage?: Usage): void {
+  #report(forecast: Forecast, status: number, usage?: Billed): void {
     this.#tell(() => this.#options.onReport?.(reportOf(forecast, status, usage)));
   }
 
-  async #prepare(call: Call, retry: Partial<AttemptOptions>): Promise<Prepared | undefined> {
+  async #prepare(call: Call, retry: Retry): Promise<Prepared | undefined> {
     forgetFingerprints();
     const request = readRequest(call);
-    const options = { ...retry, observe: this.#options.observe, warms: Boolean(this.#warmer), caches: this.#caches };
-    return request && attemptOf(request, await placeOf(request, this.#documents, this.#conversations), options);
+    if (!request) return undefined;
+    const place = await inTime(placeOf(request, this.#documents, this.#conversations));
+    const { observe } = this.#options;
+    return attemptOf(request, place, {
+      ...retry,
+      observe,
+      warms: Boolean(this.#warmer),
+      caches: this.#caches,
+      openings: this.#openings,
+    });
   }
 
-  /** A request that then fails has done no harm: its retry finds its notes in place, and any other takes them back. */
-  async #store({ attempt, finish }: Prepared, sending?: Promise<unknown>): Promise<void> {
-    if (sending) await sending;
+  async #store({ attempt, finish }: Prepared, ready?: Promise<unknown>): Promise<void> {
+    if (ready && (await ready) === false) return;
     const change = finish();
     forgetFingerprints();
-    return this.#conversations.update(attempt.trail.id, attempt.wire, change);
+    return inTime(this.#conversations.update(attempt.trail.id, attempt.wire, change));
   }
 
   /** It gives the answer as a promise, so that the body is let go of meanwhile. */
   async #start<A extends Answer>(
     call: Call<A>,
-    retry: Partial<AttemptOptions>,
-  ): Promise<{ attempt?: Attempt; answering: Promise<A>; stored?: Promise<void> }> {
-    const prepared = await this.#prepare(call, retry).catch(this.#warn("A request was sent as it came"));
-    const { attempt, text } = prepared ?? {};
+    retry: Retry,
+  ): Promise<{ attempt: Attempt; answering: Promise<A>; stored?: Promise<void> }> {
+    let miss = "it was sent as it came, since the provider stores its prompt or its shape is unknown";
+    const prepared = await this.#prepare(call, retry).catch((error) => {
+      miss = "it was sent as it came, after a fault in the proxy";
+      return this.#warn("A request was sent as it came")(error);
+    });
+    const attempt = prepared?.attempt ?? passing(call, miss, this.#options.observe);
+    const text = prepared ? prepared.text : retry.unsigned ? withoutReasoning(readRequest(call)) : undefined;
     this.#tell(() => this.#options.onSend?.(text ?? textOf(call.body) ?? ""));
-    if (attempt) this.#warmer?.forget(attempt.replaces);
+    this.#warmer?.forget(attempt.replaces ?? "");
     const answering = call.send(text);
-    const stored =
-      prepared && this.#store(prepared, call.flushed?.()).catch(this.#warn("A conversation could not be stored"));
+    // A request is stored at once: if it fails, its retry finds its notes in place, and any other takes them back. But
+    // a refusal was the repair's fault only if the original is taken.
+    const ready = retry.refusal ? answering.then(isTaken, () => false) : call.flushed?.();
+    const stored = prepared && this.#store(prepared, ready).catch(this.#warn("A conversation could not be stored"));
     return { attempt, answering, stored };
   }
 
@@ -126,9 +143,9 @@ export class Relay {
     const { estimates } = forecast;
     if (estimates) for (const side of ["client", "repaired"] as const) this.#caches?.[side].use(estimates[side]);
     if (renewable) this.#warmer?.watch(renewable, call, this.#renewalReporter(forecast));
+    const link = async (reply: StreamedReply): Promise<void> => trail && inTime(addLink(this.#documents, trail, reply));
     return new ReplyWatcher(wire, headers, {
-      onReply: (reply) =>
-        Promise.all([stored, addLink(this.#documents, trail, reply).catch(this.#warn("A reply could not be noted"))]),
+      onReply: (reply) => Promise.all([stored, link(reply).catch(this.#warn("A reply could not be noted"))]),
       onEnd: (usage) => this.#report(forecast, status, usage),
     });
   }
@@ -142,18 +159,15 @@ export class Relay {
 
   /** Sends a request. The bytes of its answer must then pass through the watcher, where there is one. */
   async forward<A extends Answer>(call: Call<A>): Promise<{ answer: A; watcher?: ReplyWatcher }> {
-    for (let retry: Partial<AttemptOptions> = {}; ; ) {
+    for (let retry: Retry = {}; ; ) {
       const { attempt, answering, stored } = await this.#start(call, retry);
       const answer = await answering;
-      if (!attempt) return { answer };
-      if (answer.status < 300) return { answer, watcher: this.#taken(call, attempt, answer, stored) };
+      if (isTaken(answer)) return { answer, watcher: this.#taken(call, attempt, answer, stored) };
       await stored;
-      const isChanged = attempt.forecast.sent !== "unchanged";
-      const mayUnsign = attempt.signed && !retry.unsigned && !retry.refusal && !this.#options.observe;
-      const refusal = isChanged || mayUnsign ? await refusalIn(answer) : undefined;
-      // The client's original has the same signatures, so it would be refused too.
-      if (refusal && mayUnsign && BOUND_THINKING.test(refusal)) retry = { unsigned: true };
-      else if (refusal !== undefined && isChanged) retry = { refusal: attempt.suspect };
+      const next: Retry | undefined = this.#options.observe
+        ? undefined
+        : await retryAfter(answer, call, attempt, retry);
+      if (next) retry = next;
       else {
         this.#report(attempt.forecast, answer.status);
         return { answer };

@@ -18,6 +18,19 @@ export interface ProxyReport {
   miss?: string;
 }
 
+/** Claude says how much of a write had the long life, which matters where a request has marks of both kinds. */
+export type Billed = Usage & { longWrite?: number };
+
+function dollarsOf(model: ModelSettings, { longWrite, ...usage }: Billed): number | null {
+  const at = (cacheRetention: ModelSettings["cacheRetention"]): number | undefined =>
+    costOf({ ...model, cacheRetention }, usage)?.dollars;
+  if (longWrite === undefined) return at(model.cacheRetention) ?? null;
+  const [short, long] = [at("short"), at("long")];
+  return short === undefined || long === undefined
+    ? null
+    : short + ((long - short) * longWrite) / (usage.cacheWrite || 1);
+}
+
 /** All that is known of a request before its reply. */
 export interface Forecast extends Pick<ProxyReport, "sent" | "miss"> {
   model: ModelSettings;
@@ -41,10 +54,16 @@ function missOf(
   return { miss: miss ?? (repaired.expired ? "the cache had expired" : undefined) };
 }
 
-export function reportOf(forecast: Forecast, status: number, usage?: Usage): ProxyReport {
+export function reportOf(forecast: Forecast, status: number, billed?: Billed): ProxyReport {
+  const usage = billed && {
+    input: billed.input,
+    cacheRead: billed.cacheRead,
+    cacheWrite: billed.cacheWrite,
+    output: billed.output,
+  };
   const { model, sent, estimates, observed } = forecast;
   const { miss, unforeseen } = missOf(forecast, usage);
-  const dollars = (usage && costOf(model, usage)?.dollars) ?? null;
+  const dollars = billed ? dollarsOf(model, billed) : null;
   const report = { model: model.id, sent, status, usage, dollars, miss };
   if (!usage || dollars === null) return { ...report, saved: null };
   if (!estimates) return { ...report, saved: sent === "renewal" ? -dollars : 0 };

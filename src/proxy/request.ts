@@ -8,11 +8,14 @@ import type { ModelSettings } from "../wire/model.js";
 import type { Json, Wire, WireMessage, WireRequest } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
 import type { Call, HeaderMap } from "./call.js";
+import { readExactly } from "./exact-json.js";
 import { chainOf } from "./fingerprint.js";
 
 /** A client's request for a reply, taken apart. */
 export interface ClientRequest extends WireRequest {
   body: Json;
+  /** Writes a body like it as JSON. */
+  write(body: Json): string;
   wire: Wire;
   model: ModelSettings;
   /** Claude Code begins its system text with a line for billing, which the model never sees. */
@@ -39,9 +42,10 @@ const APIS: [RegExp, string][] = [
 const SEALING = ["content-encoding", "content-digest", "content-md5", "digest", "signature", "x-amz-date"];
 /** With these, the provider holds part of the prompt. */
 const STORED = ["previous_response_id", "conversation", "prompt", "cachedContent", "cached_content"];
-/** Headers that say who calls, or for whom. */
-const WHO = /auth|key|token|secret|cookie|session|user|tenant|account|customer|organization|project/;
-const NOT_WHO = /user-agent|idempotency/;
+/** Headers and fields that say who calls, or for whom. */
+const WHO =
+  /auth|key|token|secret|cookie|session|user|tenant|account|customer|organization|project|safety_id|thread|conversation/i;
+const NOT_WHO = /user-agent|idempotency|tokens/;
 
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -50,14 +54,6 @@ const apiAt = ({ pathname }: URL): string | undefined => APIS.find(([path]) => p
 /** Whether a request may be one that can be repaired. The body of any other is never read. */
 export const isRepairable = (url: URL, method: string, headers: HeaderMap): boolean =>
   method.toUpperCase() === "POST" && Boolean(apiAt(url)) && !SEALING.some((name) => headers.has(name));
-
-/** Whether a value holds a number that JavaScript would write back as another. */
-function isLossy(value: unknown): boolean {
-  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  if (Array.isArray(value)) return value.some(isLossy);
-  if (typeof value === "object") for (const key in value) if (isLossy(value[key as keyof object])) return true;
-  return false;
-}
 
 function modelOf(url: URL, body: Json): ModelSettings {
   const id = typeof body.model === "string" ? body.model : (/\/models\/([^/]+):\w+$/.exec(url.pathname)?.[1] ?? "");
@@ -71,9 +67,11 @@ function modelOf(url: URL, body: Json): ModelSettings {
 }
 
 function scopeOf(url: URL, headers: HeaderMap, body: Json): string {
-  const who = [...headers, ...url.searchParams].filter(([name]) => WHO.test(name) && !NOT_WHO.test(name));
-  const named = [valueAt(body, ["metadata", "user_id"]), body.user, body.safety_identifier, body.prompt_cache_key];
-  return JSON.stringify([url.origin, url.pathname.replace(/\/models\/.*/, ""), who, named]);
+  const fields = [body, body.metadata, body.labels]
+    .flatMap((one) => (isRecord(one) ? Object.entries(one) : []))
+    .filter(([, value]) => typeof value !== "object");
+  const who = [...headers, ...url.searchParams, ...fields].filter(([name]) => WHO.test(name) && !NOT_WHO.test(name));
+  return JSON.stringify([url.origin, url.pathname.replace(/\/models\/.*/, ""), who]);
 }
 
 function anchorOf(wire: Wire, messages: WireMessage[]): number {
@@ -100,8 +98,8 @@ function retentionOf(body: Json, text: string): ClientRequest["retention"] {
 /** It gives nothing for a body that has to pass as it is. */
 export function readRequest({ url, headers, body: given }: Omit<Call, "send" | "renew">): ClientRequest | undefined {
   const text = textOf(given) ?? "";
-  const body = parseJson(text);
-  if (!isRecord(body) || STORED.some((field) => body[field]) || isLossy(body)) return undefined;
+  const { value: body, write } = readExactly(text);
+  if (!isRecord(body) || STORED.some((field) => body[field])) return undefined;
   const model = modelOf(url, body);
   const wire = wireOfApi(model.api);
   const list = body.messages ?? body.contents ?? body.input;
@@ -117,6 +115,7 @@ export function readRequest({ url, headers, body: given }: Omit<Call, "send" | "
   const billed = String(listOf(system[0]?.content)[0]?.text).startsWith("x-anthropic-billing-header:") ? 1 : 0;
   return {
     body,
+    write,
     wire,
     model,
     tools: listOf(body.tools),
@@ -138,4 +137,10 @@ export function textOf(body: Call["body"]): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** The model of a request that passes as it is. */
+export function modelAt({ url, body }: Pick<Call, "url" | "body">): ModelSettings {
+  const value = parseJson(textOf(body) ?? "");
+  return modelOf(url, isRecord(value) ? value : {});
 }

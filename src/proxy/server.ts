@@ -1,7 +1,7 @@
 // The proxy on a port. It uses Node's own streams, since web streams would take longer than all of the repair.
 
 import { once } from "node:events";
-import type { ClientRequest, IncomingMessage, ServerResponse } from "node:http";
+import type { IncomingMessage, ClientRequest as SentRequest, ServerResponse } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
@@ -37,13 +37,13 @@ interface Reply extends Answer {
 const headersOf = ({ headers }: IncomingMessage): Map<string, string> =>
   new Map(Object.entries(headers).flatMap(([name, value]) => (HOP_BY_HOP.has(name) ? [] : [[name, String(value)]])));
 
-function open(url: URL, method: string, headers: HeaderMap, signal?: AbortSignal): ClientRequest {
+function open(url: URL, method: string, headers: HeaderMap, signal?: AbortSignal): SentRequest {
   const { request } = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
   // Once an answer has begun, an error shows in its body too.
   return request(url, { method, headers: Object.fromEntries(headers), signal }).on("error", () => undefined);
 }
 
-async function replyTo(sent: ClientRequest): Promise<Reply> {
+async function replyTo(sent: SentRequest): Promise<Reply> {
   const [message] = (await once(sent, "response")) as [IncomingMessage];
   const reply: Reply = {
     message,
@@ -94,11 +94,13 @@ async function forward(
   relay: Relay,
   url: URL,
   incoming: IncomingMessage,
-  start: (headers: HeaderMap) => ClientRequest,
+  start: (headers: HeaderMap) => SentRequest,
 ): Promise<{ answer: Reply; watcher?: ReplyWatcher }> {
   const headers = headersOf(incoming);
   const { bytes, isWhole = false } = isRepairable(url, incoming.method ?? "", headers) ? await readBody(incoming) : {};
   if (!bytes || !isWhole) {
+    // Node frames the body of some methods only if it is told to.
+    if (incoming.headers["transfer-encoding"]) headers.set("transfer-encoding", "chunked");
     const sent = start(headers);
     if (bytes) sent.write(bytes);
     return { answer: await replyTo(incoming.pipe(sent)) };
@@ -176,7 +178,7 @@ export async function startProxy({ upstream, port, ...options }: ProxyOptions): 
     // Its dots are resolved first, so that it cannot climb out of the upstream's own path.
     const { pathname, search } = new URL(`http://localhost${path}`);
     const url = new URL(base + pathname + search);
-    let sent: ClientRequest | undefined;
+    let sent: SentRequest | undefined;
     outgoing.once("close", () => outgoing.writableFinished || sent?.destroy());
     const { answer, watcher } = await forward(relay, url, incoming, (headers) => {
       if (outgoing.destroyed) throw new Error("the client has left");
@@ -188,9 +190,10 @@ export async function startProxy({ upstream, port, ...options }: ProxyOptions): 
 
   const listener = (incoming: IncomingMessage, outgoing: ServerResponse): void =>
     void answer(incoming, outgoing).catch((error) => {
-      if (outgoing.headersSent) outgoing.destroy();
-      else
-        answerItself(outgoing, 502, failure("api_error", `Proem's proxy could not reach ${base}: ${messageOf(error)}`));
+      if (outgoing.headersSent || outgoing.destroyed) return outgoing.destroy();
+      const message = `Proem's proxy could not reach ${base}: ${messageOf(error)}`;
+      answerItself(outgoing, 502, failure("api_error", message));
+      return options.onNotice?.({ level: "error", code: "upstream-unreachable", message });
     });
   const server = await listenWith(listener, "127.0.0.1", port);
   return { ...server, close: (flushMs) => server.close(flushMs).finally(() => clearInterval(sweeping)) };

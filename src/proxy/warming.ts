@@ -11,6 +11,7 @@ import type { Json, Usage } from "../wire/wire.js";
 import { type Repair, repair } from "./body.js";
 import type { Call } from "./call.js";
 import type { Conversations } from "./conversations.js";
+import { readExactly } from "./exact-json.js";
 import { charsOf, forgetFingerprints } from "./fingerprint.js";
 import type { Head } from "./head.js";
 import { ledgerOf, storable } from "./head.js";
@@ -28,7 +29,7 @@ export interface Renewable {
   slot: string;
   conversation: string;
   head: Pick<Head, "id" | "key">;
-  plan: Pick<Plan, "known" | "extends" | "refused">;
+  plan: Pick<Plan, "known" | "extends" | "refused" | "marks">;
   askedAt?: number;
   dueAt: number;
   model: ModelSettings;
@@ -55,10 +56,11 @@ export function isRenewable({ model, body }: ClientRequest): boolean {
 
 function noOutput({ model, call, plan }: Waiting, head: Head): string {
   const { text = textOf(call.body) ?? "" } = repair(readRequest(call) as ClientRequest, { ...plan, head });
+  const { value, write } = readExactly(text);
   forgetFingerprints();
-  const { stream: _, stream_options: __, ...body } = JSON.parse(text) as Json;
+  const { stream: _, stream_options: __, ...body } = value as Json;
   const fields = model.api === "anthropic-messages" ? { max_tokens: 0 } : { prompt_cache_options: { prewarm: true } };
-  return JSON.stringify(merge(body, fields));
+  return write(merge(body, fields));
 }
 
 /** Of the heads with one model and one set of tools, only the latest is kept warm. */
@@ -141,9 +143,12 @@ export class Warmer {
     try {
       // The renewal is stored before it is sent, so that no other process sends it too.
       await this.#conversations.update(conversation, wire, (stored) => {
-        const head = stored?.heads.find(
-          ({ id, ledger }) => id === waiting.head.id && ledger.asked?.at === waiting.askedAt,
-        );
+        // An earlier head holds what the client has withdrawn since, so it is renewed only if the client does go back.
+        const head = stored?.heads
+          .slice(0, stored.alternates ? undefined : 1)
+          .find(
+            ({ id, retired, ledger }) => id === waiting.head.id && !retired && ledger.asked?.at === waiting.askedAt,
+          );
         const [now, shared] = [Date.now(), this.#pauses.sharesHead(slot) ? headShare : 0];
         const sent = head && planRenewal(ledgerOf(head), terms, { now, shared, awayOdds: this.#pauses.awayOdds });
         if (!stored || !sent) return undefined;

@@ -1,17 +1,19 @@
 import { createParser, type EventSourceParser } from "eventsource-parser";
 import { parseJson } from "../text/json.js";
+import { valueAt } from "../text/values.js";
 import type { StreamedReply } from "../wire/replies.js";
 import { readerFor } from "../wire/replies.js";
-import type { Usage, Wire } from "../wire/wire.js";
+import type { Wire } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
 import type { HeaderMap } from "./call.js";
+import type { Billed } from "./reports.js";
 
 /** A longer reply still passes, but is no longer read. */
 const MAX_READ_BYTES = 32 * 1024 * 1024;
 
 interface Listeners {
   onReply(reply: StreamedReply): Promise<unknown>;
-  onEnd(usage?: Usage): void;
+  onEnd(usage?: Billed): void;
 }
 
 /** Reads a reply's bytes as they pass. */
@@ -65,7 +67,10 @@ export class ReplyWatcher {
   /** The reply is over, whole or not. */
   end(): void {
     const usage = this.#wire.usage(this.#reply.totals);
-    if (this.#state !== "ended") this.#listeners.onEnd(usage.input ? usage : undefined);
+    const longWrite = valueAt(this.#reply.totals, ["usage", "cache_creation", "ephemeral_1h_input_tokens"]) as
+      | number
+      | undefined;
+    if (this.#state !== "ended") this.#listeners.onEnd(usage.input ? { ...usage, longWrite } : undefined);
     this.#state = "ended";
   }
 }

@@ -26,14 +26,21 @@ export interface Withdrawal {
   isLarge: boolean;
 }
 
-/** The places of some lines, in runs that have few others between them. */
+export type WithdrawnFrom = (texts: readonly string[]) => Withdrawal;
+
+/** The places of some lines, in runs that have few others between them. A repeated line, as in a list of records, parts none. */
 function passagesAmong(lines: string[], isAmong: (line: string) => boolean): number[][] {
   const passages: number[][] = [];
+  const counts = new Map<string, number>();
+  for (const line of lines) counts.set(line, (counts.get(line) ?? 0) + 1);
+  let gap = Number.POSITIVE_INFINITY;
   for (const [index, line] of lines.entries()) {
-    if (!isAmong(line)) continue;
-    const last = passages.at(-1);
-    if (last && index - (last.at(-1) ?? 0) <= MAX_GAP + 1) last.push(index);
-    else passages.push([index]);
+    if (!isAmong(line)) gap += Number(counts.get(line) === 1);
+    else {
+      if (gap > MAX_GAP) passages.push([]);
+      passages.at(-1)?.push(index);
+      gap = 0;
+    }
   }
   return passages;
 }
@@ -42,8 +49,9 @@ function passagesAmong(lines: string[], isAmong: (line: string) => boolean): num
  * Gives a function that says what must leave of some earlier texts, now that the client's is `current`. Only a line of
  * one of the `own` texts may stay at all.
  */
-export function withdrawals(current: string, own: readonly string[]): (texts: readonly string[]) => Withdrawal {
+export function withdrawals(current: string, own: readonly string[]): WithdrawnFrom {
   let now: string[] | undefined;
+  let sentences: Set<string> | undefined;
   let present: Set<string> | undefined;
   let ownLines: Set<string> | undefined;
   function isGone(line: string): boolean {
@@ -54,10 +62,10 @@ export function withdrawals(current: string, own: readonly string[]): (texts: re
     ownLines ??= new Set(own.flatMap(linesOf));
     return ownLines.has(line);
   }
-  const lostChars = (line: string): number =>
-    passagesOf(line)
-      .filter((one) => !current.includes(one))
-      .join().length;
+  function lostChars(line: string): number {
+    sentences ??= new Set(passagesOf(current));
+    return passagesOf(line).reduce((sum, one) => sum + (sentences?.has(one) ? 0 : one.length), 0);
+  }
   const size = (line: string): number => (line.length <= LINE_CHARS ? 1 : Math.max(1, lostChars(line) / LINE_CHARS));
 
   return (texts) => {

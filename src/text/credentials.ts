@@ -7,6 +7,9 @@ const SHAPES = [
   /(?<=:\/\/[^\s:@/]{1,80}:)[^\s@/]{1,200}(?=@)/g,
   /(?<=\s(?:-u|--user) ["']?\w{1,80}:|\blogin\**:\W{1,6}\S{1,80} \/ )\S{4,200}/gi,
   /(?<=\bBearer )(?=\S{0,80}\d)\S{8,200}/g,
+  /(?<=\bAuthorization\W{1,4}Basic )[A-Za-z\d+/]{8,200}/gi,
+  // A hash does count on a line that speaks of keys.
+  /\b[\da-f]{32,128}\b(?:(?<=(?:key|token|secret|cookie|app_?id)[^\n]{0,200})|(?=[^\n]{0,60}(?:key|token|secret)))/gi,
 ];
 
 const PASSWORD =

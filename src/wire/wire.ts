@@ -79,7 +79,10 @@ export function contentMessages(
       if (!Array.isArray(message.content)) return message;
       const content = message.content.filter((part) => !(isRecord(part) && isSigned(part)));
       // No API takes an empty message.
-      return content.length ? { ...message, content } : message;
+      return {
+        ...message,
+        content: content.length || !message.content.length ? content : [{ type: textType, text: "(no reply)" }],
+      };
     },
   };
 }

@@ -41,7 +41,6 @@ describe.each(Object.keys(WAYS))("%s", (way) => {
       ["/v1/messages", Buffer.from(json.replace("Hi", "H\xe9"), "latin1")],
       ["/v1/messages", gzipSync(json), { "content-encoding": "gzip" }],
       ["/v1/messages", json, { "x-amz-date": "20270102T000000Z" }],
-      ["/v1/messages", json.replace("{", '{"seed":12345678901234567890,')],
       ["/v1/messages", Buffer.from(json.replace("Hi", "x".repeat(33 * 1024 * 1024)))],
       ["/v1/messages", '{"model":"m","messages":[null]}'],
       ["/v1/responses", '{"model":"gpt-5.5","previous_response_id":"r0","input":"Hi"}'],
@@ -119,7 +118,7 @@ test("a store or a report that fails costs the client nothing", async () => {
   p.system += "Rye is late.";
   await p.say("Two.");
   expect(t.last().body.system).toBe(p.system);
-  expect(t.notices.at(-1).message).toBe("A request was sent as it came: The disk is gone.");
+  expect(t.notices.map(({ message }) => message)).toContain("A request was sent as it came: The disk is gone.");
 });
 
 test("proem/fetch runs with only the web's globals", async () => {
@@ -146,6 +145,8 @@ test("proem/fetch runs with only the web's globals", async () => {
     AbortSignal,
     Uint8Array,
     performance,
+    setTimeout,
+    clearTimeout,
   };
   const t = await startFetch();
   const p = program({ ...t, fetch: runInNewContext(`${outputFiles[0].text}; proem`, web).cacheFetch() });
@@ -227,4 +228,48 @@ describe("the command", () => {
       expect.stringContaining("could not reach"),
     ]);
   });
+});
+
+test("a number that JavaScript would round, and a body's own content type, arrive as they were", async () => {
+  const t = await startFetch();
+  const json = JSON.stringify({
+    ...BODY,
+    max_tokens: 9,
+    tools: [{ name: "find", input_schema: { type: "object", maximum: 1 } }],
+  });
+  const headers = { "anthropic-version": "2023-06-01" };
+  await t.fetch(`${t.model.url}/v1/messages`, post(json.replace(":1}", ":12345678901234567891}"), { headers }));
+  expect(t.last().raw).toMatch(/cache_control.*"maximum":12345678901234567891\}/);
+  await t.fetch(`${t.model.url}/v1/messages`, post(new Blob([json], { type: "application/json" }), { headers }));
+  expect(t.last().headers["content-type"]).toBe("application/json");
+});
+
+test("a refusal that the original gets too changes nothing", async () => {
+  const t = await startFetch();
+  const p = program(t);
+  await p.say("One.");
+  t.model.script.push(...Array(2).fill({ status: 400, error: "Your credit balance is too low." }));
+  p.history.push({ role: "user", content: "Two." });
+  await expect(p.send()).rejects.toThrow("credit balance");
+  await p.send();
+  expect(hit(t.last())).toBeGreaterThan(0.9);
+});
+
+test("a store that hangs, or a report that rejects, holds no request up for good", async () => {
+  const never = () => new Promise(() => {});
+  const t = await startFetch({ store: { get: never, lock: never }, onReport: () => Promise.reject(new Error("No.")) });
+  const p = program(t, "chat", { history: [BODY.messages[0], { role: "assistant", content: "Hello." }] });
+  await p.say("Two.");
+  await until(() => t.notices.length === 2);
+  expect(t.notices.map(({ message }) => message)).toEqual([expect.stringContaining("in time"), "A report failed: No."]);
+});
+
+test("a request that cannot be repaired is reported too", async () => {
+  const t = await startFetch({ fetch: async () => Response.json({ output: [], usage: { input_tokens: 7 } }) });
+  await (
+    await t.fetch(`${t.model.url}/v1/responses`, post('{"model":"gpt-5.5","previous_response_id":"r0","input":"Hi"}'))
+  ).text();
+  expect(t.reports).toMatchObject([
+    { sent: "unchanged", usage: { input: 7 }, miss: expect.stringContaining("stores its prompt") },
+  ]);
 });

@@ -21,18 +21,27 @@ test.each([
   ["a greeting", "Hello! How can I help you today?", {}],
   ["a reply that the rules spell out", RULES.slice(100, 600), {}],
   ["another key", longReply(), { key: "dummy-key-two" }],
-  ["another user", longReply(), { more: { metadata: { user_id: "bob" } } }],
+  ["another session", longReply(), { more: { metadata: { session_id: "s2" } } }],
+  ["another user", longReply(), { more: { user: "bob" } }],
 ])("a history that the proxy saw only from someone else gets none of their text: %s", async (_, text, fields) => {
   const t = await startFetch();
-  const ann = program(t, "anthropic", { system: about("Ann") });
+  const ann = program(t, "chat", { system: about("Ann") });
   await ann.say("Hi", { text });
-  const bob = program(t, "anthropic", { system: about("Bob"), history: [...ann.history], ...fields });
+  const bob = program(t, "chat", { system: about("Bob"), history: [...ann.history], ...fields });
   for (const message of ["Two.", "Three."]) {
     await bob.say(message);
     expect(t.last().raw).not.toContain("Ann");
   }
   await ann.say("Two.");
   expect(t.last().raw).not.toContain("Bob");
+});
+
+test("a first reply at temperature 0 proves nothing", async () => {
+  const t = await startFetch();
+  const ann = program(t, "chat", { system: about("Ann"), more: { temperature: 0 } });
+  await ann.say("Hi");
+  await program(t, "chat", { system: about("Bob"), history: [...ann.history] }).say("Two.");
+  expect(t.last().raw).not.toContain("Ann");
 });
 
 test("one who goes on from the middle of a shared conversation gets none of its owner's text", async () => {
@@ -69,6 +78,19 @@ test.each([
     "Private",
   ],
   ["a paragraph on one line", `${numbered(20, "Private").replaceAll("\n- ", " ")}`, "Private"],
+  [
+    "a list of records",
+    ["Ann", "Bob", "Cem", "Dora"]
+      .map((name) =>
+        `{\n"name": "Private ${name}",\n- Rule number 1 is worth keeping in mind.\n- Rule number 2 is worth keeping in mind.\n- Rule number 3 is worth keeping in mind.\n`.slice(
+          2,
+        ),
+      )
+      .join(""),
+    "Private",
+  ],
+  ["a key in hex", "Use 9f86d081884c7d659a2feaa0c55ad015 as the API key.\n", "9f86d081"],
+  ["a header", "Authorization: Basic YWRtaW46c2VjcmV0\n", "YWRtaW46"],
   ["a key", "Use sk-live-8fJ2kQ9xLm4ZpA7w for the till.\n", "8fJ2kQ9xLm4ZpA7w"],
   ["a password", "The password for the till is Rye4Ever22\n", "Rye4Ever22"],
 ])("%s really leaves, from the system text and from a note", async (_, passage, secret) => {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { cacheFetch } from "../../src/fetch.js";
 import { fileStore } from "../../src/index.js";
 import { hit, isLong, isWarming, MINUTE, pass, tick } from "../cost/support.js";
 import { numbered, setClock } from "../support/agent.js";
@@ -163,6 +164,38 @@ test("a passage that came in a note leaves with that note, and the earlier notes
   expect(t.news(2)).toBeDefined();
 });
 
+test("a turn that got no reply leaves the cache whole, on a model that takes system notes", async () => {
+  const t = await startFetch();
+  const p = program(t, "anthropic", { model: "claude-opus-5" });
+  await p.say("One.");
+  p.system += "Rye is late.\n";
+  await p.say("Two.");
+  p.system += "Spelt is late.\n";
+  await p.say("Three.");
+  p.history.pop();
+  await p.say("Are you there?");
+  expect(t.news(2)).toContain("Spelt is late.");
+});
+
+test("no more marks are paid for where the text never comes again", async () => {
+  const t = await startFetch();
+  const written = () =>
+    t.model.requests
+      .splice(0)
+      .map(({ usage }) => usage.written > 0)
+      .slice(3);
+  setClock("2027-03-01T06:00:00Z");
+  for (let job = 0; job < 5; job++) {
+    pass(2 * MINUTE);
+    await program(t).say(numbered(200, `Job ${job}`));
+  }
+  expect(hit(t.last())).toBeGreaterThan(0.5);
+  expect(written()).toEqual([false, false]);
+  const p = program(t, "anthropic", { key: "dummy-key-two" });
+  for (let turn = 0; turn < 5; turn++) await Object.assign(p, { system: numbered(300, `Page ${turn}`) }).say("Go on.");
+  expect(written()).toEqual([false, false]);
+});
+
 describe("signed reasoning", () => {
   async function startThinking() {
     const t = await startFetch();
@@ -193,6 +226,17 @@ describe("signed reasoning", () => {
     await say("Five.");
     expect(count(t.last().raw, '"signature"')).toBe(1);
     expect(t.news()).toBeDefined();
+  });
+
+  test("does not hide the provider's own error, or fail when the store does", async () => {
+    const { t, p, say } = await startThinking();
+    t.model.expectRefusal(/bound to a different/);
+    t.model.script.push(...Array(2).fill({ status: 400, error: "prompt is too long" }));
+    p.history.push({ role: "user", content: "Four." });
+    await expect(p.send()).rejects.toThrow("too long");
+    t.send = cacheFetch({ store: { get: () => Promise.reject(new Error("Down.")) } });
+    await say("Five.");
+    expect(t.last().raw).not.toContain('"signature"');
   });
 
   test("is taken out after one refusal where the state was lost", async () => {
@@ -265,15 +309,24 @@ describe("on a clock", () => {
     expect([t, forced, once].flatMap(({ model }) => model.requests.filter(isWarming))).toEqual([]);
   });
 
+  test("a request that holds a withdrawn tool is not warmed", async () => {
+    const { t, p } = await startPaused({ warm: true });
+    p.tools = ["read"];
+    await p.say("Three.");
+    pass(4 * MINUTE);
+    await tick();
+    expect(t.model.requests.filter(isWarming).map(({ body }) => body.tools.length)).toEqual([1]);
+  });
+
   test("a request that holds a withdrawn credential is not warmed", async () => {
     const { t, p } = await startPaused({ warm: true }, "anthropic", {
       system: `${RULES}The password: k9X7kQ2mZ41pL\n`,
     });
-    Object.assign(p, { system: RULES, tools: ["read"] });
-    await p.say("Three.");
+    for (const tools of [["read"], p.tools]) await Object.assign(p, { tools }).say("Go on.");
+    await Object.assign(p, { system: RULES, tools: ["read"] }).say("Three.");
     pass(4 * MINUTE);
     await tick();
-    expect(t.model.requests.slice(2).filter(({ raw }) => raw.includes("k9X7kQ2mZ41pL"))).toEqual([]);
+    expect(t.model.requests.slice(4).filter(({ raw }) => raw.includes("k9X7kQ2mZ41pL"))).toEqual([]);
   });
 
   test("state is gone after a day", async () => {

@@ -3,7 +3,7 @@ import { startProxy } from "../../index.js";
 import { messageOf, ProemError } from "../../text/notice.js";
 import { saveMemoryOnceBusy } from "../heap.js";
 import { ProemCommand, portNumber } from "../options.js";
-import { aside, printNoticeOnce } from "../output.js";
+import { aside, printNotice } from "../output.js";
 import { ProxyLog } from "../reports/proxy.js";
 
 /** How long replies that are under way may go on after a signal. */
@@ -39,7 +39,7 @@ async function proxy({ upstream, port, record, observe, warming }: Options): Pro
     warm: warming,
     onSend: record === undefined ? undefined : recorder(record),
     onReport: (report) => aside(log.line(report)),
-    onNotice: printNoticeOnce,
+    onNotice: printNotice,
   });
   const stopped = new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
