@@ -140,8 +140,9 @@ export function storeContract(connect) {
     expect(await recordsOf(a, key)).toEqual(["2"]);
   });
 
-  test("documents expire by age and then by size, and only under the prefix", async () => {
+  test("documents expire by age and then by size, and only under the prefix", async ({ skip }) => {
     const { a, b, key } = await open();
+    skip(!a.expire, "A store need not have this.");
     const names = ["other", "p1", "p2", "p3"];
     for (const name of names) {
       await a.lock(key + name, (lease) => lease.put("x".repeat(10_000)));
