@@ -140,11 +140,11 @@ function expectEachToExtendTheLast(requests) {
   expect(JSON.stringify(addedBy(third, fourth)) ?? "another prefix").toContain("Thanks.");
 }
 
-/** The reports of `cacheFetch` give the provider's own counts, and no miss but the first request's. */
+/** The reports of `cacheFetch` give the provider's own counts, and no miss. */
 function expectReportsOf({ requests, reports }) {
   const counts = requests.map(({ usage }) => ({ input: usage.input, cacheRead: usage.cached }));
   expect(reports.map(({ usage }) => usage)).toMatchObject(counts);
-  expect(reports.flatMap(({ miss }) => miss ?? [])).toEqual([reports[0].miss]);
+  expect(reports.flatMap(({ miss }) => miss ?? [])).toEqual([]);
   expect(reports[2].sent).toBe("noted");
 }
 
