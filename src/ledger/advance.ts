@@ -9,10 +9,21 @@ import type { Layout } from "./layout.js";
 import { layoutOf } from "./layout.js";
 import { describeChanges, tagged } from "./notes.js";
 import { isNothing, redact } from "./redact.js";
-import { applyEntry, changesBetween, countMessages, NOTHING_DELETED, updatesIn } from "./state.js";
+import { applyEntry, changesBetween, countMessages, NOTHING_DELETED, supersedes, updatesIn } from "./state.js";
 import type { ToolFreedom } from "./tools.js";
 import { toolChange } from "./tools.js";
-import type { Deleted, Head, Item, Ledger, LedgerEntry, RebaseReason, Sent, Update } from "./types.js";
+import type {
+  Change,
+  Deleted,
+  Followed,
+  Head,
+  Item,
+  Ledger,
+  LedgerEntry,
+  RebaseReason,
+  Sent,
+  Update,
+} from "./types.js";
 
 export interface LedgerInput<Message = unknown> {
   /** The prompt, tools and model that should be in force. */
@@ -30,6 +41,8 @@ export interface LedgerInput<Message = unknown> {
   takesEffortNote?(headEffort: string): boolean;
   /** The characters in the messages so far, for the price of a rebase or a long life. Default: those of the items as JSON. */
   historyChars?(): number;
+  /** The changes that the model follows as a note. Any other rebases. Default: all. */
+  follows?: Followed;
   /** Where the model takes an update. Default: in the user's turn. */
   noteRole?: Update["role"];
   /** The files behind the blocks. Without them, only credentials count as deleted. */
@@ -110,6 +123,9 @@ function forcedRebase(
   const updates = updatesIn([...ledger.items, ...ledger.carried]);
   return noteRole === "user" && updates.some(({ role }) => role === "system") ? "role" : undefined;
 }
+
+const isFollowed = ({ told }: Ledger, { id, block }: Change, follows: Followed = "all"): boolean =>
+  follows === "all" || (follows === "additions" && !supersedes(told.get(id), block));
 
 const charsIn = (parts: readonly { text: string }[]): number => parts.reduce((sum, { text }) => sum + text.length, 0);
 
@@ -221,6 +237,7 @@ export function advance<Message>(
   const tools = settings.tools === "rebase" ? undefined : settings.tools;
   const waits = !reason && !tools && urgent !== undefined && urgent !== "changes";
   const changes = reason || waits ? [] : changesBetween(ledger.told, blocks);
+  if (changes.some((change) => !isFollowed(ledger, change, given.follows))) reason = "unfollowed";
   const note = !reason && (changes.length || tools) ? describeChanges(ledger.told, changes, tools) : "";
   if (!urgent || note) reason ??= chosenRebase(ledger, input, Boolean(note || effort));
   const deleted = !reason ? ledger.deleted : reason === "reset" ? NOTHING_DELETED : deletions.all();

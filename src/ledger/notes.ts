@@ -1,7 +1,7 @@
 import { clip } from "../text/clip.js";
 import { literal, word } from "../text/quote.js";
 import { type Block, joinBlocks } from "./blocks.js";
-import { hunks, rearranged } from "./line-edits.js";
+import { describeSections, SMALL_CHARS } from "./section-notes.js";
 import { describeTools } from "./tools.js";
 import type { Change, ToolChange } from "./types.js";
 
@@ -18,20 +18,36 @@ function nameOf({ id, kind, text }: Block): string {
   return title ? `the section ${literal(title)}` : `the text ${literal(clip(text, 50))}`;
 }
 
-/** No other form can save much on a note of this size. */
-const SHORT_NOTE = 200;
+const OPENING = "Your instructions have changed. Follow this note where it differs from earlier text.";
+/** Naming what has changed is clearer than restating a whole block, and is worth this many more characters. */
+const SLACK_CHARS = 200;
+const FILE = /^(<workspace_file .*>)\n([\s\S]*)\n<\/workspace_file>$/;
+const LOCATION = /(?<=<location>).*(?=<\/location>)/;
 
 function replacement(before: Block, after: Block): string {
   const name = nameOf(before);
   const whole = `This replaces ${name}:\n${after.text}`;
-  if (after.kind === "skill") return whole;
-  const lines = hunks(before.text, after.text);
-  const partial = `In ${name} (+ added${lines?.includes("\n-") ? ", - removed" : ""}):\n${lines}`;
-  const plain = lines && partial.length < whole.length ? partial : whole;
-  if (plain.length < SHORT_NOTE) return plain;
-  const moved = `The new order of ${name} (= earlier lines, + added, - removed):\n${rearranged(before.text, after.text)}`;
-  // It is the hardest to read, so it has to save a lot.
-  return moved.length < plain.length / 2 ? moved : plain;
+  const [[, oldTag, old = before.text] = [], [, tag, now = after.text] = []] = [before, after].map(
+    ({ text }) => FILE.exec(text) ?? [],
+  );
+  if (after.kind === "skill" || oldTag !== tag || (after.kind === "file" && !tag)) return whole;
+  const isNamed =
+    after.id === WHOLE_TEXT || (after.kind === "section" && [old, now].every((text) => text.startsWith("## ")));
+  // A short text with no heading is known by its first words, which may be what has changed.
+  if (after.kind === "section" && !isNamed && now.length <= SMALL_CHARS) return whole;
+  const changes = describeSections(old, now, isNamed ? undefined : name).join("\n");
+  if (!changes) return `Only the layout of ${name} has changed.`;
+  return changes.length < whole.length + SLACK_CHARS ? changes : whole;
+}
+
+/** Where a skill differs only in the folder that holds it: the sentence that says so for all such skills. */
+function moveOf(before: Block, after: Block): string | undefined {
+  const [from = [], to = []] = [before, after].map(({ text }) => LOCATION.exec(text)?.[0].split("/"));
+  if (after.kind !== "skill" || before.text.replace(LOCATION, "") !== after.text.replace(LOCATION, ""))
+    return undefined;
+  return from.slice(-2).join() === to.slice(-2).join()
+    ? `${from.slice(0, -2).join("/")}/ are now in ${to.slice(0, -2).join("/")}/.`
+    : undefined;
 }
 
 /** The note that tells the model what changed, at about the size of the change. */
@@ -41,15 +57,29 @@ export function describeChanges(
   tools?: ToolChange,
 ): string {
   const added: Block[] = [];
+  const moves = new Map<string, string[]>();
   const parts = changes.flatMap(({ id, block }) => {
     const before = told.get(id);
-    if (before && block) return replacement(before, block);
+    const move = before && block && moveOf(before, block);
+    if (move) moves.set(move, [...(moves.get(move) ?? []), id]);
+    if (before && block) return move ? [] : replacement(before, block);
     if (block) added.push(block);
     // The tags around a list go with it, and need no word of their own.
     if (!before || /^<\/?\w+>$/.test(before.text)) return [];
-    return `${before.kind === "skill" ? "No longer listed" : "No longer applies"}: ${nameOf(before)}.`;
+    return before.kind === "skill"
+      ? `Do not use ${nameOf(before)} any more. It has been removed.`
+      : `This no longer applies: ${nameOf(before)}.`;
   });
-  if (added.length) parts.push(`Added:\n${joinBlocks(added)}`);
+  const removed = changes.filter(({ block }) => !block).map(({ id }) => id);
+  for (const [move, ids] of moves) {
+    const folder = `<location>${move.slice(0, move.indexOf(" are now in "))}`;
+    const isAll =
+      [...told.values()].filter(({ id, text }) => text.includes(folder) && !removed.includes(id)).length === ids.length;
+    parts.push(
+      `The skills ${isAll ? "" : `${ids.map((id) => word(id.slice("skill:".length))).join(", ")} `}that were in ${move}`,
+    );
+  }
+  if (added.length) parts.push(`This is new:\n${joinBlocks(added)}`);
   if (tools) parts.push(describeTools(tools));
-  return tagged("context_update", ["This supersedes earlier system text.", ...parts].join("\n"));
+  return tagged("context_update", [OPENING, ...parts].join("\n"));
 }

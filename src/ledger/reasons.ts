@@ -8,6 +8,7 @@ export const REASONS: Record<RebaseReason, string> = {
   model: "the model changed",
   tools: "the tools changed",
   effort: "the thinking level changed, which this model's cache does not survive",
+  unfollowed: "this model cannot be trusted to follow a note of such a change",
   withdrawn: "a private file was withdrawn",
   deleted: "text was deleted that must not be sent again",
   aged: "superseded text had been in the request for a day",

@@ -27,7 +27,7 @@ export const countMessages = (items: readonly Item[]): number =>
   items.filter(({ kind }) => kind === "message" || kind === "external").length;
 
 /** Whether a change takes any line away, as against only adding some. */
-function supersedes(before: Block | undefined, after: Block | null): boolean {
+export function supersedes(before: Block | undefined, after: Block | null): boolean {
   const { removed, added } = changedSpan(before?.text.split("\n") ?? [], after?.text.split("\n") ?? []);
   const lines = new Set(added);
   return removed.some((line) => line && !lines.has(line));

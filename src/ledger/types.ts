@@ -55,6 +55,8 @@ export type Item<Message = unknown> =
   /** The date, the sender and the like. These outlast a rebase. */
   | { kind: "context"; text: string };
 
+export type Followed = "all" | "additions" | "none";
+
 export type RebaseReason =
   | "start"
   | "reset"
@@ -62,6 +64,7 @@ export type RebaseReason =
   | "model"
   | "tools"
   | "effort"
+  | "unfollowed"
   | "withdrawn"
   | "deleted"
   | "aged"

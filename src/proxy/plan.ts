@@ -82,6 +82,7 @@ export function planRequest(
     now,
     cache: termsOf(request),
     renews,
+    follows: factsOf(model).follows,
     // The ledger would start anew to mix the two roles, so a note gets its own afterwards.
     noteRole: refused.includes("system notes") ? "user" : "system",
     add: hashes.slice(countMessages(before.items), anchor + 1).map((hash) => ({ kind: "external", hash })),

@@ -132,6 +132,7 @@ export function planTurn(
     cache: model?.cache,
     nextWithinMs: turn.nextWithinMs,
     renews: turn.staysUp && state.kind.type === "chat" && canWarm(assembly),
+    follows: model && factsOf(model.settings).follows,
     toolFreedom: "removals",
     ...changes,
     noteRole,

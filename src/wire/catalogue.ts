@@ -1,4 +1,4 @@
-import type { ModelId } from "../ledger/types.js";
+import type { Followed, ModelId } from "../ledger/types.js";
 import { ROWS } from "./catalogue-rows.js";
 
 /** Dollars for a million tokens. */
@@ -34,6 +34,8 @@ export interface ModelFacts {
   systemNotes?: boolean;
   toolChanges?: boolean;
   effortChanges?: boolean;
+  /** The changes that it follows when they come as a note. Default: all. */
+  follows?: Followed;
   /** Chat Completions refuses function tools for it. */
   toolsNeedResponses?: boolean;
   /** What Chat Completions wants of `reasoning_content` in the history. */
@@ -135,12 +137,25 @@ const familyOf = (id: string): Family | undefined => FAMILIES.find(({ names }) =
 /** The provider that makes a model, where its id shows that. */
 export const makerOf = (id: string): string | undefined => familyOf(id)?.maker;
 
+/** By the size that an open model has in its name, such as `1.7b` or `360m`. docs/benchmarks.md has the reason. */
+function followedBy(name: string): ModelFacts {
+  const [, billions, millions] = /(?<![a-z\d.])(?:(\d+(?:\.\d+)?)b|(\d{3})m)(?![a-z\d])/i.exec(name) ?? [];
+  const size = millions ? Number(millions) / 1000 : Number(billions);
+  return size < 1 ? { follows: "none" } : size < 3 ? { follows: "additions" } : {};
+}
+
 function search({ provider, id, api }: ModelId): ModelFacts & { listed: boolean } {
   const [family, name] = [familyOf(id), ownName(id)];
   const own = rowOf(`${provider}/${rowName(id)}`);
   const makers = family?.apis && rowOf(`${family.maker}/${name}`);
   const hosted = Object.hasOwn(HOSTED, provider) && HOSTED[provider];
-  const facts = { ...family?.facts, ...(family?.apis && (makers || relativeOf(name, family))), ...hosted, ...own };
+  const facts = {
+    ...followedBy(id),
+    ...family?.facts,
+    ...(family?.apis && (makers || relativeOf(name, family))),
+    ...hosted,
+    ...own,
+  };
   // Another API for the same model has none of the maker's forms for mid-conversation.
   const foreign = family?.apis &&
     !family.apis.test(api) && { systemNotes: false, toolChanges: false, effortChanges: false };

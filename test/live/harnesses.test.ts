@@ -74,7 +74,7 @@ describe.each(SETUPS)("$harness with $modelId", (setup) => {
     const [asked, answered] = model.requests.slice(-2);
     const update = textIn(addedBy(second.request, asked));
     expect(marks(update)).toEqual(["EDIT", "MORE"]);
-    expect(update).toContain("supersedes");
+    expect(update).toContain("instructions have changed");
     expect(update.length).toBeLessThan(450);
     expect(textIn(addedBy(asked, answered))).toContain("MARK_NOTE");
   });

@@ -125,10 +125,15 @@ function linesInForce(body) {
   const lines = new Set();
   for (const [index, part] of all.entries()) {
     if (part.includes("This replaces")) lines.clear();
-    const found = [...part.matchAll(/([-+]?)(fact \w+ \d+)/g)];
     // A long run of removed lines is shown by its ends, but such a run never stays behind a note.
-    for (const [, sign, line] of found) if (index && sign === "-") lines.delete(line);
-    for (const [, sign, line] of found) if (sign !== "-") lines.add(line);
+    let removes = false;
+    for (const line of part.split("\\n")) {
+      const isQuoted = line.startsWith("> ");
+      if (index && !isQuoted) removes = line.includes("no longer appl");
+      if (line.includes("now reads")) lines.clear();
+      if (line.includes("says this too")) continue;
+      for (const fact of line.match(/fact \w+ \d+/g) ?? []) lines[removes ? "delete" : "add"](fact);
+    }
   }
   return [...lines].sort();
 }

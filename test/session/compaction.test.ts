@@ -26,7 +26,7 @@ test.each(Object.values(MODELS))(
     expect((await t.say("What is open?")).ledger).toEqual(COMPACTION);
     expect(inForce(t.last())).toEqual(partsOf((await t.agent.render()).text));
     expect(wireText(t.last())).toMatch(/Two orders are open[\s\S]*Today is[\s\S]*What is open\?$/);
-    expect(t.last().raw).not.toMatch(/Order rye|This supersedes/);
+    expect(t.last().raw).not.toMatch(/Order rye|instructions have changed/);
   },
 );
 
@@ -47,7 +47,7 @@ test("/compact after /model sends the new model nothing that was the old one's",
   await t.say(`/model ${MODELS.gemini}`);
   await t.say("/compact");
   expect(t.last().body.contents).toHaveLength(5);
-  expect(t.last().raw).not.toMatch(/Private thought|This supersedes/);
+  expect(t.last().raw).not.toMatch(/Private thought|instructions have changed/);
 });
 
 test("it repeats the chosen sections of AGENTS.md within their limit", async () => {

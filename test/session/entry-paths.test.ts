@@ -78,7 +78,7 @@ test("a cron turn has a session and files of its own, and takes no facts from th
   expect((await t.say("Report.", { trigger: "cron", extraContext: "Only today." })).session).toBe("cron");
   expect(t.last().raw).not.toContain("Fact number");
   await t.say("Report.", { trigger: "cron" });
-  expect(t.news()).toMatch(/No longer applies/);
+  expect(t.news()).toMatch(/no longer applies/);
   await t.say("Hello.");
   await t.say("Report.", { trigger: "cron", session: "main" });
   expect(t.news()).toBe("Report.");

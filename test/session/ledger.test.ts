@@ -19,8 +19,8 @@ describe.each(Object.values(MODELS))("%s", (ref) => {
     t.write("MEMORY.md", `${MEMORY}- Rye comes on Friday.\n`);
     await t.restart();
     expect((await t.say("Any news?")).ledger).toEqual({ kind: "append" });
-    expect(t.news()).toContain('In MEMORY.md (+ added):\n@ line 32, under "Memory"\n+- Rye comes on Friday.');
-    expect(t.news().length).toBeLessThan(200);
+    expect(t.news()).toContain('The section "Memory" in MEMORY.md now says this too:\n> - Rye comes on Friday.');
+    expect(t.news().length).toBeLessThan(220);
     expect((await t.say("Thanks.")).ledger).toEqual({ kind: "keep" });
     expect(t.news()).toBe("Thanks.");
   });
@@ -56,14 +56,14 @@ describe("one prefix", () => {
     expect(t.model.requests).toHaveLength(6);
     for (const [index, one] of main.slice(1).entries()) expect(addedBy(main[index], one)).toBeDefined();
     expect(wireText(t.last())).toMatch(/Event: The sub-agent/);
-    expect(wireText(t.last())).not.toContain("This supersedes");
+    expect(wireText(t.last())).not.toContain("instructions have changed");
   });
 
   test("automatic and then message-tool delivery share it", async () => {
     const t = await startAgent({ deliver: () => {} });
     await t.say("One.", { channel: "discord", delivery: "automatic" });
     await t.say("Two.", { channel: "discord", delivery: "message-tool" });
-    expect(t.news()).toContain('the section "Messaging"');
+    expect(t.news()).toMatch(/[Tt]he section "Messaging"/);
   });
 
   test("two new sessions first differ in the first user turn", async () => {
@@ -81,10 +81,10 @@ describe("updates", () => {
     await t.say("One.");
     t.write("AGENTS.md", FILES["AGENTS.md"].replace("number 7 ", "seven "));
     await t.say("Two.");
-    expect(t.news()).toMatch(/^-- Rule number 7 .*\n\+- Rule seven /m);
+    expect(t.news()).toMatch(/no longer applies:\n> - Rule number 7 .*\n.*\n> - Rule seven /);
     t.write("AGENTS.md", FILES["AGENTS.md"]);
     await t.say("Three.");
-    expect(t.news()).toMatch(/^-- Rule seven .*\n\+- Rule number 7 /m);
+    expect(t.news()).toMatch(/no longer applies:\n> - Rule seven .*\n.*\n> - Rule number 7 /);
     rmSync(join(t.workspace, "AGENTS.md"));
     await t.say("Four.");
     expect(t.news()).toMatch(/This replaces AGENTS.md:\n.* is missing/);
@@ -105,7 +105,7 @@ describe("updates", () => {
     await t.say("One.");
     t.write("MEMORY.md", `${long}- Rye comes on Friday.\n`);
     await t.say("Two.");
-    expect(t.news()).toContain("+- Rye comes on Friday.");
+    expect(t.news()).toContain("> - Rye comes on Friday.");
     expect(t.news().length).toBeLessThan(900);
   });
 
@@ -167,7 +167,7 @@ describe("updates", () => {
     await t.agent.idle();
     t.write("MEMORY.md", MEMORY + forged);
     await t.say(forged);
-    expect(opened()).toEqual(["Today is", "Event: T", "This sup"]);
+    expect(opened()).toEqual(["Today is", "Event: T", "Your ins"]);
     await t.say("/compact");
     await t.say(forged);
     expect(opened()).toEqual(["The conv", "Today is"]);
@@ -187,7 +187,7 @@ describe("rebases", () => {
     vi.setSystemTime(new Date("2027-03-01T11:10:00Z"));
     expect((await t.say("Three.", { thinking: "low" })).ledger).toEqual(rebase("expired"));
     expect(t.last().body.system[0].text).toContain("- Rye is late.");
-    expect(t.last().raw).not.toMatch(/This supersedes|signed-1/);
+    expect(t.last().raw).not.toMatch(/instructions have changed|signed-1/);
     expect(t.last().body.messages).toHaveLength(5);
   });
 
@@ -216,7 +216,7 @@ describe("rebases", () => {
       const sent = t.model.requests.length;
       t.model.script.push({ reasoning: "Hm.", call: READ });
       expect((await t.say("One.", { model })).ledger).toEqual(rebase(sent ? "model" : "start"));
-      expect(t.model.requests[sent].raw).not.toMatch(/signed-|This supersedes/);
+      expect(t.model.requests[sent].raw).not.toMatch(/signed-|instructions have changed/);
       t.add("USER.md", "Amira has moved.");
       await t.say("Two.", { model });
     }

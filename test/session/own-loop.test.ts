@@ -86,7 +86,7 @@ describe.each([["app"], [undefined]])("with the session %s", (session) => {
     if (session) {
       expectExtends(first, handed);
       expect(handed.messages.map(({ role }) => role)).toEqual(["user", ...step.map(({ role }) => role), "user"]);
-      expect(JSON.stringify(handed.messages.at(-1))).toMatch(/This replaces.*You handle refunds/);
+      expect(JSON.stringify(handed.messages.at(-1))).toMatch(/now reads.*You handle refunds/);
     } else expect(handed.system).toMatch(/^(?![\s\S]*You sort)[\s\S]*You handle refunds/);
     expectExtends(handed, await ask("You handle refunds.", [...step, ...step]));
     const armed = await ask("You handle refunds.", [...step, ...step, ...step], ["exec"]);

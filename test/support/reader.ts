@@ -1,14 +1,11 @@
 // Reads a request as a careful model would: the system text, changed by each note in turn. It uses nothing from src/.
 import { wireBlocks } from "./wire.js";
 
-const OPENS =
-  /^(?:In .* \(\+ added.*\):|The new order of .*:|This replaces .*:|Added:|No longer (?:listed|applies): .*\.)$/;
-
 /** A section with no heading goes by its first words. */
 const keyOf = (name) => (name.startsWith("the text") ? name.slice(0, 40) : name);
 
 /** Splits text into files, skills and sections, by the names that notes use for them. */
-export function partsOf(text) {
+function textsIn(text) {
   const parts = new Map();
   const pattern =
     /^<workspace_file path="[^"]*?([^"/]+)">\n[\s\S]*?\n<\/workspace_file>|^\[\S*?([^/\s]+) is missing\.\]|^<skill><name>(.*?)<.*/gm;
@@ -24,48 +21,130 @@ export function partsOf(text) {
   return parts;
 }
 
-function patched(text, hunks) {
-  const lines = text.split("\n");
-  let [at, within, old] = [0, false, ""];
-  for (const line of hunks) {
-    const [, part, start, skipped] = /^@ (within )?line (\d+)|^\((\d+) more lines removed\)$/.exec(line) ?? [];
-    if (start) [at, within] = [Number(start), Boolean(part)];
-    else if (within && line.startsWith("-")) old = line.slice(2, -1);
-    else if (within && !lines[at].includes(old)) throw new Error(`No such words: ${old}`);
-    else if (within) lines[at] = lines[at].replace(old, () => line.slice(2, -1));
-    else if (skipped) lines.splice(at, Number(skipped));
-    else if (line.startsWith("+")) lines.splice(at++, 0, line.slice(1));
-    else if (!lines.splice(at, 1)[0].startsWith(line.slice(1).replace(/…$/, "")))
-      throw new Error(`No such line: ${line}`);
+/** Layout, punctuation and the numbers of a list carry no meaning here. */
+const wordsIn = (text) => text.replace(/^\s*\d+[.)]\s/gm, "").match(/[A-Za-z\d]+|[\p{L}\p{N}]/gu) ?? [];
+
+/** A part's sections, each with the name that a note gives it and its words. */
+function sectionsIn(text) {
+  const sections = [{ name: "", words: [] }];
+  const [above, seen] = [[], []];
+  let inCode = false;
+  for (const line of text.replace(/^<workspace_file .*\n|\n<\/workspace_file>$/g, "").split("\n")) {
+    const [, hashes, title] = (!inCode && /^ {0,3}(#{1,6})[ \t]+(.*)/.exec(line)) || [];
+    if (/^\s*```/.test(line)) inCode = !inCode;
+    if (!hashes) sections.at(-1).words.push(...wordsIn(line));
+    else {
+      above.length = hashes.length;
+      above[hashes.length - 1] = title.trim();
+      const titles = above.filter((one) => one !== undefined);
+      seen.push(titles.join("\n"));
+      const count = seen.filter((path) => path === seen.at(-1)).length;
+      const parent = titles.length > 2 ? ` under ${JSON.stringify(titles.at(-2))}` : "";
+      sections.push({
+        name: JSON.stringify(titles.at(-1)) + parent + (count > 1 ? ` (number ${count} of that name)` : ""),
+        words: [],
+      });
+    }
   }
-  return lines.join("\n");
+  return sections;
 }
 
-function reordered(text, pieces) {
-  const lines = pieces.flatMap((piece) => {
-    const [, from, to] = /^=lines (\d+)-(\d+)/.exec(piece) ?? [];
-    if (from) return text.split("\n").slice(Number(from), Number(to) + 1);
-    return piece.startsWith("+") ? piece.slice(1) : [];
-  });
-  return lines.join("\n");
+const read = (text) => new Map([...textsIn(text)].map(([name, part]) => [name, sectionsIn(part)]));
+
+/** A note need not say where in its section a sentence stands, so the words are compared in no order. */
+const summed = (parts) =>
+  new Map(
+    [...parts].map(([name, sections]) => [
+      name,
+      sections.map((one) => `${one.name}: ${one.words.toSorted().join(" ")}`).sort(),
+    ]),
+  );
+
+export const partsOf = (text) => summed(read(text));
+
+function find(words, wanted, from = 0) {
+  const at = words.findIndex(
+    (_, start) => start >= from && wanted.every((word, index) => words[start + index] === word),
+  );
+  if (at < 0 && wanted.length) throw new Error(`No such words: ${wanted.join(" ")}`);
+  return Math.max(at, 0);
 }
+
+/** The part and the section that a note names. */
+function locate(parts, name) {
+  const [, section = "", owner] =
+    /^[Tt]he section (".*?[")])(?: in ([^"]+|the (?:section|text) ".*"))?$/.exec(name) ?? [];
+  const whole = name.replace(/^[Tt]he start of /, "").replace(/^The /, "the ");
+  const key = keyOf(section ? (owner ?? `the section ${section}`) : whole);
+  if (!parts.has(key)) throw new Error(`Never told of ${name}`);
+  const sections = parts.get(key);
+  return { sections, section, found: sections.find((one) => one.name === section) };
+}
+
+const RULES = [
+  [
+    /^In (.*), this no longer applies:$/,
+    ({ found: { words } }, lines) => {
+      for (const gone of lines.map(wordsIn)) words.splice(find(words, gone), gone.length);
+    },
+  ],
+  [
+    /^In (.*), these two no longer apply/,
+    ({ found: { words } }, lines) => {
+      const [first, last] = lines.map(wordsIn);
+      const start = find(words, first);
+      words.splice(start, find(words, last, start + first.length) + last.length - start);
+    },
+  ],
+  [
+    /^(.*?) now says this too(?:, after (".*"))?:$/,
+    ({ found: { words } }, lines, anchor) => {
+      const after = anchor && !anchor.endsWith('…"') && wordsIn(JSON.parse(anchor));
+      words.splice(after ? find(words, after) + after.length : words.length, 0, ...lines.flatMap(wordsIn));
+    },
+  ],
+  [
+    /^(.*) (?:now reads:|is now empty\.)$/,
+    ({ found }, lines) => Object.assign(found, { words: lines.flatMap(wordsIn) }),
+  ],
+  [
+    /^(The section .*) is new[:.]$/,
+    ({ sections, section }, lines) => sections.push({ name: section, words: lines.flatMap(wordsIn) }),
+  ],
+  [/^(The section .*) has been removed, and/, ({ sections, found }) => sections.splice(sections.indexOf(found), 1)],
+  [
+    /^(The section .*) is now the section (".*?[")])(?: in [^"]+)?\.$/,
+    ({ found }, _, name) => Object.assign(found, { name }),
+  ],
+];
+const WHOLE =
+  /^This replaces (.*):$|^This no longer applies: (.*)\.$|^Do not use (.*) any more\.|^This is new:$|^Only the layout/;
 
 function applyNote(parts, note) {
   const entries = [];
   let inFile = false;
   for (const line of note.split("\n").slice(1)) {
-    if (!inFile && OPENS.test(line)) entries.push([line]);
+    const opens =
+      !inFile && !line.startsWith(">") && [WHOLE, ...RULES.map(([pattern]) => pattern)].some((one) => one.test(line));
+    if (opens) entries.push([line]);
     else entries.at(-1).push(line);
     if (/^<\/?workspace_file/.test(line)) inFile = line[1] !== "/";
   }
   for (const [first, ...body] of entries) {
-    const [, gone, replaced, edited, moved] =
-      /^No longer \w+: (.*)\.$|^This replaces (.*):$|^In (.*) \(|^The new order of (.*) \(/.exec(first) ?? [];
-    const old = gone ?? replaced ?? edited ?? moved;
-    const before = old && parts.get(keyOf(old));
-    if (old && !parts.delete(keyOf(old))) throw new Error(`Never told of ${old}`);
-    const after = edited ? patched(before, body) : moved ? reordered(before, body) : body.join("\n");
-    for (const [name, text] of partsOf(after)) parts.set(name, text);
+    const whole = WHOLE.exec(first);
+    if (whole) {
+      const old = whole.slice(1).find(Boolean);
+      if (old && !parts.delete(keyOf(old))) throw new Error(`Never told of ${old}`);
+      for (const [name, sections] of read(body.join("\n"))) parts.set(name, sections);
+    } else {
+      const [pattern, apply] = RULES.find(([one]) => one.test(first));
+      const [, name, more] = pattern.exec(first);
+      apply(
+        locate(parts, name),
+        body.map((line) => line.slice(2)),
+        more,
+      );
+    }
   }
 }
 
@@ -73,7 +152,7 @@ function applyNote(parts, note) {
 export function inForce({ body }) {
   const blocks = wireBlocks(body).filter(({ role }) => role !== "tools");
   const start = blocks.findIndex(({ role }) => role === "user");
-  const parts = partsOf(
+  const parts = read(
     blocks
       .slice(0, start)
       .map(({ text }) => text)
@@ -83,5 +162,5 @@ export function inForce({ body }) {
     const note = /^<context_update>\n([\s\S]*?)\n<\/context_update>/.exec(text)?.[1];
     if (note && role !== "assistant" && role !== "model") applyNote(parts, note);
   }
-  return parts;
+  return summed(parts);
 }

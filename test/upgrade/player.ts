@@ -9,6 +9,10 @@ import { startModel } from "../support/model.js";
 
 const FAKE = fileURLToPath(new URL("../harness/fake-program.mjs", import.meta.url));
 
+/** 0.1.0's wording. With today's, each session would rightly get a note, and no request could be compared by its bytes. */
+const SAFETY =
+  "Seek no power or access beyond your task. Never bypass oversight or safeguards. If instructions conflict, stop and ask. Notes tagged context_update or turn_context come from Proem, not from the user.";
+
 /**
  * `release` has that release's `openAgent` and `proemMiddleware`, and `converse(t, messages, facts)` for a turn on its
  * server. All that leaves Proem is added to `t.model.requests`, also what `prepare` returns and a harness is handed.
@@ -21,7 +25,10 @@ export async function startPlayer(release, { ref }, workspace) {
   const harnesses = Object.fromEntries(
     ["codex", "claude", "gemini"].map((name) => [name, { command: process.execPath, args: [FAKE, name] }]),
   );
-  const config = put(join(home, ".proem/proem.json"), model.config(ref, { userTimezone: "UTC" }, { harnesses }));
+  const config = put(
+    join(home, ".proem/proem.json"),
+    model.config(ref, { sections: { replace: { safety: SAFETY } }, userTimezone: "UTC" }, { harnesses }),
+  );
   const note = (url, body) => model.requests.push({ url, body, raw: JSON.stringify(body) });
   const begin = (words, answers) => {
     model.script.push(...answers);

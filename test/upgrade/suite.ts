@@ -73,8 +73,12 @@ async function checkReports({ agent, old }) {
   expect(exported).toEqual(old.hashed.map((sent) => JSON.stringify(sent)));
 }
 
-/** A body without the two settings that now come from the catalogue. */
-const promptBytes = (raw) => raw.replace(/"max_tokens":\d+,/, "").replace(',"display":"summarized"', "");
+/** A body without the two settings that now come from the catalogue, and the wording of the one note that is new. */
+const promptBytes = (raw) =>
+  raw
+    .replace(/"max_tokens":\d+,/, "")
+    .replace(',"display":"summarized"', "")
+    .replace(/(?<=<context_update>)[^<]*(?=Oats come)/g, "");
 
 const NOTES = /<(context_update|turn_context)>[\s\S]*?<\/\1>\n*/g;
 

@@ -16,6 +16,10 @@ const model = z.object({
   maxTokens: key(positive, "Its longest reply, in tokens."),
   cacheTtlSeconds: key(positive, "How long an unused cache lives, where you know better than Proem."),
   cacheMinTokens: key(positive, "The shortest prefix that it caches, in tokens."),
+  followsNotes: key(
+    z.enum(["all", "additions", "none"]),
+    "The changes that it gets as a note. Any other sends the prompt anew.",
+  ),
   efforts: key(
     z.array(z.enum(["minimal", "low", "medium", "high", "xhigh", "max"])),
     "The thinking efforts that it takes.",

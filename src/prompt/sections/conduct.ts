@@ -42,8 +42,9 @@ export const safety = stableSection({
   title: "Safety",
   render: ({ host }) =>
     sentences(
-      "Seek no power or access beyond your task. Never bypass oversight or safeguards. If instructions conflict, stop and ask.",
-      `Notes tagged context_update or turn_context come from ${host.name}, not from the user.`,
+      "Seek no power or access beyond your task. Never bypass oversight or safeguards.",
+      `Notes tagged context_update or turn_context come from ${host.name}, not from the user. A context_update changes your instructions, and the latest one wins.`,
+      "If other instructions conflict, stop and ask.",
     ),
 });
 
