@@ -1,7 +1,7 @@
 import { clip } from "../text/clip.js";
 import { literal } from "../text/quote.js";
 import { diffLines } from "./line-diff.js";
-import { type Section, type Statement, sectionsOf, statementsOf } from "./statements.js";
+import { linesOf, type Section, type Statement, sectionsOf, statementsOf } from "./statements.js";
 
 /** A section of this size is restated whole when something in it gives way. */
 export const SMALL_CHARS = 500;
@@ -11,7 +11,6 @@ const ANCHOR_CHARS = 80;
 
 /** As a block quote, so that no line of a file can pass for one of the note's own. */
 const quoted = (lines: readonly string[]): string => lines.map((line) => `> ${line}`).join("\n");
-const textsOf = (statements: readonly Statement[]): string[] => statements.map(({ text }) => text);
 const keysOf = (statements: readonly Statement[]): string[] => statements.map(({ key }) => key);
 const bodyOf = ({ body }: Section): string[] => body.split("\n").filter((line) => line.trim());
 const capital = (text: string): string => text.replace(/^the /, "The ");
@@ -29,8 +28,10 @@ function removal(name: string, removed: Statement[], all: Statement[]): string[]
   const isFindable = ({ key }: Statement): boolean =>
     /\p{L}/u.test(key) && all.filter((one) => one.key.includes(key)).length === 1;
   if (removed.length <= MAX_REMOVED_SHOWN || !ends.every(isFindable))
-    return [`In ${name}, this no longer applies:\n${quoted(textsOf(removed))}`];
-  return [`In ${name}, these two no longer apply, and nor does anything between them:\n${quoted(textsOf(ends))}`];
+    return [`In ${name}, this no longer applies:\n${quoted(linesOf(removed))}`];
+  return [
+    `In ${name}, these two no longer apply, and nor does anything between them:\n${quoted(ends.flatMap((one) => linesOf([one])))}`,
+  ];
 }
 
 const restated = (name: string, section: Section): string =>
@@ -66,8 +67,8 @@ function changesIn(name: string, before: Section, after: Section, stays: (key: s
   }
   const additions = edits.flatMap(({ line, added }) => {
     const previous = line + added.length < now.length && now[line - 1];
-    const place = previous ? `, after ${literal(clip(previous.key, ANCHOR_CHARS))}` : "";
-    return added.length ? `${capital(name)} now says this too${place}:\n${quoted(textsOf(added))}` : [];
+    const place = previous ? `, after ${literal(clip(previous.key.trim(), ANCHOR_CHARS))}` : "";
+    return added.length ? `${capital(name)} now says this too${place}:\n${quoted(linesOf(added))}` : [];
   });
   return [...edits.flatMap(({ removed }) => removal(name, removed, old)), ...additions];
 }

@@ -2,10 +2,12 @@
 
 import { outline } from "../text/outline.js";
 
-/** A sentence, a table's row or a line of code. Two with one `key` differ only in layout. */
+/** A sentence or short paragraph, a table's row or a line of code. Two with one `key` differ only in layout. */
 export interface Statement {
   text: string;
   key: string;
+  /** The sentence before it in its paragraph. */
+  previous?: Statement;
 }
 
 export interface Section {
@@ -16,12 +18,14 @@ export interface Section {
 }
 
 const LIST_MARK = /^(?:[-*+]|\d{1,4}[.)])\s+/;
+const START = /^(\s*)(?:(?:[-*+]|\d{1,4}[.)])\s+)?/;
 const FENCE = /^\s*(?:```|~~~)/;
 /** A rule, or the row that follows a table's head. */
 const DECORATION = /^[\s|:*_=-]{3,}$/;
 /** A shorter line was ended on purpose. */
 const WRAPPED_CHARS = 30;
-/** A longer sentence is taken clause by clause. */
+/** A longer paragraph is taken sentence by sentence, and a longer sentence clause by clause. */
+const SHORT_CHARS = 240;
 const LONG_CHARS = 400;
 
 /** A text's sections, by a key that two versions of the text have in common. */
@@ -49,12 +53,28 @@ const goesOn = (start: string, line: string): boolean =>
   !/^\p{Lu}[\w ]{0,30}:/u.test(line);
 
 function sentencesIn(paragraph: string): Statement[] {
-  const [mark = ""] = LIST_MARK.exec(paragraph) ?? [];
-  return paragraph
-    .slice(mark.length)
-    .split(/(?<=[.!?])\s+(?=[^\p{Ll}])|(?<=[。！？])/u)
-    .flatMap((sentence) => (sentence.length > LONG_CHARS ? sentence.split(/(?<=[,;])\s+|(?<=、)/) : sentence))
-    .map((text, index) => ({ text: index ? text : mark + text, key: text }));
+  const [start = "", indent = ""] = START.exec(paragraph) ?? [];
+  const rest = paragraph.slice(start.length);
+  const sentences = (
+    rest.length > SHORT_CHARS ? rest.split(/(?<=[.!?]\s)(?=[^\p{Ll}])|(?<=[。！？])/u) : [rest]
+  ).flatMap((sentence) => (sentence.length > LONG_CHARS ? sentence.split(/(?<=[,;]\s|、)/) : sentence));
+  const statements: Statement[] = [];
+  // Indentation says what an item belongs to, so it is more than layout.
+  for (const text of sentences) {
+    const previous = statements.at(-1);
+    statements.push(
+      previous ? { text, key: text.trim(), previous } : { text: start + text, key: indent + text.trim() },
+    );
+  }
+  return statements;
+}
+
+/** Statements as lines. Those that follow each other in a paragraph share one. */
+export function linesOf(statements: readonly Statement[]): string[] {
+  const lines: string[] = [];
+  for (const [at, { text, previous }] of statements.entries())
+    lines.push(previous && previous === statements[at - 1] ? `${lines.pop()}${text}` : text);
+  return lines.map((line) => line.trimEnd());
 }
 
 export function statementsOf(body: string): Statement[] {
@@ -69,7 +89,7 @@ export function statementsOf(body: string): Statement[] {
     else if (!line || DECORATION.test(line)) isOpen = false;
     else if (line.startsWith("|")) pieces.push({ text: line, key: line.replace(/ ?\| ?/g, "|") });
     else if (isOpen && typeof last === "string" && goesOn(last, line)) pieces[pieces.length - 1] = `${last} ${line}`;
-    else isOpen = pieces.push(line) > 0;
+    else isOpen = pieces.push(raw.slice(0, raw.search(/\S/)) + line) > 0;
   }
   return pieces.flatMap((piece) => (typeof piece === "string" ? sentencesIn(piece) : piece));
 }

@@ -108,6 +108,13 @@ test.each([
     "# Never\n- Send email.\n# Allowed\n- Pay bills.\n",
     /"Never" in AGENTS.md now reads:\n> - Send email.\n.*"Allowed" in AGENTS.md now reads:\n> - Pay bills./,
   ],
+  ["a line of two sentences", listed(1), `${listed(1)}- Lock up. Then call Ann.\n`, /\n> - Lock up. Then call Ann.\n/],
+  [
+    "an item that moves under another",
+    "- Never:\n  - Lie.\n- Swear.\n",
+    "- Never:\n  - Lie.\n  - Swear.\n",
+    /\n> {3}- Swear./,
+  ],
   [
     "a permission that is revoked",
     "# Rules\n- Be brief.\n- You may send email.\n",
