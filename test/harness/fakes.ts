@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync } from "node:fs";
+import { appendFileSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
@@ -35,7 +35,8 @@ export async function withFakes({ config = {}, files, options } = {}) {
     workspace,
     env,
     log,
-    plan: (plan) => put(env.FAKE_PLAN, plan),
+    // In one step, since a sub-agent's program may be reading it.
+    plan: (plan) => renameSync(put(`${env.FAKE_PLAN}.next`, plan), env.FAKE_PLAN),
     append: (name, text) => appendFileSync(join(workspace, name), `${text}\n`),
     /** The turn's result, with what the program was given as `sent`. */
     run: async (harness, request = {}) => ({
