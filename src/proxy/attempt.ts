@@ -68,7 +68,7 @@ const changeBy =
     return { heads: [head, ...others], refused, altered, breaks, alternates };
   };
 
-/** For a request that cannot be repaired, so that it is reported all the same. */
+/** Stands for a request that is sent as it came, so that it gets a report too. */
 export function passing(call: Call, miss: string, observed?: boolean): Attempt {
   const model = modelAt(call);
   return { wire: wireOfApi(model.api), forecast: { model, sent: "unchanged", miss, observed } };
