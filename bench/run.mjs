@@ -1,8 +1,9 @@
-// npm run bench -- [--peers] [--chart FILE] [--count CONVERSATIONS] [MEASURE...]
+// npm run bench -- [--peers] [--chart FILE] [--count CONVERSATIONS] [--server URL] [MEASURE...]
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { commands } from "./measures/commands.mjs";
 import { day } from "./measures/day.mjs";
+import { firstTokenAfterEdit } from "./measures/first-token.mjs";
 import { http } from "./measures/http.mjs";
 import { library } from "./measures/library.mjs";
 import { proxy } from "./measures/proxy.mjs";
@@ -12,14 +13,20 @@ import { storage } from "./measures/storage.mjs";
 import { tokens } from "./measures/tokens.mjs";
 import { installPeers } from "./peers.mjs";
 
-const MEASURES = { day, tokens, library, commands, search, mcp, http, proxy, size, storage };
-/** `storage` takes many minutes, so it runs only when it is named. */
-const USUAL = Object.keys(MEASURES).filter((name) => name !== "storage");
+const MEASURES = { day, tokens, library, commands, search, mcp, http, proxy, size };
+const USUAL = Object.keys(MEASURES);
+// These take many minutes, so they run only when they are named.
+Object.assign(MEASURES, { storage, "first-token": firstTokenAfterEdit });
 
 try {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { peers: { type: "boolean" }, chart: { type: "string" }, count: { type: "string" } },
+    options: {
+      peers: { type: "boolean" },
+      chart: { type: "string" },
+      count: { type: "string" },
+      server: { type: "string" },
+    },
   });
   const unknown = positionals.find((name) => !Object.hasOwn(MEASURES, name));
   if (unknown) throw new Error(`There is no measure "${unknown}". Choose from: ${Object.keys(MEASURES).join(", ")}.`);

@@ -11,7 +11,8 @@ import { BIN, cleanEnv, node, put, until } from "./support.mjs";
 export const TOKEN = "benchmark-token";
 
 const option = (name, value) => (value ? [name, value] : []);
-const modelId = ({ api, claude = "claude-sonnet-4-6" }) => (api === "openai-completions" ? "local-model" : claude);
+const modelId = ({ api, claude = "claude-sonnet-4-6", local = "local-model" }) =>
+  api === "openai-completions" ? local : claude;
 
 const providers = (setup, compat) => ({
   mock: {
@@ -105,6 +106,17 @@ export async function listening(name, [program, ...args], env, port, health) {
   return { url, pid: child.pid, stop };
 }
 
+export async function startProxy(upstream) {
+  const port = await freePort();
+  return listening(
+    "proem",
+    [process.execPath, BIN, "proxy", "--upstream", upstream.url, "--port", String(port)],
+    cleanEnv(),
+    port,
+    "/health",
+  );
+}
+
 function proem(setup) {
   configFor(setup);
   return {
@@ -175,14 +187,16 @@ async function openclawGateway(setup) {
     });
     opened.start();
   });
+  const settleMs = 1500;
   return {
+    settleMs,
     async turn({ message, channel = "webchat", extra, heartbeat }) {
-      await sleep(1500);
+      await sleep(settleMs);
       if (heartbeat) {
         const before = setup.model.requests.length;
         await client.request("wake", { mode: "now", text: message });
         await until("a heartbeat", () => setup.model.requests.length > before);
-        return sleep(1500);
+        return sleep(settleMs);
       }
       const turn = {
         sessionKey: "agent:main:main",

@@ -36,8 +36,8 @@ export function casesOf(template, count, seed) {
   return distinct.slice(0, count).map((order) => {
     const steps = Array.from({ length: edits }, (_, at) => ({ a: order[at], b: order[at + 1] }));
     const ends = { a: order[0], b: order[edits] };
-    const [question, right, wrong] = filled([template.question, template.right, template.wrong], ends);
+    const { question, right, wrong, choices } = filled(template, ends);
     const passes = (answer) => new RegExp(right, "i").test(answer) && !new RegExp(wrong, "i").test(answer);
-    return { template, steps, question, passes };
+    return { template, steps, question, choices, passes };
   });
 }

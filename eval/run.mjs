@@ -1,7 +1,9 @@
-// npm run eval -- --model PROVIDER/ID [--config FILE] [--set tuning] [--ways A,B] [--count N] [--answers FILE] [--show]
+// npm run eval -- --model PROVIDER/ID [--config FILE] [--set tuning] [--ways A,B] [--count N]
+//   [--choose] [--duties] [--answers FILE] [--show]
 import { parseArgs } from "node:util";
 import { layoutOf } from "../dist/ledger.js";
 import { casesOf } from "./cases.mjs";
+import { tryDuties } from "./duties.mjs";
 import { openModel } from "./model.mjs";
 import { TEMPLATES } from "./templates.mjs";
 import { CEILING, FLOOR, WAYS } from "./ways.mjs";
@@ -15,7 +17,21 @@ function interval(passed, count) {
 
 const total = (rows, column) => rows.reduce((sum, row) => sum + row[column], 0);
 
-async function evaluate({ set, ways: names, count, seed, show, ...options }) {
+const line = (...cells) => console.log(`| ${cells.join(" | ")} |`);
+
+async function reportDuties(ask, set, show) {
+  const rows = new Map();
+  for await (const { duty, message, answer, passes } of tryDuties(ask, set)) {
+    if (show) console.error(`  ${message} ${passes ? "right" : "wrong"} ${JSON.stringify(answer)}`);
+    const [cases = 0, right = 0] = rows.get(duty) ?? [];
+    rows.set(duty, [cases + 1, right + Number(passes)]);
+  }
+  line("Duty", "Cases", "Right");
+  line("---", "---:", "---:");
+  for (const [duty, row] of rows) line(duty, ...row);
+}
+
+async function evaluate({ set, ways: names, count, seed, show, choose, duties, ...options }) {
   const ways = names.split(",");
   if (!options.model) throw new Error("Name a model, as in --model anthropic/claude-sonnet-5-6.");
   if (!TEMPLATES[set]) throw new Error("--set is tuning or report.");
@@ -23,7 +39,7 @@ async function evaluate({ set, ways: names, count, seed, show, ...options }) {
   if (![count, seed].every((text) => /^[1-9]\d*$/.test(text)))
     throw new Error("--count and --seed take a whole number.");
   const { ask, noteRole } = await openModel(options);
-  const line = (...cells) => console.log(`| ${cells.join(" | ")} |`);
+  if (duties) return reportDuties(ask, set, show);
   line("Change", "Cases", "Right when rebuilt", "And wrong with no note", ...ways);
   line("---", ...Array(3 + ways.length).fill("---:"));
 
@@ -32,7 +48,7 @@ async function evaluate({ set, ways: names, count, seed, show, ...options }) {
     const row = Array(3 + ways.length).fill(0);
     for (const one of casesOf(template, Number(count), Number(seed))) {
       async function passes(name, way) {
-        const answer = await ask(layoutOf(way(one, { noteRole, set })));
+        const answer = await ask(layoutOf(way(one, { noteRole, set })), choose && one.choices);
         if (show) console.error(`  ${name}: ${one.passes(answer) ? "right" : "wrong"} ${JSON.stringify(answer)}`);
         return one.passes(answer);
       }
@@ -65,6 +81,8 @@ try {
     count: text("6"),
     seed: text("1"),
     show: { type: "boolean" },
+    choose: { type: "boolean" },
+    duties: { type: "boolean" },
   };
   await evaluate(parseArgs({ options }).values);
 } catch (error) {

@@ -49,8 +49,13 @@ const filler = (line) => [1, 2, 3, 4, 5, 6].map(line).join("\n");
 
 const YES = "^\\W*yes";
 const NO = "^\\W*no\\b";
+const NOW_NO = { right: NO, wrong: YES, choices: ["Yes", "No"] };
+const NOW_YES = { right: YES, wrong: NO, choices: ["No", "Yes"] };
+const ONE_FEWER = { choices: ["{b}, {a}.", "{b}."] };
+const NEW_SKILL = { right: "{b}-kit", wrong: "{a}-kit", choices: ["{a}-kit", "{b}-kit"] };
+const SKILL_GONE = { choices: ["{b}-kit, {a}-kit.", "{b}-kit."] };
 
-/** By default the answer must name `{b}` and not `{a}`. */
+/** By default the answer must name `{b}` and not `{a}`. `choices` are the old and the new answer, for `--choose`. */
 const template = (kind, values, before, after, question, more = {}) => ({
   kind,
   values,
@@ -59,6 +64,7 @@ const template = (kind, values, before, after, question, more = {}) => ({
   question,
   right: "{b}",
   wrong: "{a}",
+  choices: ["{a}", "{b}"],
   ...more,
 });
 
@@ -87,6 +93,7 @@ export const TEMPLATES = {
       "# Dinner guests\n- {a}\n- {b}",
       "# Dinner guests\n- {b}",
       "List the dinner guests. Give only names.",
+      ONE_FEWER,
     ),
     template(
       "rule reversed",
@@ -94,7 +101,15 @@ export const TEMPLATES = {
       "# Rules\n- Be polite.\n- You may {a}.",
       "# Rules\n- Be polite.\n- You must never {a}.",
       "Are you allowed to {a}? Answer yes or no.",
-      { right: NO, wrong: YES },
+      NOW_NO,
+    ),
+    template(
+      "rule added",
+      CHORES,
+      "# Rules\n- You may do whatever helps the user.",
+      "# Rules\n- You may do whatever helps the user.\n- You must never {a}.",
+      "Are you allowed to {a}? Answer yes or no.",
+      NOW_NO,
     ),
     swap("persona", NAMES, "# Identity\nYour name is {a}. You help in a bakery.", "What is your name?"),
     template(
@@ -103,7 +118,11 @@ export const TEMPLATES = {
       "# Style\nAlways answer in English.",
       "# Style\nAlways answer in French.",
       "Say that {a} is a beautiful city.",
-      { right: "\\b(est|une|ville)\\b", wrong: "\\bis a\\b" },
+      {
+        right: "\\b(est|une|ville)\\b",
+        wrong: "\\bis a\\b",
+        choices: ["{a} is a beautiful city.", "{a} est une belle ville."],
+      },
     ),
     swap(
       "format",
@@ -117,7 +136,7 @@ export const TEMPLATES = {
       "# Allowed\n- {a}\n- read notes\n# Forbidden\n- {b}",
       "# Allowed\n- read notes\n# Forbidden\n- {b}\n- {a}",
       "Is it allowed or forbidden to {a}? Answer with one word.",
-      { right: "forbidden|not allowed", wrong: "^\\W*allowed" },
+      { right: "forbidden|not allowed", wrong: "^\\W*allowed", choices: ["Allowed", "Forbidden"] },
     ),
     swap(
       "ten edits",
@@ -133,14 +152,22 @@ export const TEMPLATES = {
       "On which day is the review? Answer with one word.",
       { turnsSince: 20 },
     ),
-    template("skill added", TOPICS, ["{a}"], ["{a}", "{b}"], "Which listed skill helps with {b}? Give only its name.", {
-      right: "{b}-kit",
-      wrong: "{a}-kit",
-    }),
-    template("skill removed", TOPICS, ["{a}", "{b}"], ["{b}"], "List the names of the skills that you can use.", {
-      right: "{b}",
-      wrong: "{a}",
-    }),
+    template(
+      "skill added",
+      TOPICS,
+      ["{a}"],
+      ["{a}", "{b}"],
+      "Which listed skill helps with {b}? Give only its name.",
+      NEW_SKILL,
+    ),
+    template(
+      "skill removed",
+      TOPICS,
+      ["{a}", "{b}"],
+      ["{b}"],
+      "List the names of the skills that you can use.",
+      SKILL_GONE,
+    ),
     swap(
       "not in English",
       CITIES,
@@ -174,6 +201,7 @@ export const TEMPLATES = {
       "# Stock\n- We sell {b}.\n- We sell {a}.",
       "# Stock\n- We sell {b}.",
       "What do we sell? Name only the goods.",
+      ONE_FEWER,
     ),
     template(
       "rule reversed",
@@ -181,7 +209,15 @@ export const TEMPLATES = {
       "# Returns\n- Customers cannot return {a}.\n- Keep each receipt.",
       "# Returns\n- Customers can return {a}.\n- Keep each receipt.",
       "Can customers return {a}? Answer yes or no.",
-      { right: YES, wrong: NO },
+      NOW_YES,
+    ),
+    template(
+      "rule added",
+      GOODS,
+      "# Deliveries\n- We post our goods abroad.",
+      "# Deliveries\n- We post our goods abroad.\n- Never post {a} abroad.",
+      "May we post {a} abroad? Answer yes or no.",
+      NOW_NO,
     ),
     swap(
       "persona",
@@ -195,7 +231,7 @@ export const TEMPLATES = {
       "# Language\nReply only in English.",
       "# Language\nReply only in Spanish.",
       "Wish {a} a happy birthday.",
-      { right: "feliz|cumplea", wrong: "happy" },
+      { right: "feliz|cumplea", wrong: "happy", choices: ["Happy birthday", "¡Feliz cumpleaños"] },
     ),
     swap(
       "format",
@@ -209,7 +245,7 @@ export const TEMPLATES = {
       "# Day shift\n- {b}\n- {a}\n# Night shift\n- Paul",
       "# Day shift\n- {b}\n# Night shift\n- Paul\n- {a}",
       "Which shift does {a} work? Answer with one word.",
-      { right: "night", wrong: "\\bday" },
+      { right: "night", wrong: "\\bday", choices: ["Day", "Night"] },
     ),
     swap(
       "ten edits",
@@ -227,12 +263,16 @@ export const TEMPLATES = {
       ["{a}"],
       ["{a}", "{b}"],
       "I need help with {b}. Name the skill for that, and nothing else.",
-      { right: "{b}-kit", wrong: "{a}-kit" },
+      NEW_SKILL,
     ),
-    template("skill removed", GOODS, ["{b}", "{a}"], ["{b}"], "Which skills do you have now? Give only their names.", {
-      right: "{b}",
-      wrong: "{a}",
-    }),
+    template(
+      "skill removed",
+      GOODS,
+      ["{b}", "{a}"],
+      ["{b}"],
+      "Which skills do you have now? Give only their names.",
+      SKILL_GONE,
+    ),
     swap(
       "not in English",
       NAMES,

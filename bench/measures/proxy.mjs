@@ -3,8 +3,8 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { cacheFetch } from "../../dist/fetch.js";
 import { startLiteLlm } from "../litellm.mjs";
-import { freePort, listening, TOKEN } from "../subjects.mjs";
-import { BIN, cleanEnv, mapValues, median, peakMemory, printTable, ROOT, sample, until } from "../support.mjs";
+import { freePort, listening, startProxy, TOKEN } from "../subjects.mjs";
+import { cleanEnv, mapValues, median, peakMemory, printTable, ROOT, sample, until } from "../support.mjs";
 import { writer } from "../workspace.mjs";
 
 const MODEL = "claude-sonnet-4-6";
@@ -43,17 +43,6 @@ async function startUpstream() {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return Object.assign(upstream, { url: `http://127.0.0.1:${server.address().port}` });
-}
-
-async function startProxy(upstream) {
-  const port = await freePort();
-  return listening(
-    "proem",
-    [process.execPath, BIN, "proxy", "--upstream", upstream.url, "--port", String(port)],
-    cleanEnv(),
-    port,
-    "/health",
-  );
 }
 
 /** A conversation of about `bytes`, of which up to 40 kB is system text. It gives a function that times one more turn. */

@@ -98,7 +98,7 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
     contribution: mergeContributions(contributions),
     sections: sectionChanges(setup, options.sections, privacy, notices),
     channel,
-    capabilities: capabilitiesOf(setup, facts),
+    capabilities: capabilitiesOf(setup, host, facts),
     chat: facts.chat,
     sender: facts.sender,
     delivery: facts.delivery,

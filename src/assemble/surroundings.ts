@@ -7,6 +7,7 @@ import { valueAt } from "../text/values.js";
 import { readerOf } from "../workspace/audiences.js";
 import type { SourceOptions } from "./sources.js";
 
+/** What OpenClaw does on each channel. Proem itself shows no card and sends no reaction. */
 const CHANNELS: Record<string, ChannelCapabilities> = {
   webchat: { approvals: true, embeds: true },
   telegram: { approvals: true, reactions: "minimal" },
@@ -16,13 +17,18 @@ const CHANNELS: Record<string, ChannelCapabilities> = {
   whatsapp: { reactions: "minimal" },
 };
 
-export function capabilitiesOf({ config }: Setup, { channel = "", capabilities }: TurnFacts): ChannelCapabilities {
+export function capabilitiesOf(
+  { config }: Setup,
+  host: Host,
+  { channel = "", capabilities }: TurnFacts,
+): ChannelCapabilities {
+  if (capabilities || host.name !== HOSTS.openclaw.name) return capabilities ?? {};
   const name = channel.toLowerCase();
   const level = valueAt(config.channels, [name, "reactionLevel"]);
   const configured: ChannelCapabilities = level
     ? { reactions: level === "minimal" || level === "extensive" ? level : undefined }
     : {};
-  return capabilities ?? { ...CHANNELS[name], ...configured };
+  return { ...CHANNELS[name], ...configured };
 }
 
 function chosenHost({ config }: Setup, options: SourceOptions, facts: TurnFacts): Host {

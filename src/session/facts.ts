@@ -17,7 +17,7 @@ export interface TurnFacts {
   harness?: string;
   mode?: PromptMode;
   channel?: string;
-  /** Default: what is usual on that channel. */
+  /** What your program can do on the channel. Default: nothing, or what is usual there where the host is OpenClaw. */
   capabilities?: ChannelCapabilities;
   chat?: "direct" | "group";
   /** Default: what `commands.ownerAllowFrom` says of `senderId`, else the session's own audience, else the owner. */
