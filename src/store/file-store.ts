@@ -104,8 +104,15 @@ export function fileStore(folder: string): Store {
         });
       });
 
+    async function remove(): Promise<void> {
+      // A checkpoint must not outlast its log.
+      for (const ending of ["json", "jsonl", "key"]) await rm(`${path}.${ending}`, { force: true });
+      size = 0;
+    }
+
     try {
       return await work({
+        delete: () => write(log, "", remove),
         append: (record) => write(log, record, appendRecord),
         put: (document) => write(`${path}.json`, document, writeAtomically).then(() => stamp(`${path}.json`)),
       });

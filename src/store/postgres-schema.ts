@@ -1,4 +1,4 @@
-import type { Client } from "pg";
+import type { ClientBase } from "pg";
 import { ProemError } from "../text/notice.js";
 
 /** A schema's version is the number of these that have been applied. Add to the end, and never edit one. */
@@ -18,22 +18,38 @@ const MIGRATIONS = [
      document text NOT NULL,
      updated_at timestamptz NOT NULL
    )`,
+  // A lock needs no record in the write-ahead log: after a crash it is gone, and its holder's writes are refused.
+  `CREATE UNLOGGED TABLE proem_locks (
+     key text COLLATE "C" PRIMARY KEY,
+     holder text NOT NULL,
+     expires_at timestamptz NOT NULL
+   )`,
 ];
 
-const LOCK_ID = "hashtextextended(concat(current_schema(), ' ', $1::text), 0)";
+/** How long the lock of a killed or cut-off process stays in the way. */
+export const LEASE_MS = 10_000;
 
+const EXPIRY = `clock_timestamp() + interval '${LEASE_MS} milliseconds'`;
+/** Gives the key only to its lock's holder, and keeps that lock from being taken over until the write is done. */
+const HELD = "held AS (SELECT key FROM proem_locks WHERE key = $1 AND holder = $2 FOR SHARE)";
+
+/** Each stands alone and leaves nothing on its connection, so a pooler may send the next one elsewhere. */
 export const SQL = {
-  ping: "SELECT",
-  begin: "BEGIN",
-  rollback: "ROLLBACK",
-  lock: `SELECT pg_try_advisory_lock(${LOCK_ID}) AS taken`,
-  unlock: `SELECT pg_advisory_unlock(${LOCK_ID})`,
-  append: `WITH log AS (
-             INSERT INTO proem_logs VALUES ($1, clock_timestamp())
+  lock: `INSERT INTO proem_locks VALUES ($1, $2, ${EXPIRY})
+         ON CONFLICT (key) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at
+         WHERE proem_locks.expires_at < clock_timestamp() RETURNING true`,
+  renew: `UPDATE proem_locks SET expires_at = ${EXPIRY} WHERE key = ANY ($1) AND holder = ANY ($2)`,
+  unlock: "DELETE FROM proem_locks WHERE key = $1 AND holder = $2",
+  append: `WITH ${HELD}, log AS (
+             INSERT INTO proem_logs SELECT key, clock_timestamp() FROM held
              ON CONFLICT (key) DO UPDATE SET updated_at = excluded.updated_at RETURNING key
-           ) INSERT INTO proem_records (key, record) SELECT key, $2 FROM log`,
-  put: `INSERT INTO proem_documents VALUES ($1, $2, clock_timestamp())
-        ON CONFLICT (key) DO UPDATE SET document = excluded.document, updated_at = excluded.updated_at`,
+           ) INSERT INTO proem_records (key, record) SELECT key, $3 FROM log RETURNING true`,
+  put: `WITH ${HELD} INSERT INTO proem_documents SELECT key, $3, clock_timestamp() FROM held
+        ON CONFLICT (key) DO UPDATE SET document = excluded.document, updated_at = excluded.updated_at RETURNING true`,
+  delete: `WITH ${HELD},
+             log AS (DELETE FROM proem_logs WHERE key IN (SELECT key FROM held)),
+             document AS (DELETE FROM proem_documents WHERE key IN (SELECT key FROM held))
+           SELECT true FROM held`,
   read: `SELECT id::float8, CASE WHEN id > $2 THEN record END AS record
          FROM proem_records AS r WHERE key = $1 AND id >= $2 ORDER BY r.id`,
   get: "SELECT document FROM proem_documents WHERE key = $1",
@@ -49,7 +65,7 @@ export const SQL = {
 
 export type Statement = keyof typeof SQL;
 
-export async function hasSchema(client: Client): Promise<boolean> {
+export async function hasSchema(client: ClientBase): Promise<boolean> {
   // A query of the catalogue sees what another process has just created, which a cached name look-up may not.
   const { rowCount } = await client.query(
     "SELECT FROM pg_tables WHERE tablename = 'proem_migrations' AND schemaname = ANY (current_schemas(false))",
@@ -58,7 +74,7 @@ export async function hasSchema(client: Client): Promise<boolean> {
 }
 
 /** Brings the schema up to date in one transaction. Processes that start together take turns. */
-export async function migrate(client: Client, database: string): Promise<void> {
+export async function migrate(client: ClientBase, database: string): Promise<void> {
   await client.query("BEGIN ISOLATION LEVEL READ COMMITTED");
   await client.query("SELECT pg_advisory_xact_lock(hashtext('proem'), hashtext('migrations'))");
   const [{ server_encoding: encoding }] = (await client.query("SHOW server_encoding")).rows;

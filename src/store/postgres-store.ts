@@ -1,13 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { sha256 } from "../disk/hash.js";
 import { keyedQueue } from "../disk/queue.js";
 import { ProemError } from "../text/notice.js";
-import { databaseName, PostgresConnection } from "./postgres-connection.js";
-import type { Statement } from "./postgres-schema.js";
+import { PostgresPool } from "./postgres-pool.js";
+import { LEASE_MS, SQL, type Statement } from "./postgres-schema.js";
 import type { Lease, Store } from "./store.js";
 
-/** One connection holds any number of locks, so this bounds only how many statements run at once. */
-const CONNECTIONS = 8;
 const MAX_POLL_MS = 100;
 /** An index entry holds about 2,700 bytes. */
 const MAX_KEY_BYTES = 2000;
@@ -22,69 +19,70 @@ function storedKey(key: string): string {
   throw new ProemError("bad-session", `A key of ${key.length} characters is too long to store. Use a shorter one.`);
 }
 
-interface Write {
-  name: "append" | "put";
-  text: string;
-}
+type Write = { name: "append" | "put"; text: string };
 
-/** Makes a write and takes it back. A transaction needs a connection that no other caller shares. */
-async function probeWrite(url: string, { name, text }: Write): Promise<void> {
-  const connection = new PostgresConnection(url);
-  try {
-    await connection.query("begin");
-    await connection.query(name, ["probe", escaped(text)]);
-    await connection.query("rollback");
-  } finally {
-    await connection.close();
-  }
-}
+/** Makes a write and takes it back. */
+const probeWrite = (pool: PostgresPool, { name, text }: Write): Promise<void> =>
+  pool.withClient(async (client) => {
+    const key = `probe:${crypto.randomUUID()}`;
+    await client.query("BEGIN");
+    await client.query(SQL.lock, [key, key]);
+    await client.query(SQL[name], [key, key, escaped(text)]);
+    await client.query("ROLLBACK");
+  });
 
 /** Keeps sessions and jobs in PostgreSQL 14 or later. It connects on first use, and creates its tables at the first lock. */
 export function postgresStore(url: string): Store {
-  const database = databaseName(url);
-  const connections = new Map<number, PostgresConnection>();
-  // Advisory locks tell connections apart, not the callers that share one.
+  const pool = new PostgresPool(url);
+  // Callers in this process wait in order, and so need not poll.
   const inTurn = keyedQueue();
+  /** The holder of each lock that this store has. */
+  const held = new Map<string, string>();
+  let renewing = false;
   /** The last write that failed, until a probe like it succeeds. */
   let failed: Write | undefined;
   let probing: Promise<void> | undefined;
 
-  function connectionFor(key: string): PostgresConnection {
-    const lane = Number.parseInt(sha256(key).slice(0, 4), 16) % CONNECTIONS;
-    const known = connections.get(lane);
-    const connection = known && !known.broken ? known : new PostgresConnection(url);
-    connections.set(lane, connection);
-    return connection;
+  function keepLocks(): void {
+    if (renewing) return;
+    renewing = true;
+    setTimeout(async () => {
+      // A lock that is lost meanwhile shows at its holder's next write.
+      if (held.size) await pool.query("renew", [[...held.keys()], [...held.values()]]).catch(() => undefined);
+      renewing = false;
+      if (held.size) keepLocks();
+    }, LEASE_MS / 4).unref();
   }
 
   async function locked<T>(key: string, work: (lease: Lease) => Promise<T>, signal?: AbortSignal): Promise<T> {
-    const connection = connectionFor(key);
-    // To wait inside PostgreSQL would hold up every other key on this connection.
-    for (let waitMs = 5; ; waitMs = Math.min(2 * waitMs, MAX_POLL_MS)) {
-      const [row] = await connection.query<{ taken: boolean }>("lock", [key]);
-      if (row?.taken) break;
-      await sleep(waitMs);
+    const holder = crypto.randomUUID();
+    // To wait inside PostgreSQL would take up a connection.
+    for (let waitMs = 5; !(await pool.query("lock", [key, holder])).length; waitMs *= 2) {
+      await sleep(Math.min(waitMs, MAX_POLL_MS));
       signal?.throwIfAborted();
     }
-    // Writes go through the connection that holds the lock, so none can commit after the lock is lost.
-    const write = (name: Write["name"]) => async (text: string) => {
-      await connection.query(name, [key, escaped(text)]).catch((error) => {
+    held.set(key, holder);
+    keepLocks();
+    async function change(name: Statement, ...values: string[]): Promise<void> {
+      if (!(await pool.query(name, [key, holder, ...values])).length)
+        throw new ProemError("lock-lost", `The lock on ${key} lapsed while this process was using it. Try again.`);
+    }
+    const write = (name: Write["name"]) => (text: string) =>
+      change(name, escaped(text)).catch((error) => {
         failed = { name, text };
         throw error;
       });
-    };
     try {
-      return await work({ append: write("append"), put: write("put") });
+      return await work({ append: write("append"), put: write("put"), delete: () => change("delete") });
     } finally {
-      // A failure ends the connection, which lets go of the lock as well.
-      await connection.query("unlock", [key]).catch(() => undefined);
+      held.delete(key);
+      // If this fails, the lock lapses by itself.
+      await pool.query("unlock", [key, holder]).catch(() => undefined);
     }
   }
 
-  function select<Row>(name: Statement, key: string, ...values: unknown[]): Promise<Row[]> {
-    const stored = storedKey(key);
-    return connectionFor(stored).query<Row>(name, [stored, ...values]);
-  }
+  const select = async <Row>(name: Statement, key: string, ...values: unknown[]): Promise<Row[]> =>
+    pool.query<Row>(name, [storedKey(key), ...values]);
 
   return {
     lock: (key, work, signal) => inTurn(key, () => locked(storedKey(key), work, signal), signal),
@@ -103,15 +101,13 @@ export function postgresStore(url: string): Store {
       return rows.map(({ key, at }) => ({ key: unescaped(key), updatedAt: at }));
     },
     expire: async (prefix, { before, maxBytes }) => void (await select("expire", prefix, before, maxBytes)),
-    describe: () => database,
+    describe: () => pool.name,
     async check() {
       if (!failed) return;
-      probing ??= probeWrite(url, failed).finally(() => (probing = undefined));
+      probing ??= probeWrite(pool, failed).finally(() => (probing = undefined));
       await probing;
       failed = undefined;
     },
-    async close() {
-      await Promise.all([...connections.values()].map((connection) => connection.close()));
-    },
+    close: () => pool.close(),
   };
 }

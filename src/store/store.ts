@@ -1,9 +1,13 @@
+import { ProemError } from "../text/notice.js";
+
 /** The right to write under one key, for as long as its lock is held. */
 export interface Lease {
   /** Adds one line to the key's log. When this returns, the line is durable; if it is cut short, none of it counts. */
   append(record: string): Promise<void>;
   /** Replaces the key's document in one step. */
   put(document: string): Promise<void>;
+  /** Deletes the key's log and document. Without it, nothing can be deleted, pruned or forgotten. */
+  delete?(): Promise<void>;
 }
 
 export interface Expiry {
@@ -25,6 +29,8 @@ export interface Store {
   list(prefix: string): Promise<{ key: string; updatedAt: number }[]>;
   /** Deletes the documents under `prefix` that were written before a time, and then the oldest until the rest fit. */
   expire?(prefix: string, limits: Expiry): Promise<void>;
+  /** Set where unrelated projects use it, as they do the state folder. Each workspace then has its own users. */
+  shared?: boolean;
   /** Where a key is kept, for error messages. */
   describe(key: string): string;
   /**
@@ -38,6 +44,11 @@ export interface Store {
 /** The part of a store that the proxy uses. */
 export interface DocumentStore extends Pick<Store, "get" | "expire"> {
   lock<T>(key: string, work: (lease: Pick<Lease, "put">) => Promise<T>): Promise<T>;
+}
+
+export async function deleteHeld(lease: Lease): Promise<void> {
+  if (lease.delete) return lease.delete();
+  throw new ProemError("unsupported", "This store cannot delete. Give its leases a delete() method.");
 }
 
 /** The documents that `expire` must delete. */

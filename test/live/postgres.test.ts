@@ -45,7 +45,7 @@ describe("the store", () => {
   test("migrates once when many start together, and refuses a newer schema", async () => {
     const { url, sql } = await postgres.database();
     await Promise.all(Array.from({ length: 12 }, (_, n) => append(open(url), `key${n}`, "1")));
-    expect(await sql("SELECT version FROM proem_migrations")).toEqual([{ version: 1 }]);
+    expect(await sql("SELECT version FROM proem_migrations ORDER BY 1")).toEqual([{ version: 1 }, { version: 2 }]);
     await sql("INSERT INTO proem_migrations VALUES (99)");
     await expect(open(url).get("key")).rejects.toMatchObject({ code: "newer-format" });
     expect(await proem(["serve", "--port", "0"], { env: { PROEM_POSTGRES_URL: url } })).toMatchObject({
@@ -91,17 +91,14 @@ describe("the store", () => {
     expect(new Set((await stores[0].read("shared", 0)).records).size).toBe(200);
   });
 
-  test("a holder that lost its lock cannot write, even after it has connected again", async () => {
+  test("a holder that lost its lock cannot write or delete", async () => {
     const { url, sql } = await postgres.database();
     const [a, b] = [open(url), open(url)];
     await a.lock("key", async (lease) => {
-      await sql(
-        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'proem' AND datname = current_database()",
-      );
+      await sql("UPDATE proem_locks SET expires_at = now() - interval '1 second'");
       await append(b, "key", "new holder");
-      await until(() => a.read("key", 0).catch(() => false));
-      await expect(lease.append("stale")).rejects.toMatchObject(unavailable);
-      await expect(lease.put("stale")).rejects.toMatchObject(unavailable);
+      for (const change of [() => lease.append("stale"), () => lease.put("stale"), () => lease.delete()])
+        await expect(change()).rejects.toMatchObject({ code: "lock-lost" });
     });
     expect([(await a.read("key", 0)).records, await a.get("key")]).toEqual([["new holder"], undefined]);
   });
@@ -119,7 +116,7 @@ describe("the store", () => {
         );
       });
       await append(healthy, "key", "taken over");
-      // This lock has been idle for longer than the one that was just freed.
+      // This lock is older than the one that has just lapsed.
       await longTurn.append("still held");
     });
     relay.silent = false;
@@ -134,16 +131,6 @@ describe("the store", () => {
       console.log(await store.get("key"));`;
     const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script, url]);
     expect(stdout).toBe("stored\n");
-  });
-
-  test("a log that was deleted and begun again is read from its start", async () => {
-    const { url, sql } = await postgres.database();
-    const store = open(url);
-    await append(store, "key", "old");
-    const { cursor } = await store.read("key", 0);
-    await sql("DELETE FROM proem_logs");
-    for (const record of ["new", "newer"]) await append(store, "key", record);
-    expect(await store.read("key", cursor)).toEqual({ records: [], cursor: 0 });
   });
 });
 

@@ -82,6 +82,26 @@ export function storeContract(connect) {
     expect(await a.list(key)).toEqual([]);
   });
 
+  test("a deleted key is empty, and a log that is begun again under it is read from its start", async ({ skip }) => {
+    const { a, b, key } = await open();
+    await append(a, key, '"old"');
+    await append(a, `${key}other`, "1");
+    const { cursor } = await b.read(key, 0);
+    await a.lock(key, async (lease) => {
+      skip(!lease.delete, "A store need not have this.");
+      await lease.put("{}");
+      await lease.delete();
+    });
+    expect([await recordsOf(b, key), await b.get(key), await b.list(key)]).toMatchObject([
+      [],
+      undefined,
+      [{ key: `${key}other` }],
+    ]);
+    await append(a, key, '"new"', '"newer"');
+    expect((await b.read(key, cursor)).cursor).toBeLessThan(cursor);
+    expect(await recordsOf(b, key)).toEqual(['"new"', '"newer"']);
+  });
+
   test("any key works, and no two are confused", async () => {
     const { a, b, key } = await open();
     const long = "会話".repeat(200);
