@@ -92,6 +92,7 @@ function factsOf(provider, name, model) {
         ? { ...priceOf(cost), above: tier && { tokens: tier.inputTokensAbove, ...priceOf(tier) } }
         : undefined,
     efforts: effortsOf(model, provider),
+    textOnly: (model.input && !model.input.includes("image")) || undefined,
     systemNotes: (direct && compat.supportsMidConvoSystemMessages) || undefined,
     toolChanges: (direct && (compat.supportsMidConvoToolChanges || compat.supportsAdditionalTools)) || undefined,
     effortChanges: (direct && compat.supportsMidConvoEffort) || undefined,

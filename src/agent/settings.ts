@@ -21,7 +21,7 @@ export async function defaultStore(setup: Setup): Promise<Store> {
   const url =
     setup.env.PROEM_POSTGRES_URL || resolveSecret(setup.config.storage?.postgresUrl, "storage.postgresUrl", setup);
   if (url) return (await import("../store/postgres-store.js")).postgresStore(url);
-  return (await import("../store/file-store.js")).fileStore(join(setup.stateDir, "sessions"));
+  return { ...(await import("../store/file-store.js")).fileStore(join(setup.stateDir, "sessions")), shared: true };
 }
 
 export async function loadSettings(options: SetupOptions = {}): Promise<Settings> {

@@ -17,11 +17,15 @@ import { withHookText } from "./hook-blocks.js";
 import { omissionNotices } from "./omissions.js";
 import { originsOf } from "./origins.js";
 import type { Sources } from "./sources.js";
+import { namedHost } from "./surroundings.js";
+import { fitUser } from "./user.js";
 import { type Allowance, assertRoomToReply, fitWindow } from "./window.js";
 
 export interface AssembleOptions extends TurnSetting {
   /** The tools of a caller that runs its own loop. They stand in for Proem's, and no policy applies to them. */
   callerTools?: readonly ToolSpec[];
+  /** Of the built-in tools, only those for skills and memory, as where there is no host. */
+  productTools?: boolean;
   /** The names of the tools that the session already has. A harness may have put a prefix before them. */
   sessionTools?: readonly string[];
   /** A harness's last word on the inputs, such as the names that its tools go by. */
@@ -68,14 +72,28 @@ const NO_TURN: PromptInputs = {
   instructions: undefined,
 };
 
+const OPENS_FILES = /skill_get|read|exec|bash|shell/i;
+
+const NO_LOADER: Notice = {
+  level: "warning",
+  code: "skills-unloadable",
+  message: "The skills are left out, because this turn has no tool that can load one.",
+  fix: "Give it skill_get. In your own loop, pass the tools from agent.tools().",
+};
+
 const isHeartbeatFile = ({ name }: { name: string }): boolean => name === "HEARTBEAT.md";
 
 /** Every driver, preview and report gets its prompt here, which is why they agree. `facts` must say who is speaking. */
 export async function assemble(sources: Sources, facts: TurnFacts, options: AssembleOptions = {}): Promise<Assembly> {
   const gathered = await gather(sources, facts, options);
-  const { model, files, listSkills, hookText } = gathered;
-  const { setup, hostTools } = sources;
-  const refusal = toolRefusal(setup, facts, model);
+  const { model, files, listSkills, hookText, user } = gathered;
+  const { setup } = sources;
+  const { hasHost } = gathered.access;
+  const mcpTools = options.callerTools ? undefined : await sources.mcp?.tools(gathered.notices);
+  const hostTools = [...(mcpTools ?? []), ...sources.hostTools];
+  const refusal = toolRefusal(setup, facts, model, hostTools);
+  // A caller that names a host says that its own loop does what that host's does.
+  const directives = hasHost && (!options.callerTools || Boolean(namedHost(setup, sources.options, facts)));
   const { config, settings } = setup;
   const { maxSkillsInPrompt = 150, maxSkillsPromptChars = 18_000 } = config.skills?.limits ?? {};
   const full: Allowance = {
@@ -83,7 +101,8 @@ export async function assemble(sources: Sources, facts: TurnFacts, options: Asse
     fileChars: settings.bootstrapTotalMaxChars ?? 60_000,
     without: [],
   };
-  const everyTurn = heartbeatFileOnEveryTurn(setup) && !facts.light;
+  const perFile = settings.bootstrapMaxChars ?? 20_000;
+  const everyTurn = directives && heartbeatFileOnEveryTurn(setup) && !facts.light;
 
   function draft(
     { skillChars, fileChars, without }: Allowance,
@@ -97,25 +116,31 @@ export async function assemble(sources: Sources, facts: TurnFacts, options: Asse
     });
     const depth = options.depth ?? Number(facts.mode === "minimal");
     // Gaining or losing a tool costs a session its cache, so the search comes early and then stays.
-    const searches = options.sessionTools?.some((name) => name.endsWith("skill_search")) ?? skills.crowded;
+    const had = (tool: string): boolean | undefined => options.sessionTools?.some((name) => name.endsWith(tool));
+    const searches = had("skill_search") ?? skills.crowded;
     const offer = {
       setup,
       depth,
       canDeliver: Boolean(sources.options.deliver),
       skillsOverflow: searches || skills.unlisted.length > 0,
+      hasSkills: had("skill_get") || skills.eligible.length > 0,
+      product: Boolean(user || options.productTools) || !hasHost,
     };
     const tools = options.callerTools ? [] : chooseTools(hostTools, facts, offer, refusal, notices);
     const specs = (options.callerTools ?? tools).map(specOf);
     const budget = {
-      perFile: settings.bootstrapMaxChars ?? 20_000,
+      perFile,
       total: fileChars,
       byWindow: fileChars < full.fileChars,
     };
     const fitted = fitFiles(files.given, budget, everyTurn ? undefined : "HEARTBEAT.md");
     const { sections } = gathered.inputs;
+    const canLoad = directives || specs.some(({ name }) => (hasHost ? OPENS_FILES : /^skill_get$/).test(name));
+    if (!canLoad && skills.eligible.length && !facts.light) notices.push(NO_LOADER);
     const inputs: PromptInputs = {
       ...gathered.inputs,
-      ...(!facts.light && { skills: skills.listed, unlistedSkills: skills.unlisted.length }),
+      ...(!facts.light && canLoad && { skills: skills.listed, unlistedSkills: skills.unlisted.length }),
+      directives,
       tools: specs.map(({ name }) => name),
       files: fitted.filter((file) => !isHeartbeatFile(file)),
       heartbeatFiles: heartbeat ? fitted.filter(isHeartbeatFile) : [],
@@ -136,6 +161,11 @@ export async function assemble(sources: Sources, facts: TurnFacts, options: Asse
       });
 
   const chosen = draft(allowance);
+  if (user && !facts.light && (facts.mode ?? "full") === "full") {
+    const own = fitUser(user, perFile, window);
+    chosen.inputs.user = own.user;
+    chosen.notices.push(...own.notices);
+  }
   const prompt = build(chosen.inputs);
   if (window) await assertRoomToReply(window, prompt.text + JSON.stringify(chosen.specs));
   const notices = [...gathered.notices, ...chosen.notices];

@@ -15,10 +15,13 @@ import type { FileAccess } from "../tools/tool.js";
 import { type Audience, allowedFiles, readerOf } from "../workspace/audiences.js";
 import { privacyFor } from "../workspace/privacy.js";
 import type { Selection } from "../workspace/select.js";
+import { exists } from "../workspace/select.js";
 import { gatherFiles } from "./files.js";
 import { sectionChanges } from "./section-changes.js";
 import type { Sources } from "./sources.js";
 import { capabilitiesOf, hostOf } from "./surroundings.js";
+import type { UserInput } from "./user.js";
+import { gatherUser } from "./user.js";
 
 /** What a session knows about a turn, beyond its facts. */
 export interface TurnSetting extends ModelOptions {
@@ -37,14 +40,24 @@ export interface Gathered {
   inputs: PromptInputs;
   files: Selection;
   access: Omit<FileAccess, "skills" | "promptFiles">;
+  user?: UserInput;
+  unreadableSkills: string[];
   listSkills(budget: ListBudget): Catalogue;
   hookText: PromptHookResult;
   notices: Notice[];
 }
 
+/** The settings that tell of the owner. */
+const NOT_FOR_USERS: PromptInputs = {
+  owners: [],
+  modelAliases: [],
+  userTimezone: undefined,
+  heartbeatPrompt: undefined,
+};
+
 /** `facts` must say who is speaking. */
 export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSetting): Promise<Gathered> {
-  const { setup, extensions, skills, options } = sources;
+  const { setup, extensions, options } = sources;
   const { config, settings, workspace, agentId } = setup;
   const { mode = "full", trigger = "user", channel } = facts;
   const scan = sources.scan();
@@ -65,7 +78,10 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
     notices,
     leaks: privacy.leaks,
   };
+  const host = hostOf(setup, options, facts);
   const files = await gatherFiles(scan, hooks, { privacy, audience, mode, light: facts.light });
+  if (!host.name) files.given = files.given.filter(exists);
+  const user = facts.user && (await gatherUser(sources, facts.user, notices));
 
   const modelName = facts.model ?? modelRefs(settings.model)[0];
   const model = modelName === undefined ? undefined : resolveModel(setup, modelName, setting);
@@ -74,7 +90,10 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
   const personality =
     settings.promptOverlays?.gpt5?.personality ??
     (valueAt(config.plugins, ["entries", "openai", "config", "personality"]) === "off" ? "off" : "friendly");
-  const contributions = [resolveGpt5SystemPromptContribution({ provider, modelId, personality }), options.contribution];
+  const contributions = [
+    host.name ? resolveGpt5SystemPromptContribution({ provider, modelId, personality }) : undefined,
+    options.contribution,
+  ];
   let hookText: PromptHookResult = {};
   if (extensions.providers.length || extensions.beforePromptBuild.length) {
     const { providerContributions, runPromptHooks } = await import("../plugins/run.js");
@@ -88,9 +107,9 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
   }
 
   const sandbox = sandboxFor(setup, session, facts);
-  const host = hostOf(setup, options, facts);
   const inputs: PromptInputs = {
     ...resolveAgentSystemPromptConfig(config, agentId, setup),
+    ...(user && NOT_FOR_USERS),
     mode,
     host,
     workspace,
@@ -116,6 +135,7 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
         : findRepository(workspace),
     },
   };
+  const skills = sources.skills[user || !host.name ? "product" : "all"];
   // A sandbox has another home folder, so `~` would lead astray there.
   const listSkills = skills.refresh(scan.skillsFolders, privacy, !sandbox);
   const access = {
@@ -126,6 +146,18 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
     skillRoots: skills.scan.roots.map(({ folder }) => folder),
     hostPaths: [host.docsPath ?? [], host.sourcePath ?? []].flat(),
     sandbox,
+    user,
+    hasHost: Boolean(host.name),
   };
-  return { model, inputs, files, access, listSkills, hookText, notices };
+  return {
+    model,
+    inputs,
+    files,
+    access,
+    user,
+    listSkills,
+    unreadableSkills: skills.scan.unreadable,
+    hookText,
+    notices,
+  };
 }

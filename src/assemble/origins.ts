@@ -7,6 +7,7 @@ import { fileContent } from "../prompt/sections/files.js";
 import { credentialsIn } from "../text/credentials.js";
 import { passagesOf } from "../text/passages.js";
 import { escapeReservedTags } from "../text/quote.js";
+import { isUserPath } from "../tools/tool.js";
 import type { Reader } from "../workspace/audiences.js";
 import { isPrivatePath } from "../workspace/privacy.js";
 import type { WorkspaceScan } from "../workspace/scan.js";
@@ -38,19 +39,23 @@ function currentText(path: string): string | undefined {
 const descriptionIn = (entry: string): string => /<description>(.*)<\/description>/.exec(entry)?.[1] ?? "";
 
 /** Tells the ledger which files stand behind a prompt, and whose text must not outlive its deletion. */
-export function originsOf(sources: Sources, { access, files }: Gathered, blocks: readonly Block[]): Origins {
+export function originsOf(
+  sources: Sources,
+  { access, files, user, unreadableSkills }: Gathered,
+  blocks: readonly Block[],
+): Origins {
   const { setup, reader, privacy } = access;
-  const unreadable = [
-    ...files.given.flatMap((file) => (file.unreadable ? file.path : [])),
-    ...sources.skills.scan.unreadable,
-  ];
+  const unreadable = [...files.given.flatMap((file) => (file.unreadable ? file.path : [])), ...unreadableSkills];
   const isNamed = (id: string, { name }: { name: string }): boolean => `file:${name}` === id;
   const isWithdrawn = (id: string): boolean =>
     files.withheld.some((one) => one.private && isNamed(id, one.file)) &&
     !files.given.some((file) => isNamed(id, file));
   const sensitivityOf = (path: string): Origin["sensitive"] =>
     reader !== "owner" ? "everything" : isPrivatePath(sources.scan(), path) ? "deletions" : "nothing";
-  const textOf = (path: string): string | undefined => (privacy.hides(path) ? "" : currentText(path));
+  function textOf(path: string): string | undefined {
+    if (isUserPath(path)) return user?.isUnknown(path) ? undefined : (user?.files[path] ?? "");
+    return privacy.hides(path) ? "" : currentText(path);
+  }
 
   function originOf({ id, kind, source }: Block): Origin | undefined {
     if (kind === "skill" && source) {
@@ -58,6 +63,8 @@ export function originsOf(sources: Sources, { access, files }: Gathered, blocks:
       const text = descriptionIn(blocks.find((block) => block.id === id)?.text ?? "");
       return { path, text, sensitive: sensitivityOf(path), content: descriptionIn };
     }
+    if (source && isUserPath(source))
+      return { path: source, text: textOf(source) ?? "", sensitive: "deletions", content: fileContent };
     if (kind === "file" && source) {
       if (isWithdrawn(id)) return { path: source, text: "", sensitive: "everything", content: fileContent };
       const file = [...files.given, ...files.withheld.map(({ file }) => file)].find((one) => isNamed(id, one));
@@ -70,12 +77,16 @@ export function originsOf(sources: Sources, { access, files }: Gathered, blocks:
     return { path, text: textOf(path) ?? "", sensitive: sensitivityOf(path), content: (text) => text };
   }
   const isUnreadable = ({ source }: Block): boolean =>
-    source !== undefined && unreadable.some((path) => isInside(expandPath(source, setup.home), path));
+    source !== undefined &&
+    (isUserPath(source)
+      ? textOf(source) === undefined
+      : unreadable.some((path) => isInside(expandPath(source, setup.home), path)));
   return { originOf, textOf, isUnreadable, isWithdrawn };
 }
 
 /** The passages of a tool's `text` that came from the file at `path`, and must leave the history if they leave the file. */
 export function passagesToWatch(scan: WorkspaceScan, reader: Reader, path: string, text: string): string[] {
+  if (isUserPath(path)) return passagesOf(escapeReservedTags(text));
   const watched = isPrivatePath(scan, path) || (reader !== "owner" && isInside(path, realPathOf(scan.folder)));
   // In a program's source, a label such as "password:" is followed by a name and not by a secret.
   if (!watched && !/\.md$/i.test(path)) return [];

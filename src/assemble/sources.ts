@@ -6,16 +6,17 @@ import { noExtensions } from "../plugins/extensions.js";
 import type { SectionChanges } from "../prompt/changes.js";
 import type { ProviderContribution } from "../prompt/facts.js";
 import type { HOSTS, Host } from "../prompt/host.js";
+import type { Sessions } from "../session/sessions.js";
 import { SkillLibrary } from "../skills/library.js";
 import { adoptTool } from "../tools/host-tools.js";
-import type { AnyTool, Deliverer, Tool } from "../tools/tool.js";
+import type { McpServers } from "../tools/mcp/servers.js";
+import type { AnyTool, Deliverer, Tool, Untyped } from "../tools/tool.js";
 import type { WorkspaceScan } from "../workspace/scan.js";
 import { scanWorkspace } from "../workspace/scan.js";
 
 export interface SourceOptions extends SetupOptions {
   /** The host's own tools. One with the name of a built-in tool replaces it. */
-  // biome-ignore lint/suspicious/noExplicitAny: a JSON Schema gives no type for the arguments of an inline tool
-  tools?: Tool<any>[];
+  tools?: readonly Tool<Untyped>[];
   /** Applied after the config's changes. */
   sections?: SectionChanges;
   contribution?: ProviderContribution;
@@ -29,16 +30,19 @@ export interface Sources {
   options: SourceOptions;
   setup: Setup;
   extensions: Extensions;
-  skills: SkillLibrary;
+  /** `product` leaves out the skills in the owner's home and state folders. */
+  skills: Record<"all" | "product", SkillLibrary>;
   hostTools: AnyTool[];
+  mcp?: McpServers;
+  sessions(): Promise<Sessions>;
   /** The workspace's files as they are now. It gives the same object for as long as none has changed. */
   scan(): WorkspaceScan;
 }
 
-async function loadSources(options: SourceOptions): Promise<Sources> {
+async function loadSources(options: SourceOptions, sessions: Sources["sessions"]): Promise<Sources> {
   const setup = await loadSetup(options);
   const hostTools = await Promise.all((options.tools ?? []).map(adoptTool));
-  const { plugins, hooks } = setup.config;
+  const { plugins, hooks, mcp: { servers } = {} } = setup.config;
   const extensions =
     plugins || hooks?.internal ? await (await import("../plugins/load.js")).loadExtensions(setup) : noExtensions();
   let last: WorkspaceScan | undefined;
@@ -46,16 +50,22 @@ async function loadSources(options: SourceOptions): Promise<Sources> {
     last = scanWorkspace(setup.workspace, last);
     return last;
   };
-  return { options, setup, extensions, hostTools, scan, skills: new SkillLibrary(setup, extensions.skillFolders) };
+  const library = (productOnly: boolean): SkillLibrary => new SkillLibrary(setup, extensions.skillFolders, productOnly);
+  const skills = { all: library(false), product: library(true) };
+  const mcp =
+    servers && new (await import("../tools/mcp/servers.js")).McpServers(setup, async () => (await sessions()).store);
+  return { options, setup, extensions, hostTools, mcp, sessions, scan, skills };
 }
 
 /** Keeps an agent's sources until its config changes on disk. */
 export class SourceCache {
   readonly #options: SourceOptions;
+  readonly #sessions: Sources["sessions"];
   #loading: Promise<Sources> | undefined;
 
-  constructor(options: SourceOptions) {
+  constructor(options: SourceOptions, sessions: Sources["sessions"]) {
     this.#options = options;
+    this.#sessions = sessions;
   }
 
   async current(): Promise<Sources> {
@@ -67,7 +77,13 @@ export class SourceCache {
   }
 
   reload(): Promise<Sources> {
-    this.#loading = loadSources(this.#options);
+    void this.close();
+    this.#loading = loadSources(this.#options, this.#sessions);
     return this.#loading;
+  }
+
+  /** Lets go of the MCP servers. */
+  async close(): Promise<void> {
+    await (await this.#loading?.catch(() => undefined))?.mcp?.close();
   }
 }

@@ -1,3 +1,4 @@
+import type { Config } from "../config/schema/index.js";
 import type { Setup } from "../config/setup.js";
 import { OWN_TEXTS } from "../disk/paths.js";
 import type { ChannelCapabilities } from "../prompt/facts.js";
@@ -31,8 +32,15 @@ export function capabilitiesOf(
   return { ...CHANNELS[name], ...configured };
 }
 
-function chosenHost({ config }: Setup, options: SourceOptions, facts: TurnFacts): Host {
-  const chosen = facts.host ?? options.host ?? config.host ?? "proem";
+export const namedHost = (
+  { config }: Setup,
+  options: SourceOptions,
+  facts: TurnFacts,
+): SourceOptions["host"] | Config["host"] => facts.host ?? options.host ?? config.host;
+
+function chosenHost(setup: Setup, options: SourceOptions, facts: TurnFacts): Host {
+  const chosen = namedHost(setup, options, facts) ?? (facts.user ? "none" : "proem");
+  if (chosen === "none" || chosen === HOSTS.none) return HOSTS.none;
   const { preset, ...own } = typeof chosen === "string" ? { preset: chosen } : { preset: undefined, ...chosen };
   // A host with a name of its own must not inherit another's docs.
   if (!preset && "name" in own && own.name) return { cli: own.name.toLowerCase(), ...own, name: own.name };
@@ -43,6 +51,6 @@ function chosenHost({ config }: Setup, options: SourceOptions, facts: TurnFacts)
 /** Guests and groups may not open this machine's files, so the prompt must not send them there. */
 export function hostOf(setup: Setup, options: SourceOptions, facts: TurnFacts): Host {
   const host = chosenHost(setup, options, facts);
-  if (readerOf(facts) === "owner") return host;
+  if (readerOf(facts) === "owner" || !host.name) return host;
   return { ...host, docsPath: undefined, sourcePath: undefined, configPages: host.docsUrl ? host.configPages : [] };
 }

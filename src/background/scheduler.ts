@@ -142,6 +142,7 @@ export async function startScheduler(
 
   async function tick(): Promise<void> {
     warm();
+    runtime.tidy(true);
     const sources = await runtime.sources.current();
     const { setup } = sources;
     const agenda = await readAgenda(store, agentId);

@@ -1,6 +1,7 @@
 import { chosenModel } from "../models/connection.js";
 import { modelRefs } from "../models/resolve.js";
 import type { ThinkingLevel } from "../prompt/facts.js";
+import { partyOf } from "../session/speaker.js";
 import { clip } from "../text/clip.js";
 import { cutMarkdown } from "../text/cut.js";
 import { messageOf } from "../text/notice.js";
@@ -48,6 +49,7 @@ export async function spawnSubagent(
     chat: inherited.chat,
     sender: inherited.sender,
     account: inherited.account,
+    user: inherited.user,
     group: inherited.group && { id: inherited.group.id },
     toolsWithin: inherited.toolsWithin,
     host: inherited.host,
@@ -83,7 +85,9 @@ export async function spawnSubagent(
     let outcome: string;
     try {
       await (await runtime.sessions()).open(session, (own) =>
-        own.commit({ set: { kind: { type: "subagent", parent: parent.key, depth, label } } }),
+        own.commit({
+          set: { kind: { type: "subagent", parent: parent.key, depth, label }, party: partyOf(inherited) },
+        }),
       );
       const { text } = await runTurn(request);
       child.status = "done";

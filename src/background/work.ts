@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { OpenSession } from "../session/sessions.js";
+import { EMPTY } from "../session/state.js";
 import { unlessAborted } from "../text/abort.js";
 import { messageOf, type Notice } from "../text/notice.js";
 import { literal } from "../text/quote.js";
@@ -124,6 +125,8 @@ export class BackgroundWork implements Background {
   }
 
   async wake(session: string, event: SessionEvent, now = true): Promise<void> {
+    // Its session has been deleted. One that was begun afresh under that key would be the owner's.
+    if (!session.startsWith("mcp:") && (await (await this.#runtime.sessions()).read(session)) === EMPTY) return;
     await this.enqueue(session, event);
     if (now && !this.lifetime(session).aborted) await this.turn({ session, trigger: "wake" });
   }

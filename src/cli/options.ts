@@ -5,8 +5,9 @@ import { stringsIn } from "../text/values.js";
 import { printResult } from "./output.js";
 import { quickFetch } from "./quick-fetch.js";
 
-/** What the shared options parse to. Apart from these five, they are a turn's facts by the same names. */
-export interface PromptOptions extends ReportFacts {
+/** What the shared options parse to. Apart from these six, they are a turn's facts by the same names. */
+export interface PromptOptions extends Omit<ReportFacts, "user"> {
+  user?: string;
   workspace?: string;
   config?: string;
   agent?: string;
@@ -16,7 +17,8 @@ export interface PromptOptions extends ReportFacts {
 
 /** Splits parsed options into those that choose the agent, and the rest without `json`. */
 export function splitOptions(options: PromptOptions): [SetupOptions, ReportFacts] {
-  const { workspace, config, agent, groupId, json: _, ...facts } = options;
+  const { workspace, config, agent, groupId, user, json: _, ...rest } = options;
+  const facts = user === undefined ? rest : { ...rest, user: { id: user } };
   return [
     { workspace, config, agentId: agent },
     groupId === undefined ? facts : { chat: "group", ...facts, group: { id: groupId } },
@@ -48,17 +50,23 @@ export class ProemCommand extends Command {
     return this.addOption(new Option(flags, help).choices(choices));
   }
 
-  /** The options of every command that builds a prompt. None has a default here, so a session can supply its own. */
-  promptOptions(): this {
+  /** The options that choose the agent. */
+  agentOptions(): this {
     return this.option("--workspace <dir>", "the workspace (default: the config's, else this folder)")
       .option("--config <file>", "one config file (default: proem.json over OpenClaw's config)")
-      .option("--agent <id>", "the agent (default: the config's default)")
+      .option("--agent <id>", "the agent (default: the config's default)");
+  }
+
+  /** The options of every command that builds a prompt. None has a default here, so a session can supply its own. */
+  promptOptions(): this {
+    return this.agentOptions()
       .option("--model <provider/id>", "the model, or its alias")
       .#choice("--mode <mode>", "minimal is a sub-agent's prompt", CHOICES.mode)
       .option("--channel <name>", "the channel, such as telegram")
       .#choice("--chat <kind>", "the kind of chat; direct by default", CHOICES.chat)
       .#choice("--sender <who>", "who speaks; by default the session's audience, else the owner", CHOICES.sender)
       .option("--sender-id <id>", "the sender's id, which a guest's session is kept under")
+      .option("--user <id>", "the user who speaks, with their own stored files")
       .option("--group-id <id>", "the group's id, which its session is kept under")
       .#choice("--delivery <how>", "how replies reach the chat", CHOICES.delivery)
       .#choice("--trigger <cause>", "what causes the turn", ["user", "heartbeat", "cron"])

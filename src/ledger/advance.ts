@@ -24,6 +24,7 @@ import type {
   Sent,
   Update,
 } from "./types.js";
+import { valueNotes } from "./values.js";
 
 export interface LedgerInput<Message = unknown> {
   /** The prompt, tools and model that should be in force. */
@@ -56,6 +57,8 @@ export interface LedgerInput<Message = unknown> {
   /** Texts that go with the person's message and stay, such as the date. `recalled` may hold deleted text. */
   context?: string[];
   recalled?: string;
+  /** Named texts that hold for this request. Each is sent when it changes, and stays. Default: those of the last one. */
+  values?: Readonly<Record<string, string>>;
   /**
    * Set where the turn was begun by an earlier request. It says what cannot wait for the next turn: every change,
    * deleted text, or deleted credentials alone. Another model, tools or effort never can.
@@ -129,8 +132,17 @@ const isFollowed = ({ told }: Ledger, { id, block }: Change, follows: Followed =
 
 const charsIn = (parts: readonly { text: string }[]): number => parts.reduce((sum, { text }) => sum + text.length, 0);
 
+/** An attachment costs about as much as this much text, however many bytes it has. */
+const ATTACHMENT_CHARS = 6000;
+const withoutBytes = (key: string, value: unknown): unknown =>
+  key === "data" && typeof value === "string" ? value.slice(0, ATTACHMENT_CHARS) : value;
+
 const historyCharsOf = ({ items }: Ledger, { historyChars }: LedgerInput): number =>
-  historyChars?.() ?? JSON.stringify(items.filter(({ kind }) => kind === "message")).length;
+  historyChars?.() ??
+  JSON.stringify(
+    items.filter(({ kind }) => kind === "message"),
+    withoutBytes,
+  ).length;
 
 const isCold = (ledger: Ledger, { now, cache = USUAL_TERMS }: LedgerInput): boolean =>
   now >= (expiryOf(ledger, cache) ?? Number.POSITIVE_INFINITY);
@@ -250,6 +262,7 @@ export function advance<Message>(
   // Each text has a tag of its own, so that no line of one can pass for part of another.
   if (context.length)
     notes.push({ kind: "context", text: context.map((text) => tagged("turn_context", text)).join("\n") });
+  if (given.values) notes.push(...valueNotes(ledger.items, given.values).map((item) => ({ ...item, alone })));
 
   const entry: LedgerEntry<Message> = {
     at: now,

@@ -17,6 +17,8 @@ export interface Block {
   once?: boolean;
   /** Its text came with the call, so it is stored with its session and shared with no other. */
   personal?: boolean;
+  /** Its text is to be known and not obeyed, so a note that quotes it says so. */
+  data?: boolean;
 }
 
 export interface Prompt {

@@ -43,8 +43,11 @@ export function layoutOf<Message>(ledger: Ledger<Message>): Layout<Message> {
       const message = item.kind === "message" ? item.message : undefined;
       const [stale, redacted] = [slots.length < staleMessages, slots.length < redactedMessages];
       slots.push({ message, stale, redacted, before: [], after: [] });
-    } else if (item.kind === "context") last?.before.push(last.redacted ? redact(item.text, deleted) : item.text);
-    else if (item.kind === "update" && (item.role === "system" || item.alone)) last?.after.push(item);
+    } else if (item.kind === "context") {
+      const text = last?.redacted ? redact(item.text, deleted) : item.text;
+      if (item.alone) last?.after.push({ kind: "update", role: "user", text });
+      else last?.before.push(text);
+    } else if (item.kind === "update" && (item.role === "system" || item.alone)) last?.after.push(item);
     else if (item.kind === "update") last?.before.push(item.text);
   }
   return {

@@ -44,6 +44,14 @@ export interface Update {
   effort?: string;
 }
 
+/** The date, the sender and the like. These outlast a rebase. */
+export interface Context extends Pick<Update, "text" | "alone"> {
+  kind: "context";
+  /** Set where it gives one of the caller's named values, or says that this one is `gone`. */
+  name?: string;
+  gone?: true;
+}
+
 /** One piece of a history. The ledger never looks inside a message. A note belongs to the message before it. */
 export type Item<Message = unknown> =
   | { kind: "message"; message: Message }
@@ -52,8 +60,7 @@ export type Item<Message = unknown> =
   /** Not sent. A client keeps a shorter history of its own, which had this hash at this point. */
   | { kind: "seen"; hash: string }
   | Update
-  /** The date, the sender and the like. These outlast a rebase. */
-  | { kind: "context"; text: string };
+  | Context;
 
 export type Followed = "all" | "additions" | "none";
 

@@ -12,6 +12,7 @@ import type { ModelSettings } from "../wire/model.js";
 import { factsOf, isCompatible } from "../wire/model.js";
 import type { Json } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
+import { withAttachments } from "./attachments.js";
 import { noteMessages } from "./changes.js";
 
 const ID_FORMS = { short: /^[a-zA-Z\d]{9}$/, any: /./, usual: /^[\w-]{1,40}$/ };
@@ -125,7 +126,6 @@ export function historyFor(model: ModelSettings, layout: Layout<ModelMessage>): 
   const ending = slots[last];
   if (isCompatible(model) && factsOf(model).lastingSignatures && ending?.message?.role === "tool" && unsigned)
     ending.after = [...ending.after, { kind: "update", role: "user", text: "Go on." }];
-  return messagesOf({ ...layout, slots }, (note) => noteMessages(model, layout, note)).map((message) =>
-    withReasoningFields(withArguments(message, model), model),
-  );
+  const messages = messagesOf({ ...layout, slots }, (note) => noteMessages(model, layout, note));
+  return withAttachments(model, messages).map((message) => withReasoningFields(withArguments(message, model), model));
 }

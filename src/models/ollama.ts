@@ -15,6 +15,7 @@ import type { ModelSettings } from "../wire/model.js";
 import { chatWire } from "../wire/openai.js";
 import type { Json } from "../wire/wire.js";
 import type { Api } from "./api.js";
+import { filesOf } from "./attachments.js";
 
 /** One line of a reply. */
 interface OllamaLine {
@@ -40,6 +41,7 @@ function ollamaMessages(message: ModelMessage): object[] {
     );
   }
   const parts = message.role === "assistant" ? message.content : [];
+  const images = filesOf(message).map(({ data }) => data);
   const thinking = parts.map((part) => (part.type === "reasoning" ? part.text : "")).join("");
   const calls = parts.flatMap((part) =>
     part.type === "tool-call" ? { id: part.toolCallId, function: { name: part.toolName, arguments: part.input } } : [],
@@ -48,6 +50,7 @@ function ollamaMessages(message: ModelMessage): object[] {
     {
       role: message.role,
       content: textOf(message),
+      images: images.length ? images : undefined,
       thinking: thinking || undefined,
       tool_calls: calls.length ? calls : undefined,
     },

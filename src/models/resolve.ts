@@ -53,7 +53,7 @@ type ModelEntry = NonNullable<NonNullable<NonNullable<Config["models"]>["provide
 
 /** What the config says of a model, in the catalogue's terms. */
 function overridesOf(entry: Partial<ModelEntry>, known: ModelFacts, hosted?: ModelFacts): ModelFacts | undefined {
-  const { cacheTtlSeconds, cacheMinTokens, followsNotes, efforts, cost, reasoning, compat = {} } = entry;
+  const { cacheTtlSeconds, cacheMinTokens, followsNotes, efforts, cost, reasoning, input, compat = {} } = entry;
   const required =
     compat.requiresReasoningContentOnAssistantMessages ?? (reasoning === false && !hosted ? false : undefined);
   // A cost that leaves out the cache's prices does not mean that the cache saves nothing.
@@ -64,6 +64,8 @@ function overridesOf(entry: Partial<ModelEntry>, known: ModelFacts, hosted?: Mod
     minCacheTokens: cacheMinTokens,
     efforts,
     follows: followsNotes,
+    textOnly: input && !input.includes("image") && !input.includes("pdf"),
+    pdfs: input?.includes("pdf") || undefined,
     // OpenClaw writes nought or less for a price that it does not know.
     price:
       cost?.input && cost.input > 0

@@ -8,7 +8,7 @@ export interface ToolSource {
   call(
     call: { id: string; name: string; input: unknown },
     signal: AbortSignal,
-  ): Promise<{ text: string; failed: boolean }>;
+  ): Promise<{ text: string; failed: boolean; files?: { mediaType: string; data: string; filename?: string }[] }>;
 }
 
 /** An MCP server for some tools. Proem checks the arguments itself, so that a model gets the same errors everywhere. */
@@ -23,8 +23,16 @@ export function toolServer(source: ToolSource, capabilities: ServerCapabilities 
   }));
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     const call = { id: crypto.randomUUID(), name: params.name, input: params.arguments ?? {} };
-    const { text, failed } = await source.call(call, context.mcpReq.signal);
-    return { content: [{ type: "text", text }], isError: failed };
+    const { text, failed, files = [] } = await source.call(call, context.mcpReq.signal);
+    const attached = files.map(({ mediaType: mimeType, data, filename = "file" }) =>
+      mimeType.startsWith("image/")
+        ? { type: "image" as const, mimeType, data }
+        : {
+            type: "resource" as const,
+            resource: { uri: `proem://files/${encodeURIComponent(filename)}`, mimeType, blob: data },
+          },
+    );
+    return { content: [{ type: "text", text }, ...attached], isError: failed };
   });
   return server;
 }

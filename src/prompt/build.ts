@@ -15,6 +15,7 @@ export interface PromptInputs extends Partial<DynamicFacts> {
 const DEFAULTS: DynamicFacts = {
   mode: "full",
   host: HOSTS.proem,
+  directives: true,
   workspace: ".",
   tools: [],
   files: [],
@@ -49,6 +50,13 @@ const NOT_IN_MINIMAL = new Set([
   "messaging",
   "silent_replies",
   "heartbeats",
+]);
+
+const NEED_DIRECTIVES = new Set(["output_directives", "silent_replies", "voice", "heartbeats", "reasoning"]);
+const NEED_HOST = new Set([
+  ...NEED_DIRECTIVES,
+  ...["identity", "control", "self_update", "model_aliases", "workspace", "documentation", "user_identity"],
+  ...["workspace_files", "guest", "runtime"],
 ]);
 
 /** Whether each mode has the section with an id. */
@@ -87,9 +95,13 @@ export function buildAgentSystemPrompt(inputs: PromptInputs = {}): Prompt {
   if (!MODES.includes(facts.mode))
     throw new ProemError("bad-facts", `mode is "${facts.mode}". Use one of: ${MODES.join(", ")}.`);
   const { host } = facts;
-  if (!host.name || !host.cli)
+  if (host !== HOSTS.none && (!host.name || !host.cli))
     throw new ProemError("bad-facts", "host needs a name and a cli. Give both, or one of HOSTS.");
   facts.host = { ...host, name: oneLine(host.name), cli: oneLine(host.cli) };
-  const sections = changedSections(inputs.sections ?? {}).filter(({ id }) => IN_MODE[facts.mode](id));
+  facts.directives &&= Boolean(host.name);
+  const unmet = !host.name ? NEED_HOST : facts.directives ? undefined : NEED_DIRECTIVES;
+  // An operator who has written a section's text means it to be sent.
+  const applies = (id: string): boolean => !unmet?.has(id) || Object.hasOwn(inputs.sections?.replace ?? {}, id);
+  const sections = changedSections(inputs.sections ?? {}).filter(({ id }) => IN_MODE[facts.mode](id) && applies(id));
   return toPrompt(sections.flatMap((section) => blocksOf(section, facts)));
 }

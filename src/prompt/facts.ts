@@ -53,6 +53,8 @@ export interface ProviderContribution {
 export interface StableFacts extends PromptSettings {
   mode: PromptMode;
   host: Host;
+  /** Whether the loop acts on reply directives, and has heartbeats and commands. A caller's own may not. */
+  directives: boolean;
   workspace: string;
   tools: readonly string[];
   files: readonly ContextFile[];
@@ -74,7 +76,8 @@ export interface DynamicFacts extends StableFacts {
   channel?: string;
   capabilities: ChannelCapabilities;
   chat: "direct" | "group";
-  sender: "owner" | "guest";
+  sender: "owner" | "guest" | "user";
+  user?: { timezone?: string; files: readonly ContextFile[] };
   delivery: "automatic" | "message-tool";
   group?: { name?: string; description?: string };
   extraContext?: string;

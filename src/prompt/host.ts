@@ -23,4 +23,6 @@ export const HOSTS = {
     community: "https://discord.gg/clawd",
     skillHub: "https://clawhub.ai",
   },
+  /** The prompt is only the workspace's. */
+  none: { name: "", cli: "" },
 } satisfies Record<string, Host>;

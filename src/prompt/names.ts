@@ -11,7 +11,7 @@ const OWN_NAMES: Record<string, string> = {
   isOwner: 'sender: "owner" or "guest"',
   audience: "sender and chat",
   groupId: 'chat: "group" and group: { id }',
-  userId: "sender and senderId",
+  userId: "user: { id }",
   toolNames: "tools",
   contextFiles: "files",
   extraSystemPrompt: "extraContext",

@@ -27,6 +27,10 @@ export function formatSkill(skill: SkillEntry): string {
   return line;
 }
 
+/** For a prompt that names no path on the server. */
+export const formatSkillByName = (skill: SkillEntry): string =>
+  formatSkill(skill).replace(/<location>.*<\/location>/, "");
+
 /** The skill list as the model sees it, or nothing for no skills. */
 export function formatSkillsForPrompt(skills: readonly SkillEntry[]): string {
   skills.forEach(assertOwnNames);

@@ -21,7 +21,7 @@ export async function openAgents(
     if (!stored?.facts) return {};
     const { chat = "direct", sender = "owner", group } = stored.facts;
     const person = chat === "direct" ? (stored.party?.id ?? stored.account) : undefined;
-    return { chat, sender, group, user: stored.account, sender_id: person };
+    return { chat, sender, group, user: stored.facts.user?.id ?? stored.account, sender_id: person };
   }
 
   async function onBackground({

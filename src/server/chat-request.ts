@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
-import type { ClientMessage, TurnFacts } from "../index.js";
+import type { ClientMessage, Part, TurnFacts } from "../index.js";
 import { CHOICES } from "../index.js";
 import type { Notice } from "../text/notice.js";
 import { isRecord } from "../text/values.js";
 import { RequestError } from "./errors.js";
-import { FACT_FIELDS, factsOf, id, mayBeFact, name, parseFields } from "./fields.js";
+import { FACT_FIELDS, factsOf, id, mayBeFact, name, parseFields, userObject } from "./fields.js";
 
 export interface ChatRequest {
   /** An agent's id. */
@@ -40,14 +40,16 @@ const UNSUPPORTED: Record<string, { harmless?(value: unknown): boolean; reason: 
 /** How many ignored fields a reply names. They go in a header. */
 const MAX_NAMED = 40;
 
+const part = z.object({
+  type: name,
+  text: z.optional(z.string()),
+  image_url: z.optional(z.union([z.string(), z.object({ url: z.string() })])),
+  file: z.optional(z.object({ file_data: z.optional(z.string()), filename: z.optional(z.string()) })),
+});
+
 const message = z.object({
   role: z.enum(["system", "developer", "user", "assistant", "tool", "function"]),
-  content: z.nullish(
-    z.union(
-      [z.string(), z.array(z.object({ type: name, text: z.optional(z.string()) }))],
-      "expected a string or a list of parts",
-    ),
-  ),
+  content: z.nullish(z.union([z.string(), z.array(part)], "expected a string or a list of parts")),
   name: z.nullish(z.string()),
   tool_calls: z.optional(z.unknown()),
   function_call: z.optional(z.unknown()),
@@ -59,29 +61,37 @@ const schema = z.strictObject({
   ...FACT_FIELDS,
   model: name,
   messages: z.array(message),
-  user,
+  user: z.nullish(z.union([z.literal(""), id, userObject], "expected an id, or { id, files, timezone }")),
   safety_identifier: user,
   stream: z.nullish(z.boolean()),
   stream_options: z.nullish(z.object({ include_usage: z.nullish(z.boolean()) })),
   reasoning_effort: z.nullish(z.enum(["none", ...CHOICES.thinking])),
 });
 
-function messageText({ role, content, name, ...calls }: z.infer<typeof message>, index: number): string {
+function partOf({ type, text, image_url: image, file }: z.infer<typeof part>, param: string): Part {
+  if (type.endsWith("text") && text !== undefined) return { type: "text", text };
+  const data = typeof image === "string" ? image : (image?.url ?? file?.file_data);
+  // To fetch an address would let a client reach whatever this server can.
+  if (data && !/^https?:/i.test(data))
+    return { type: "file", mediaType: /^data:([^;,]*)/.exec(data)?.[1] ?? "", data, filename: file?.filename };
+  const fix = "Send text, or an image or a PDF as a base64 data URL.";
+  throw new RequestError("unsupported", `${param} has a part of type ${type} with no content. ${fix}`, param);
+}
+
+function contentIn({ role, content, name, ...calls }: z.infer<typeof message>, index: number): string | Part[] {
   const param = `messages[${index}]`;
   if (role === "tool" || role === "function" || !Object.values(calls).every(isEmpty))
     throw new RequestError("unsupported", `${param} is a tool call or result. ${OWN_TOOLS}`, param);
   const all = typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
   // A client may send back the reasoning that it showed. The session has its own copy.
-  const parts = all.filter(({ type }) => role !== "assistant" || !/thinking|reasoning/.test(type));
-  const other = parts.find(({ type, text }) => !type.endsWith("text") || text === undefined);
-  if (other)
-    throw new RequestError(
-      "unsupported",
-      `${param} has a part of type ${other.type} with no text. Send text only.`,
-      param,
-    );
-  const text = parts.map((part) => part.text).join("\n");
-  return role === "user" && name && text.trim() ? `${name}: ${text}` : text;
+  const parts = all
+    .filter(({ type }) => role !== "assistant" || !/thinking|reasoning/.test(type))
+    .map((one) => partOf(one, param));
+  const speaker = role === "user" && name ? `${name}: ` : "";
+  const texts = parts.flatMap((one) => (one.type === "text" ? one.text : []));
+  if (texts.length === parts.length) return texts.join("").trim() ? speaker + texts.join("\n") : "";
+  if (role !== "user") throw new RequestError("unsupported", `${param} has a file, which only a user's can.`, param);
+  return [{ type: "text", text: speaker }, ...parts];
 }
 
 /**
@@ -107,18 +117,20 @@ export function parseChatRequest(body: Record<string, unknown>, headers: Headers
   const system: string[] = [];
   const messages: ClientMessage[] = [];
   for (const [index, one] of fields.messages.entries()) {
-    const text = messageText(one, index);
-    if (one.role === "user" || one.role === "assistant") messages.push({ role: one.role, content: text });
-    else system.push(text);
+    const content = contentIn(one, index);
+    if (one.role === "user" || one.role === "assistant") messages.push({ role: one.role, content });
+    else system.push(String(content));
   }
-  const last = messages.findLast(({ role, content }) => role === "user" || content.trim());
-  if (last?.role !== "user" || !last.content.trim())
+  const last = messages.findLast(({ role, content }) => role === "user" || content.length);
+  if (last?.role !== "user" || !last.content.length)
     throw new RequestError("bad-request", "messages must end with a user message that has text.", "messages");
   const effort = fields.reasoning_effort ?? undefined;
   return {
     model: fields.model.toLowerCase(),
     facts: factsOf(fields, {
-      account: fields.user || fields.safety_identifier || undefined,
+      ...(isRecord(fields.user)
+        ? { user: fields.user }
+        : { account: fields.user || fields.safety_identifier || undefined }),
       instructions: system.join("\n\n").trim() || undefined,
       thinking: effort === "none" ? "off" : effort,
     }),

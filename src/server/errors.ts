@@ -13,6 +13,7 @@ export class RequestError extends ProemError {
 /** By error code. Any other code gives 500, as an error of the server or its config. */
 const STATUS: Record<string, number> = {
   "bad-request": 400,
+  "bad-attachment": 400,
   "bad-command": 400,
   "bad-facts": 400,
   "bad-session": 400,
@@ -26,6 +27,7 @@ const STATUS: Record<string, number> = {
   "wider-audience": 403,
   "model-not-found": 404,
   "not-found": 404,
+  "unknown-session": 404,
   "method-not-allowed": 405,
   "body-too-large": 413,
   "too-many-turns": 429,

@@ -12,6 +12,8 @@ export const oneOf = <const Choice extends string>(choices: readonly Choice[]) =
 /** Chat services number their users, groups and messages. */
 export const id = z.pipe(z.union([name, z.int()], "expected a string or a whole number"), z.transform(String));
 
+const texts = z.record(z.string(), z.nullable(z.string()));
+
 /** The facts that a request may give. None may be null, since a bot's missing value must not pass for the owner. */
 export const FACT_FIELDS = {
   session: z.optional(
@@ -28,7 +30,11 @@ export const FACT_FIELDS = {
   ),
   delivery: oneOf(CHOICES.delivery),
   extra_context: z.optional(z.string()),
+  context: z.optional(texts),
 };
+
+/** The library checks the rest. */
+export const userObject = z.strictObject({ id, files: z.optional(texts), timezone: z.nullish(z.string()) });
 
 const HEADERS = ["session", "channel", "chat", "sender", "sender-id", "delivery"].map((field) => `x-proem-${field}`);
 /** Clients that were set up for OpenClaw's gateway send these. */
@@ -105,7 +111,7 @@ export function parseFields<Schema extends z.ZodMiniObject>(
 
 /** The facts that a request gives. `more` holds those that only one endpoint takes. */
 export function factsOf(fields: z.infer<z.ZodMiniObject<typeof FACT_FIELDS>>, more: TurnFacts): TurnFacts {
-  const { session, channel, chat, sender, group, delivery } = fields;
+  const { session, channel, chat, sender, group, delivery, context } = fields;
   const { sender_id: senderId, sender_name: senderName, message_id: messageId, extra_context: extraContext } = fields;
   return stated<TurnFacts>({
     session,
@@ -118,6 +124,7 @@ export function factsOf(fields: z.infer<z.ZodMiniObject<typeof FACT_FIELDS>>, mo
     senderName,
     messageId,
     extraContext,
+    context,
     ...more,
   });
 }

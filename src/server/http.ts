@@ -120,3 +120,10 @@ export async function readJson(
   if (isRecord(body)) return body;
   throw new RequestError("bad-request", "The body must be a JSON object in UTF-8.");
 }
+
+export interface Route {
+  method: "GET" | "POST" | "DELETE";
+  /** One that ends in a slash takes a name after it. */
+  path: string;
+  answer(request: Request, exchange: Exchange, rest: string): Promise<Response> | Response;
+}

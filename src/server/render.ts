@@ -1,11 +1,12 @@
 import * as z from "zod/mini";
 import type { Agent, TurnFacts } from "../index.js";
 import { CHOICES } from "../index.js";
-import { FACT_FIELDS, factsOf, name, oneOf, parseFields } from "./fields.js";
+import { FACT_FIELDS, factsOf, name, oneOf, parseFields, userObject } from "./fields.js";
 
 const schema = z.strictObject({
   ...FACT_FIELDS,
   model: z.optional(name),
+  user: z.optional(userObject),
   mode: oneOf(CHOICES.mode),
   trigger: oneOf(["user", "heartbeat", "cron"]),
   instructions: z.optional(z.string()),
@@ -21,9 +22,12 @@ export async function render(
   defaults: TurnFacts,
 ): Promise<object> {
   const fields = parseFields(schema, body, headers);
-  const { model, mode, trigger, instructions, tools, window } = fields;
+  const { model, mode, trigger, instructions, tools, window, user } = fields;
   const agent = agentFor(model);
-  const facts = await agent.withDefaults(defaults, factsOf(fields, { mode, trigger, instructions, tools, window }));
+  const facts = await agent.withDefaults(
+    defaults,
+    factsOf(fields, { mode, trigger, instructions, tools, window, user }),
+  );
   const report = await agent.context(facts);
   return { ...(await agent.render(facts)), report };
 }

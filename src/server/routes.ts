@@ -3,10 +3,11 @@ import { literal } from "../text/quote.js";
 import { ignoredNotice, parseChatRequest } from "./chat-request.js";
 import { complete } from "./completions.js";
 import { RequestError } from "./errors.js";
-import type { Exchange, RequestHandler } from "./http.js";
+import type { Exchange, RequestHandler, Route } from "./http.js";
 import { json, readJson } from "./http.js";
 import { log } from "./log.js";
 import { render } from "./render.js";
+import { sessionRoutes } from "./sessions.js";
 
 export interface Service {
   /** The default agent is the first. */
@@ -15,13 +16,6 @@ export interface Service {
   defaults: TurnFacts;
   maxBodyBytes: number;
   maxConcurrentTurns: number;
-}
-
-interface Route {
-  method: "GET" | "POST";
-  /** One that ends in a slash takes a name after it. */
-  path: string;
-  answer(request: Request, exchange: Exchange, rest: string): Promise<Response> | Response;
 }
 
 /** Throws unless the store can be read and written. */
@@ -100,6 +94,7 @@ export function router(service: Service): RequestHandler {
         return json(await render(agentFor, body, request.headers, defaults), exchange);
       },
     },
+    ...sessionRoutes(agentFor, maxBodyBytes),
     {
       method: "GET",
       path: "/health",
@@ -113,15 +108,17 @@ export function router(service: Service): RequestHandler {
   return async (request, exchange) => {
     const { pathname, search } = new URL(request.url);
     const wanted = pathname.replace(/\/$/, "");
-    const route = routes.find(({ path }) => (path.endsWith("/") ? wanted.startsWith(path) : wanted === path));
+    const method = request.method === "HEAD" ? "GET" : request.method;
+    const atPath = routes.filter(({ path }) => (path.endsWith("/") ? wanted.startsWith(path) : wanted === path));
+    const route = atPath.find((one) => one.method === method) ?? atPath[0];
     if (!route) {
       const known = routes.flatMap(({ method, path }) => (path.endsWith("/") ? [] : `${method} ${path}`));
       throw new RequestError("not-found", `There is no such endpoint. Use one of: ${known.join(", ")}.`);
     }
     exchange.logged.path = route.path;
-    if ((request.method === "HEAD" ? "GET" : request.method) !== route.method) {
-      exchange.headers.allow = route.method;
-      throw new RequestError("method-not-allowed", `${route.path} takes ${route.method}.`);
+    if (method !== route.method) {
+      exchange.headers.allow = atPath.map((one) => one.method).join(", ");
+      throw new RequestError("method-not-allowed", `${route.path} takes ${exchange.headers.allow}.`);
     }
     // "?sender=guest" must not be served as the owner.
     if (search && route.method === "POST")

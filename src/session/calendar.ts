@@ -11,7 +11,7 @@ export function wallClock(at: number, timeZone?: string): string {
   }
   const digits = "2-digit";
   const format =
-    formats.get(timeZone) ??
+    formats.get(timeZone.toLowerCase()) ??
     new Intl.DateTimeFormat("en-US", {
       timeZone,
       year: "numeric",
@@ -21,7 +21,7 @@ export function wallClock(at: number, timeZone?: string): string {
       minute: digits,
       hourCycle: "h23",
     });
-  formats.set(timeZone, format);
+  formats.set(timeZone.toLowerCase(), format);
   const { year, month, day, hour, minute } = Object.fromEntries(
     format.formatToParts(at).map(({ type, value }) => [type, value]),
   );

@@ -2,6 +2,8 @@ import { sha256 } from "../disk/hash.js";
 import { align } from "../ledger/align.js";
 import { isNothing } from "../ledger/redact.js";
 import { countMessages } from "../ledger/state.js";
+import type { CheckedPart, Content } from "./attachments.js";
+import { filesIn } from "./attachments.js";
 import type { Entry, SessionItem, Step } from "./format.js";
 import type { SessionState } from "./state.js";
 import { apply, EMPTY } from "./state.js";
@@ -10,7 +12,20 @@ import { assistantItem, closingItems, userItem } from "./transcript.js";
 /** A message as a client has it. A session also holds what no client sees: notes, tool calls and reasoning. */
 export interface ClientMessage {
   role: "user" | "assistant";
-  content: string;
+  content: Content;
+}
+
+/** The same, once it has been checked. `parts` is set where it has attachments. */
+export interface Said {
+  role: ClientMessage["role"];
+  text: string;
+  parts?: CheckedPart[];
+}
+
+/** Several messages of one speaker, as one. */
+export function joined(messages: readonly Said[]): string | CheckedPart[] {
+  if (!messages.some(({ parts }) => parts)) return messages.map(({ text }) => text).join("\n\n");
+  return messages.flatMap(({ text, parts }) => parts ?? [{ type: "text", text }]);
 }
 
 /** Opens a turn. It matches no history, so a turn that fails halfway is dropped at the next request. */
@@ -24,8 +39,8 @@ export const lastHash = (items: readonly SessionItem[]): string =>
 export const chainHash = (history: string, message: string): string => sha256(history + message).slice(0, 32);
 
 /** The same for a client's text. Clients trim messages and change their line ends, which is no edit. */
-export function extendHash(hash: string, { role, content }: ClientMessage): string {
-  const plain = content.trim().replaceAll("\r\n", "\n");
+export function extendHash(hash: string, { role, text, parts }: Said): string {
+  const plain = [text.trim().replaceAll("\r\n", "\n"), ...filesIn(parts).map(({ data }) => sha256(data))].join(" ");
   return plain ? sha256(`${hash} ${role} ${plain}`) : hash;
 }
 
@@ -66,14 +81,16 @@ export function pastOf(entries: readonly Entry[], hashes: readonly string[]): Pa
 }
 
 /** Items for messages that no session holds, in the order that every API takes: the user first, then by turns. */
-export function importedItems(before: readonly SessionItem[], messages: readonly ClientMessage[]): SessionItem[] {
-  const runs: ClientMessage[] = messages[0]?.role === "assistant" ? [{ role: "user", content: "(no message)" }] : [];
-  for (const { role, content } of messages) {
+export function importedItems(before: readonly SessionItem[], messages: readonly Said[]): SessionItem[] {
+  const runs: Said[][] = messages[0]?.role === "assistant" ? [[{ role: "user", text: "(no message)" }]] : [];
+  for (const message of messages) {
     const last = runs.at(-1);
-    if (last?.role === role) last.content += `\n\n${content}`;
-    else runs.push({ role, content });
+    if (last?.[0]?.role === message.role) last.push(message);
+    else runs.push([message]);
   }
-  const items = runs.map(({ role, content }) => (role === "user" ? userItem : assistantItem)(content));
+  const items = runs.map((run) =>
+    run[0]?.role === "user" ? userItem(joined(run)) : assistantItem(String(joined(run))),
+  );
   return [...closingItems(before), ...items];
 }
 

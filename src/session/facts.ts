@@ -1,12 +1,12 @@
-import { closest } from "fastest-levenshtein";
 import { HARNESS_NAMES } from "../config/harness-names.js";
 import type { ChannelCapabilities, PromptMode, ThinkingLevel } from "../prompt/facts.js";
 import { MODES, THINKING_LEVELS } from "../prompt/facts.js";
 import { HOSTS } from "../prompt/host.js";
 import { assertOwnNames } from "../prompt/names.js";
-import { ProemError } from "../text/notice.js";
-import { word } from "../text/quote.js";
 import { isRecord, stated } from "../text/values.js";
+import { badFacts, type Check, checkEach, must, oneOf, record, type Texts, texts } from "./checks.js";
+import type { User } from "./user.js";
+import { checkUser, USER_PROMPT_FILES } from "./user.js";
 
 /** What is true of one turn. Every field is optional. */
 export interface TurnFacts {
@@ -21,7 +21,9 @@ export interface TurnFacts {
   capabilities?: ChannelCapabilities;
   chat?: "direct" | "group";
   /** Default: what `commands.ownerAllowFrom` says of `senderId`, else the session's own audience, else the owner. */
-  sender?: "owner" | "guest";
+  sender?: "owner" | "guest" | "user";
+  /** Makes the turn this user's. With `sender: "user"` alone, the id is `account` or `senderId`. */
+  user?: User;
   senderName?: string;
   senderId?: string;
   /** Your program's own id for the sender. It stands in for `senderId` in sessions, and the model is not told it. */
@@ -32,6 +34,8 @@ export interface TurnFacts {
   /** `wake` is a turn that only delivers the session's waiting events. */
   trigger?: "user" | "heartbeat" | "cron" | "wake";
   extraContext?: string;
+  /** Named texts that are true for this turn, such as a cart. One that has not changed is not sent again. */
+  context?: Texts;
   /** The calling program's own system text. */
   instructions?: string;
   /** Exactly these tools, as far as policy allows. Default: the built-in ones and the host's. */
@@ -40,6 +44,7 @@ export interface TurnFacts {
   toolsWithin?: string[];
   /** The context window in tokens. Default: the config's, else the model's. */
   window?: number;
+  /** `none` gives a prompt that is only the workspace's. It is the default for a user. */
   host?: keyof typeof HOSTS;
   thinking?: ThinkingLevel;
   reasoning?: "off" | "on" | "stream";
@@ -50,7 +55,7 @@ export interface TurnFacts {
 export const CHOICES = {
   mode: MODES,
   chat: ["direct", "group"],
-  sender: ["owner", "guest"],
+  sender: ["owner", "guest", "user"],
   delivery: ["automatic", "message-tool"],
   harness: ["embedded", ...HARNESS_NAMES],
   trigger: ["user", "heartbeat", "cron", "wake"],
@@ -59,26 +64,6 @@ export const CHOICES = {
   reasoning: ["off", "on", "stream"],
 } as const satisfies Partial<Record<keyof TurnFacts, readonly string[]>>;
 
-/** Throws unless a value is right for the fact `name`. */
-type Check = (value: unknown, name: string) => void;
-
-/** `param` names the fact to set. */
-export const badFacts = (message: string, param?: string): ProemError =>
-  Object.assign(new ProemError("bad-facts", message), { param });
-
-const must =
-  (test: (value: unknown) => unknown, expected: string): Check =>
-  (value, name) => {
-    if (!test(value)) throw badFacts(`${name} must be ${expected}.`);
-  };
-
-const oneOf =
-  (choices: readonly unknown[]): Check =>
-  (value, name) => {
-    if (!choices.includes(value))
-      throw badFacts(`${name} is ${JSON.stringify(value)}. Use one of: ${choices.join(", ")}.`);
-  };
-
 /** Null is taken for nothing, except where a missing value could pass for the owner. */
 const text = must((value) => value === null || typeof value === "string", "text");
 const flag = must((value) => typeof value === "boolean", "true or false");
@@ -86,24 +71,6 @@ const names = must((value) => Array.isArray(value), "a list of names");
 const filled = (value: unknown): unknown => typeof value === "string" && value.trim();
 /** Chat services number their users, groups and messages. */
 const id = must((value) => filled(value) || Number.isSafeInteger(value), "text that is not empty, or a whole number");
-
-function checkEach(given: object, checks: Record<string, Check>, prefix = ""): void {
-  for (const [name, value] of Object.entries(given)) {
-    const check = Object.hasOwn(checks, name) && checks[name];
-    if (!check) {
-      const nearest = closest(name.slice(0, 60), Object.keys(checks));
-      throw badFacts(`There is no fact ${word(prefix + name)}. Did you mean ${prefix}${nearest}?`);
-    }
-    if (value !== undefined) check(value, prefix + name);
-  }
-}
-
-const record =
-  (checks: Record<string, Check>): Check =>
-  (value, name) => {
-    must(isRecord, `an object with any of ${Object.keys(checks).join(", ")}`)(value, name);
-    checkEach(value as object, checks, `${name}.`);
-  };
 
 /**
  * Every fact of a turn. A `lasting` one describes where the session lives, so heartbeats, jobs and reports take it over
@@ -121,6 +88,7 @@ const FACTS: Record<keyof TurnFacts, { check: Check; lasting?: true; who?: true 
   },
   chat: { check: oneOf(CHOICES.chat), lasting: true, who: true },
   sender: { check: oneOf(CHOICES.sender), lasting: true, who: true },
+  user: { check: checkUser, lasting: true, who: true },
   senderId: { check: id, who: true },
   senderName: { check: must((value) => typeof value === "string", "text"), who: true },
   account: { check: id, lasting: true, who: true },
@@ -129,6 +97,7 @@ const FACTS: Record<keyof TurnFacts, { check: Check; lasting?: true; who?: true 
   delivery: { check: oneOf(CHOICES.delivery), lasting: true },
   trigger: { check: oneOf(CHOICES.trigger) },
   extraContext: { check: text, lasting: true },
+  context: { check: texts(/^[^\p{Cc}]{1,100}$/u, "1 to 100 characters on one line") },
   instructions: { check: text, lasting: true },
   tools: { check: names, lasting: true },
   toolsWithin: { check: names, lasting: true },
@@ -172,7 +141,21 @@ const pick = (facts: object, test: (fact: (typeof FACTS)["chat"]) => unknown): T
 /** The facts among a call's options. */
 export const factsIn = (request: object): TurnFacts => pick(request, () => true);
 
-export const lastingFacts = (facts: TurnFacts): TurnFacts => pick(facts, ({ lasting }) => lasting);
+export function lastingFacts(facts: TurnFacts): TurnFacts {
+  const kept = pick(facts, ({ lasting }) => lasting);
+  const { files } = kept.user ?? {};
+  // Notes can be large, and no prompt needs them.
+  if (kept.user && files)
+    kept.user = {
+      ...kept.user,
+      files: stated(Object.fromEntries(USER_PROMPT_FILES.map((name) => [name, files[name]]))),
+    };
+  return kept;
+}
+
+/** The time zone that a turn's date is told in. */
+export const zoneOf = ({ user }: TurnFacts, { userTimezone }: { userTimezone?: string }): string | undefined =>
+  user?.timezone || userTimezone;
 
 /** The stored facts of a session's last turn, without those that say who spoke. */
 export const surroundingsOf = (stored: object = {}): TurnFacts => pick(stored, ({ who }) => !who);

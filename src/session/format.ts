@@ -9,7 +9,7 @@ import type { TurnFacts } from "./facts.js";
 /** The version of the stored format, which is these types and the way that `apply` and `applyEntry` fold them. */
 export const FORMAT = 2;
 
-/** A session's own messages. A file's `data` may be `{ blob: HASH }`, for an attachment that is stored once by its hash. */
+/** A session's own messages. Attachments are in them as base64, and so are stored and deleted with the session. */
 export type SessionItem = Item<ModelMessage>;
 
 export type SessionKind =
@@ -23,7 +23,7 @@ export type SessionKind =
 /** Whom a session belongs to. */
 export interface Party {
   reader: Reader;
-  /** Of the guest or the group. The name is kept only where there is no id. */
+  /** Of the guest, the user or the group. The name is kept only where there is no id. */
   id?: string;
   name?: string;
   /** Format 1 did not store the id, so the first turn that gives one supplies it. */

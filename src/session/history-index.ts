@@ -4,8 +4,12 @@ import type { Store } from "../store/store.js";
 import { readerOf } from "../workspace/audiences.js";
 import type { TurnFacts } from "./facts.js";
 import { FORMAT } from "./format.js";
+import type { Sessions } from "./sessions.js";
 
 const MAX_HOLDERS = 16;
+
+/** How the index's keys begin. A user's have a start of their own, by which they can all be deleted. */
+export const historyPrefix = (userHash?: string): string => (userHash ? `history:${userHash}:` : "history:");
 
 /** A session that has held some history. */
 interface Holder {
@@ -26,26 +30,28 @@ interface Listing {
 /** Finds a conversation that has no name by its history's hash. It is kept in the store, so every replica shares it. */
 export class HistoryIndex {
   readonly #store: Store;
+  readonly #prefix: string;
   readonly #scope: string;
   readonly #told: string;
 
   /** Whether an id says whose the conversation is. */
   readonly #identified: boolean;
 
-  constructor(store: Store, agentId: string, facts: TurnFacts, account?: string) {
-    const { channel, group, senderId, senderName, instructions, extraContext } = facts;
+  constructor({ store, users }: Sessions, agentId: string, facts: TurnFacts, account?: string) {
+    const { channel, group, senderId, senderName, instructions, extraContext, context, user } = facts;
     const reader = readerOf(facts);
     const person = [account, senderId ?? senderName];
     // The owner is one person on every channel, and a group has one history whoever speaks.
-    const whose = { owner: person, guest: [channel, person], group: [channel, group?.id ?? [group, person]] };
+    const whose = { owner: person, guest: [channel, person], user: [], group: [channel, group?.id ?? [group, person]] };
     this.#store = store;
+    this.#prefix = historyPrefix(user && users.hashOf(user.id));
     this.#scope = JSON.stringify([agentId, reader, whose[reader]]);
-    this.#told = sha256(JSON.stringify([instructions, extraContext]));
-    this.#identified = (reader === "group" ? group?.id : (account ?? senderId)) !== undefined;
+    this.#told = sha256(JSON.stringify([instructions, extraContext, ...(context ? [context] : [])]));
+    this.#identified = (reader === "group" ? group?.id : (user ?? account ?? senderId)) !== undefined;
   }
 
   #keyOf(hash: string): string {
-    return `history:${sha256(this.#scope + hash)}`;
+    return this.#prefix + sha256(this.#scope + hash);
   }
 
   async #read(key: string): Promise<Listing> {

@@ -1,7 +1,10 @@
+import { LRUCache } from "lru-cache";
 import { damaged, parseRecord } from "../disk/record.js";
 import type { Block } from "../ledger/blocks.js";
 import type { Lease, Store } from "../store/store.js";
+import { deleteHeld } from "../store/store.js";
 import { parseJson } from "../text/json.js";
+import { codeOf } from "../text/notice.js";
 import type { Entry, Step } from "./format.js";
 import { FORMAT } from "./format.js";
 import type { Entry1 } from "./format-1.js";
@@ -10,22 +13,24 @@ import type { StoredHead } from "./heads.js";
 import { Heads } from "./heads.js";
 import type { SessionState } from "./state.js";
 import { apply, EMPTY, stamped } from "./state.js";
+import type { Users } from "./users.js";
 
-const MAX_CACHED = 256;
+const MAX_CACHED = { max: 256, maxSize: 64_000_000 };
 /** A new process reads no more than about this much of a log, however old the session is. */
 const CHECKPOINT_CHARS = 1_000_000;
 /** How long upkeep may go on once something else wants its session. */
 const UPKEEP_GRACE_MS = 1500;
 
-/** How far a log has been read, and what it added up to. `unsaved` counts the characters since the last checkpoint. */
+/** How far a log has been read, and what it added up to. It has the characters in the last checkpoint, and since. */
 interface Reading {
   state: SessionState;
   cursor: number;
   count: number;
+  saved: number;
   unsaved: number;
 }
 
-const UNREAD: Reading = { state: EMPTY, cursor: 0, count: 0, unsaved: 0 };
+const UNREAD: Reading = { state: EMPTY, cursor: 0, count: 0, saved: 0, unsaved: 0 };
 
 const toCheckpoint = ({ state, cursor, count }: Reading): string =>
   JSON.stringify({ v: FORMAT, cursor, count, state: { ...state, told: [...state.told] } });
@@ -34,7 +39,12 @@ const toCheckpoint = ({ state, cursor, count }: Reading): string =>
 function fromCheckpoint(text = ""): Reading {
   const saved = parseJson(text) as (Reading & { v: unknown; state?: { told?: [string, Block][] } }) | undefined;
   if (saved?.v !== FORMAT || !Array.isArray(saved.state?.told)) return UNREAD;
-  return { ...saved, state: { ...EMPTY, ...saved.state, told: new Map(saved.state.told) }, unsaved: 0 };
+  return {
+    ...saved,
+    state: { ...EMPTY, ...saved.state, told: new Map(saved.state.told) },
+    saved: text.length,
+    unsaved: 0,
+  };
 }
 
 /** A session whose lock is held. */
@@ -48,13 +58,18 @@ export interface OpenSession {
 /** One agent's sessions. It remembers where it had read to, so a turn costs no more as its session grows old. */
 export class Sessions {
   readonly store: Store;
+  readonly users: Users;
   readonly #prefix: string;
   readonly #heads: Heads;
-  readonly #cache = new Map<string, Reading>();
+  readonly #cache = new LRUCache<string, Reading>({
+    ...MAX_CACHED,
+    sizeCalculation: ({ saved, unsaved }) => 1 + saved + unsaved,
+  });
   readonly #upkeep = new Map<string, AbortController>();
 
-  constructor(store: Store, agentId: string) {
+  constructor(store: Store, agentId: string, users: Users) {
     this.store = store;
+    this.users = users;
     this.#prefix = `session:${encodeURIComponent(agentId)}:`;
     this.#heads = new Heads(store);
   }
@@ -85,17 +100,15 @@ export class Sessions {
   }
 
   async #catchUp(key: string, from = this.#cache.get(key)): Promise<Reading> {
-    let { state, cursor, count, unsaved } = from ?? fromCheckpoint(await this.store.get(this.#prefix + key));
+    let { state, cursor, count, saved, unsaved } = from ?? fromCheckpoint(await this.store.get(this.#prefix + key));
     const next = await this.store.read(this.#prefix + key, cursor);
     if (next.cursor < cursor) return this.#catchUp(key, UNREAD);
     for (const record of next.records) {
       [, state] = await this.#step(key, count++, record, state);
       unsaved += record.length;
     }
-    const reading = { state, cursor: next.cursor, count, unsaved };
-    this.#cache.delete(key);
+    const reading = { state, cursor: next.cursor, count, saved, unsaved };
     this.#cache.set(key, reading);
-    if (this.#cache.size > MAX_CACHED) this.#cache.delete(this.#cache.keys().next().value ?? "");
     return reading;
   }
 
@@ -113,8 +126,24 @@ export class Sessions {
     return entries;
   }
 
-  /** The most recently used first. */
-  async list(): Promise<{ key: string; updatedAt: number }[]> {
+  /** Whether a session that was claimed for a user is still theirs. One that cannot be read is taken to be. */
+  isUsers(key: string, id: string): Promise<boolean> {
+    return this.read(key).then(
+      ({ party }) => party?.reader === "user" && party.id === id,
+      (error) => codeOf(error) === "damaged" || Promise.reject(error),
+    );
+  }
+
+  /** All of the sessions or one user's, the most recently used first. */
+  async list(user?: string | number): Promise<{ key: string; updatedAt: number }[]> {
+    if (user !== undefined) {
+      const theirs = [];
+      for (const key of new Set(await this.users.claimed(String(user)))) {
+        const state = (await this.isUsers(key, String(user))) && (await this.read(key).catch(() => EMPTY));
+        if (state) theirs.push({ key, updatedAt: state.usedAt });
+      }
+      return theirs.reverse().sort((a, b) => b.updatedAt - a.updatedAt);
+    }
     const found = await this.store.list(this.#prefix);
     return found.map(({ key, updatedAt }) => ({ key: key.slice(this.#prefix.length), updatedAt }));
   }
@@ -128,11 +157,15 @@ export class Sessions {
   open<T>(key: string, work: (session: OpenSession) => Promise<T>, signal?: AbortSignal): Promise<T> {
     const locked = async (lease: Lease): Promise<T> => {
       const reading = await this.#catchUp(key);
-      if (reading.unsaved > CHECKPOINT_CHARS) {
-        await lease.put(toCheckpoint(reading));
-        reading.unsaved = 0;
+      // Attachments make a checkpoint large, and it must not be written again for each one.
+      if (reading.unsaved > Math.max(CHECKPOINT_CHARS, reading.saved)) {
+        const checkpoint = toCheckpoint(reading);
+        await lease.put(checkpoint);
+        this.#cache.set(key, { ...reading, saved: checkpoint.length, unsaved: 0 });
       }
       const commit = async ({ rebase, ...step }: Step): Promise<void> => {
+        const { party } = step.set ?? {};
+        if (party?.reader === "user") await this.users.claim(party.id ?? "", key);
         const stored = rebase && { ...rebase, head: await this.#heads.save(rebase.head) };
         const record = JSON.stringify({ ...stamped(step), rebase: stored });
         await lease.append(record);
@@ -145,6 +178,21 @@ export class Sessions {
     const upkeep = this.#upkeep.get(key);
     if (upkeep) setTimeout(() => upkeep.abort(new Error("A turn needed the session.")), UPKEEP_GRACE_MS).unref();
     return this.store.lock(this.#prefix + key, locked, signal);
+  }
+
+  /** Settles once the turns that are using a session, or waiting for it, are over. */
+  whenFree(key: string): Promise<void> {
+    return this.store.lock(this.#prefix + key, async () => undefined);
+  }
+
+  /** Deletes a session once no turn is using it, if `wanted` still says so. It gives whether there was one to delete. */
+  delete(key: string, wanted: () => Promise<boolean> = async () => true): Promise<boolean> {
+    return this.store.lock(this.#prefix + key, async (lease) => {
+      if (!(await this.store.read(this.#prefix + key, 0)).records.length || !(await wanted())) return false;
+      await deleteHeld(lease);
+      this.#cache.delete(key);
+      return true;
+    });
   }
 
   /** The same for work that no turn should wait long for. `wanted` aborts soon after this process asks for the session. */

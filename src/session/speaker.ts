@@ -2,10 +2,12 @@ import type { Config } from "../config/schema/index.js";
 import { ProemError } from "../text/notice.js";
 import { stated } from "../text/values.js";
 import { type Reader, readerOf } from "../workspace/audiences.js";
+import { badFacts } from "./checks.js";
 import type { TurnFacts } from "./facts.js";
-import { badFacts, checkFacts } from "./facts.js";
+import { checkFacts } from "./facts.js";
 import type { Party } from "./format.js";
 import type { SessionState } from "./state.js";
+import { checkUserId } from "./user.js";
 
 /** Whether the config's list of owners has a sender, by id or as `channel:id`. It is undefined without a list or an id. */
 function isListed({ commands }: Config, { senderId, channel = "" }: TurnFacts): boolean | undefined {
@@ -23,12 +25,13 @@ function isListed({ commands }: Config, { senderId, channel = "" }: TurnFacts): 
 export function overDefaults(config: Config, defaults: TurnFacts, own: TurnFacts): TurnFacts {
   checkFacts(own);
   const facts = { ...defaults, ...stated(own) };
+  if (own.user) return { ...facts, sender: own.sender };
   const judged = own.chat === "group" || (own.senderId !== undefined && isListed(config, facts) !== undefined);
   return defaults.sender === "owner" && judged ? { ...facts, sender: own.sender } : facts;
 }
 
-const namesSomeone = ({ senderId, senderName, account }: TurnFacts): boolean =>
-  (senderId ?? senderName ?? account) !== undefined;
+const namesSomeone = ({ senderId, senderName, account, user }: TurnFacts): boolean =>
+  (senderId ?? senderName ?? account ?? user) !== undefined;
 
 /** Whether facts say anything of who is speaking. */
 export const saysWho = (facts: TurnFacts): boolean =>
@@ -38,6 +41,7 @@ export const saysWho = (facts: TurnFacts): boolean =>
 export function partyOf(facts: TurnFacts): Party {
   const reader = readerOf(facts);
   if (reader === "owner") return { reader };
+  if (facts.user) return { reader, id: String(facts.user.id) };
   const [id, name] = reader === "group" ? [facts.group?.id, facts.group?.name] : [facts.account, facts.senderName];
   return id === undefined ? { reader, name: name || undefined } : { reader, id };
 }
@@ -48,7 +52,7 @@ export function bindTo({ party }: SessionState, facts: TurnFacts): Party | undef
   return !party || (party.idUnknown && own.id) ? own : undefined;
 }
 
-const NAMES: Record<Reader, string> = { owner: "the owner", guest: "a guest", group: "a group" };
+const NAMES: Record<Reader, string> = { owner: "the owner", guest: "a guest", user: "a user", group: "a group" };
 
 function assertTheirs(facts: TurnFacts, bound?: Party): void {
   const { reader, id, name } = partyOf(facts);
@@ -73,11 +77,23 @@ function senderOf(config: Config, facts: TurnFacts, party?: Party): "owner" | "g
   const listed = isListed(config, facts);
   if (listed !== undefined) return listed ? "owner" : "guest";
   if (facts.chat === "group" || party?.reader === "guest") return "guest";
-  if (!namesSomeone(facts) && (party || !/(^|:)guest:/.test(facts.session ?? ""))) return "owner";
+  if (!namesSomeone(facts) && (party || !/(^|:)guest:|^mcp:user:/.test(facts.session ?? ""))) return "owner";
   throw badFacts(
     'A person is named, but nothing says whether that is the owner. Add sender: "guest" or "owner" (--sender on the command line), or give senderId and list the owners in commands.ownerAllowFrom.',
     "sender",
   );
+}
+
+/** The facts of a user's turn. No list of owners can make a user the owner. */
+function asUser({ user, ...facts }: TurnFacts): TurnFacts {
+  if (facts.sender === "owner" || facts.chat === "group")
+    throw badFacts(
+      "A user is not the owner, and a group must not get a user's files. Leave out user, or chat and sender.",
+      "user",
+    );
+  const id = user?.id ?? facts.account ?? facts.senderId;
+  checkUserId(id, "The user's id");
+  return { ...facts, sender: "user", user: { ...user, id: String(id) } };
 }
 
 /**
@@ -90,7 +106,7 @@ export function resolveSpeaker(
   { party, facts: last }: Partial<SessionState> = {},
 ): TurnFacts {
   checkFacts(given);
-  const facts = stated(given);
+  let facts = stated(given);
   for (const key of ["senderId", "account"] as const) if (key in facts) facts[key] = String(facts[key]);
   if (facts.group?.id !== undefined) facts.group = { ...facts.group, id: String(facts.group.id) };
 
@@ -100,6 +116,8 @@ export function resolveSpeaker(
     facts.group ??= { ...last?.group, id: party.id };
   }
   if (party?.reader === "guest" && !saysWho(facts)) facts.account = party.id;
+  if (party?.reader === "user" && !saysWho(facts)) facts.user = { ...last?.user, id: party.id ?? "" };
+  if (facts.user || facts.sender === "user") facts = asUser(facts);
 
   if (facts.group && facts.chat !== "group") throw badFacts('group is given, but chat is not "group". Set it.', "chat");
   // In OpenClaw the key alone makes a session a group's, so a host that comes from there may pass nothing else.
@@ -120,5 +138,6 @@ export function defaultSessionKey(facts: TurnFacts): string | undefined {
   const reader = readerOf(facts);
   if (reader === "owner") return facts.trigger === "cron" ? "cron" : facts.mode === "minimal" ? "subagent" : "main";
   const { id } = partyOf(facts);
-  return id && [facts.channel, reader, id].filter(Boolean).join(":");
+  // A user is one person on every channel.
+  return id && [!facts.user && facts.channel, reader, id].filter(Boolean).join(":");
 }

@@ -5,19 +5,42 @@ import { escapeReservedTags } from "../text/quote.js";
 import type { ModelMessage } from "../wire/ai-sdk.js";
 import { aiSdkWire, joinResults } from "../wire/ai-sdk.js";
 import { writeMessages } from "../wire/messages.js";
+import type { Attachment, CheckedPart } from "./attachments.js";
 import type { SessionItem } from "./format.js";
 
 export const messageItem = (message: ModelMessage): SessionItem => ({ kind: "message", message });
 
 /** Its tags are escaped, so that nobody's words can pass for a note from Proem. */
-export const userItem = (text: string): SessionItem =>
-  messageItem({ role: "user", content: [{ type: "text", text: escapeReservedTags(text) }] });
+export function userItem(said: string | readonly CheckedPart[]): SessionItem {
+  const parts = typeof said === "string" ? [{ type: "text", text: said } as const] : said;
+  const content = parts.map((part) => (part.type === "text" ? { ...part, text: escapeReservedTags(part.text) } : part));
+  return messageItem({ role: "user", content });
+}
 
 export const assistantItem = (text: string): SessionItem =>
   messageItem({ role: "assistant", content: [{ type: "text", text }] });
 
-export const resultItem = (calls: LanguageModelV3ToolCallPart[], text: string, failed: boolean): SessionItem => {
-  const output = { type: failed ? "error-text" : "text", value: escapeReservedTags(text) } as const;
+export function resultOutput(
+  text: string,
+  files: readonly Attachment[] = [],
+  failed = false,
+): LanguageModelV3ToolResultPart["output"] {
+  const value = escapeReservedTags(text);
+  if (!files.length) return { type: failed ? "error-text" : "text", value };
+  const shown = files.map(({ type: _, ...file }) => ({
+    type: file.mediaType.startsWith("image/") ? ("image-data" as const) : ("file-data" as const),
+    ...file,
+  }));
+  return { type: "content", value: [{ type: "text", text: value }, ...shown] };
+}
+
+export const resultItem = (
+  calls: LanguageModelV3ToolCallPart[],
+  text: string,
+  failed: boolean,
+  files?: readonly Attachment[],
+): SessionItem => {
+  const output = resultOutput(text, files, failed);
   const result = ({ toolCallId, toolName }: LanguageModelV3ToolCallPart): LanguageModelV3ToolResultPart => ({
     type: "tool-result",
     toolCallId,

@@ -8,17 +8,20 @@ import { type SkillScan, scanSkills, skillRoots } from "./discover.js";
 import { type Eligibility, judgeSkills } from "./eligible.js";
 
 const MAX_REMEMBERED = 32;
+const PRODUCT_SOURCES = ["workspace", "plugin", "extra"];
 
 /** One agent's skills. It checks every file on each use, and redoes only the work that a change calls for. */
 export class SkillLibrary {
   readonly #setup: Setup;
   readonly #pluginFolders: string[];
+  readonly #productOnly: boolean;
   #folders = "";
   #scan: SkillScan | undefined;
   #linked: string[] = [];
   #judged = new Map<string, { eligibility: Eligibility; catalogues: Map<string, Catalogue> }>();
 
-  constructor(setup: Setup, pluginFolders: string[]) {
+  constructor(setup: Setup, pluginFolders: string[], productOnly: boolean) {
+    this.#productOnly = productOnly;
     this.#setup = setup;
     this.#pluginFolders = pluginFolders;
   }
@@ -34,7 +37,9 @@ export class SkillLibrary {
     if (!this.#scan?.stamps.every(isCurrent) || this.#folders !== folderNames.join()) {
       const own = folderNames.map((name) => join(setup.workspace, name));
       const maxBytes = setup.config.skills?.limits?.maxSkillFileBytes ?? 256_000;
-      this.#scan = scanSkills(skillRoots(setup, own, this.#pluginFolders), maxBytes, this.#scan);
+      const roots = skillRoots(setup, own, this.#pluginFolders);
+      const wanted = roots.filter(({ source }) => !this.#productOnly || PRODUCT_SOURCES.includes(source));
+      this.#scan = scanSkills(wanted, maxBytes, this.#scan);
       this.#folders = folderNames.join();
       this.#linked = this.#scan.roots.flatMap(({ skills }) =>
         skills.filter((skill) => skill.linked).map(({ path }) => path),

@@ -1,3 +1,6 @@
+import { assertTakesFiles } from "../models/attachments.js";
+import type { Attachment, Part } from "../session/attachments.js";
+import { filesIn, isFilePart, readContent } from "../session/attachments.js";
 import { characterEdge } from "../text/clip.js";
 import { messageOf } from "../text/notice.js";
 import { checkedArguments } from "./arguments.js";
@@ -13,6 +16,7 @@ export interface ToolCall {
 export interface ToolResult {
   text: string;
   failed: boolean;
+  files?: Attachment[];
 }
 
 /** A tool throws this when it ran, and what it ran failed. The message is the whole result. */
@@ -25,8 +29,9 @@ function bounded(text: string, limit: number): string {
 }
 
 /** Text from any tool, a host's included, as this session's model may have it. */
-export function screened(text: string, { setup, reader, privacy, limit }: CallContext): string {
-  if (reader !== "owner" && privacy.leaks(text)) return "The result repeats a private file, so it is withheld.";
+export function screened(text: string, { setup, reader, privacy, limit }: CallContext, isTheirs = false): string {
+  if (reader !== "owner" && !isTheirs && privacy.leaks(text))
+    return "The result repeats a private file, so it is withheld.";
   return bounded(hideSecrets(text, setup), limit).toWellFormed();
 }
 
@@ -46,8 +51,16 @@ export async function callTool(
     const reason = refusal(tool.name);
     if (reason) throw new Error(`${tool.name} is refused: ${reason}.`);
     const result: unknown = await tool.run(await checkedArguments(tool, call.input, context), context);
-    const text = typeof result === "string" ? result : JSON.stringify(result);
-    return { text: screened(text || "(no output)", context), failed: false };
+    const hasFiles = [result].flat().some(isFilePart);
+    const { text, parts } = readContent(
+      hasFiles ? ([result].flat() as Part[]) : typeof result === "string" ? result : JSON.stringify(result),
+    );
+    const files = parts && filesIn(parts);
+    if (files && context.model) assertTakesFiles(context.model, files);
+    // A user's own line may well be in the owner's notes too. To withhold it would tell them so.
+    const isTheirs = Boolean(tool.ownText && context.user);
+    const said = screened(text || (files ? "See the attachment." : "(no output)"), context, isTheirs);
+    return { text: said, failed: false, ...(files && { files }) };
   } catch (error) {
     const text = error instanceof FailedRun ? error.message : `Error: ${messageOf(error)}`;
     return { text: screened(text, context), failed: true };

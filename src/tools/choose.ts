@@ -24,7 +24,7 @@ export function assertToolsExist(tools: readonly AnyTool[]): void {
 /** The run's tools, always in one order. `notices` gets each refused one that was asked for by name or is the host's. */
 export function chooseTools(
   hostTools: readonly AnyTool[],
-  { tools: named, toolsWithin }: TurnFacts,
+  { tools: named, toolsWithin, user }: TurnFacts,
   offer: OfferFacts,
   refusal: (name: string) => string | undefined,
   notices: Notice[],
@@ -36,8 +36,11 @@ export function chooseTools(
     const message = `There is no tool named ${word(name)}. The prompt takes it for one of the host's.`;
     notices.push({ level: "info", code: "tool-unknown", message, fix: "Check its spelling." });
   }
+  // A user's tools are for the audience table to limit, so that the config can add to them.
+  const suits = ({ name, group }: AnyTool): boolean =>
+    !offer.product || Boolean(user || group) || /^(skill|memory)_/.test(name);
   return [...all.values()].filter((tool) => {
-    if (!(named ? named.includes(tool.name) : (tool.offered?.(offer) ?? true))) return false;
+    if (!(named ? named.includes(tool.name) : suits(tool) && (tool.offered?.(offer) ?? true))) return false;
     if (toolsWithin && !toolsWithin.includes(tool.name)) return false;
     const reason = refusal(tool.name);
     if (reason && (named || hostTools.includes(tool)))

@@ -1,6 +1,7 @@
 import { THINKING_LEVELS } from "../prompt/facts.js";
 import { wallClock } from "../session/calendar.js";
 import type { TurnFacts } from "../session/facts.js";
+import { zoneOf } from "../session/facts.js";
 import {
   type Agenda,
   type Job,
@@ -85,7 +86,7 @@ async function jobFrom(input: JobInput, before: Job | undefined, context: CallCo
   if (reader !== "owner" && (to || channel !== session.facts.channel)) {
     throw new Error("From this chat a job can deliver only to this chat. Leave out channel and to.");
   }
-  const zone = setup.settings.userTimezone;
+  const zone = zoneOf(session.facts, setup.settings);
   const enabled = input.enabled ?? before?.enabled ?? true;
   let nextAt = before?.nextAt;
   if (input.schedule || (enabled && !before?.enabled)) {

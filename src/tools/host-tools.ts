@@ -3,6 +3,8 @@ import { word } from "../text/quote.js";
 import { isRecord } from "../text/values.js";
 import type { AnyTool, Tool } from "./tool.js";
 
+const NO_OBJECT = "it does not describe an object";
+
 const badTool = (name: string, fault: string): ProemError =>
   new ProemError("bad-tool", `The tool ${word(name)} ${fault}`);
 
@@ -13,14 +15,23 @@ export async function adoptTool(tool: Tool<never>): Promise<AnyTool> {
     throw badTool(String(name), "needs a name and a run function.");
   if (!parameters)
     throw badTool(name, 'has no parameters. Give a JSON Schema, such as { type: "object" }, or a zod schema.');
-  const run: AnyTool["run"] = (input, { reader, session, signal, notice }) =>
-    tool.run(input, { reader, session: { key: session.key }, signal, notice });
-  const own = { name, description, run };
-  if (!("~standard" in parameters)) return { ...own, parameters };
+  const run: AnyTool["run"] = (input, { reader, user, session, signal, notice }) =>
+    tool.run(input, {
+      reader,
+      user: user && { id: user.id, timezone: user.timezone },
+      session: { key: session.key },
+      signal,
+      notice,
+    });
+  const own = { name, description, run, group: "group:host" } as const;
   try {
+    if (!("~standard" in parameters)) {
+      if ((JSON.parse(JSON.stringify(parameters)).type ?? "object") !== "object") throw new Error(NO_OBJECT);
+      return { ...own, parameters };
+    }
     const schema = (await import("@ai-sdk/provider-utils")).asSchema(parameters as never);
     const { $schema: _, ...json } = await schema.jsonSchema;
-    if (!isRecord(json) || json.type !== "object") throw new Error("it does not describe an object");
+    if (!isRecord(json) || json.type !== "object") throw new Error(NO_OBJECT);
     return {
       ...own,
       parameters: json,

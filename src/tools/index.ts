@@ -3,6 +3,7 @@ import { edit } from "./edit.js";
 import { exec } from "./exec.js";
 import { gateway } from "./gateway.js";
 import { memoryGet } from "./memory-get.js";
+import { memorySave } from "./memory-save.js";
 import { memorySearch } from "./memory-search.js";
 import { message } from "./message.js";
 import { processTool } from "./process.js";
@@ -31,6 +32,7 @@ export const TOOLS: readonly AnyTool[] = [
   sessionStatus,
   memorySearch,
   memoryGet,
+  memorySave,
   gateway,
   skillSearch,
   skillGet,

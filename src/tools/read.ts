@@ -17,6 +17,8 @@ export const read = defineTool({
     const real = permittedPath(path, "read", context);
     const page = { from: offset, column, lines: limit, chars: context.limit, parameter: "offset" };
     if (!statOf(real)?.isDirectory()) {
+      const attachment = await (await import("./files/attachment.js")).readAttachment(real, path);
+      if (attachment) return attachment;
       const text = await readPage(real, path, page, context.signal);
       context.quote(real, text);
       return text;

@@ -1,4 +1,4 @@
-import { formatSkill } from "../prompt/skill-list.js";
+import { formatSkill, formatSkillByName } from "../prompt/skill-list.js";
 import { defineTool, param } from "./tool.js";
 
 export const skillSearch = defineTool({
@@ -6,8 +6,12 @@ export const skillSearch = defineTool({
   description: "Find skills by keywords, including those that the list leaves out.",
   parameters: param.object({ query: param.string() }, "query"),
   offered: ({ skillsOverflow }) => skillsOverflow,
-  async run({ query }, { skills }) {
+  async run({ query }, { skills, hasHost }) {
     const { searchSkills } = await import("../skills/search.js");
-    return searchSkills(skills, query).map(formatSkill).join("\n") || "No skill matches. Try other words.";
+    return (
+      searchSkills(skills, query)
+        .map(hasHost ? formatSkill : formatSkillByName)
+        .join("\n") || "No skill matches. Try other words."
+    );
   },
 });

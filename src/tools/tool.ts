@@ -6,6 +6,7 @@ import type { Sessions } from "../session/sessions.js";
 import type { Catalogue } from "../skills/catalogue.js";
 import type { Notice } from "../text/notice.js";
 import { stated } from "../text/values.js";
+import type { ModelSettings } from "../wire/model.js";
 import type { Reader } from "../workspace/audiences.js";
 import type { Privacy } from "../workspace/privacy.js";
 
@@ -84,11 +85,25 @@ export interface Background {
 export interface ToolContext {
   /** Who reads this session's replies. */
   reader: Reader;
+  /** Set where that is a user. */
+  user?: { id: string; timezone?: string };
   session: { key: string };
   signal: AbortSignal;
   /** Tells the caller of the turn, not the model. */
   notice(notice: Notice): void;
 }
+
+/** What the memory tools may do with a user's files. */
+export interface UserAccess extends NonNullable<ToolContext["user"]> {
+  /** By path, as they are now. */
+  readFiles(): Promise<Record<string, string>>;
+  /** Changes the stored part of their MEMORY.md. */
+  changeMemory(change: (text: string) => string): Promise<void>;
+}
+
+/** A user's file goes by this path, which no file on disk has, since those are absolute. */
+export const userPath = (name: string): string => `user/${name}`;
+export const isUserPath = (path: string): boolean => path.startsWith(userPath(""));
 
 /** What one turn may see of this machine's files. */
 export interface FileAccess {
@@ -102,6 +117,8 @@ export interface FileAccess {
   skillRoots: string[];
   /** The host's docs and source on this machine. */
   hostPaths: string[];
+  hasHost: boolean;
+  user?: UserAccess;
   sandbox?: Sandbox;
 }
 
@@ -126,8 +143,10 @@ interface AgentAccess {
   reload(): Promise<Setup>;
 }
 
-export interface CallContext extends ToolContext, FileAccess, AgentAccess {
+export interface CallContext extends Omit<ToolContext, "user">, FileAccess, AgentAccess {
   session: SessionAccess;
+  /** The model that gets the result, where Proem sends the requests. */
+  model?: ModelSettings;
   /** The most characters that a result may have. */
   limit: number;
   /** Says that text from a file is going into the history, so that it can be taken out if the file loses it. */
@@ -144,6 +163,9 @@ export interface OfferFacts {
   setup: Setup;
   canDeliver: boolean;
   skillsOverflow: boolean;
+  hasSkills: boolean;
+  /** The turn is a product's: a user's, or one with no host. */
+  product: boolean;
   /** 0 for a session that is not a sub-agent. */
   depth: number;
 }
@@ -151,6 +173,10 @@ export interface OfferFacts {
 export interface BuiltinTool<Arguments = Record<string, unknown>> extends ToolSpec {
   /** Default: always. */
   offered?(facts: OfferFacts): boolean;
+  /** For a tool that is not Proem's: the name by which policy covers all of its kind. */
+  group?: "group:host" | "bundle-mcp";
+  /** Its results hold only what is the reader's own. */
+  ownText?: true;
   /** The caller named it, but Proem has no such tool. A preview can speak of it, and no turn can run. */
   absent?: true;
   /** Turns other spellings of the arguments into those of `parameters`, at no cost in tokens. It runs before the check. */
@@ -161,15 +187,27 @@ export interface BuiltinTool<Arguments = Record<string, unknown>> extends ToolSp
 
 export type AnyTool = BuiltinTool<never>;
 
+// biome-ignore lint/suspicious/noExplicitAny: a JSON Schema gives no type for the arguments of an inline tool
+export type Untyped = any;
+
 /** A tool of the host's. */
-export interface Tool<Arguments = Record<string, unknown>> {
+export interface Tool<
+  Arguments = Record<string, unknown>,
+  Schema = Record<string, unknown> | { "~standard": unknown },
+> {
   name: string;
   description?: string;
   /** A JSON Schema, or a zod or other Standard Schema. */
-  parameters: Record<string, unknown> | { "~standard": unknown };
-  /** Gets arguments that match `parameters`. What it throws goes to the model as an error. */
+  parameters: Schema;
+  /** Gets arguments that match `parameters`. It may give a file part, or a list of parts with one. What it throws goes to the model. */
   run(input: Arguments, context: ToolContext): unknown;
 }
+
+/** A tool whose arguments have the type that its Standard Schema gives. */
+export type ToolFor<Schema> = Tool<
+  Schema extends { "~standard": { types?: { output: infer Output } | undefined } } ? Output : Untyped,
+  Schema
+>;
 
 /** Gives each parameter that is absent the value of the first of its other names that is present. */
 export const withAliases = (

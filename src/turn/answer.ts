@@ -33,7 +33,7 @@ export async function answer(turn: Turn, driver: Driver): Promise<Outcome> {
     return first;
   }
   const facts = { ...turn.facts, senderId: undefined, senderName: undefined, messageId: undefined };
-  const last = first.ended ? first : await ask({ ...turn, facts, message: ASK_AGAIN }, driver);
+  const last = first.ended ? first : await ask({ ...turn, facts, message: ASK_AGAIN, parts: undefined }, driver);
   if (last.ended !== "step-limit" && isEmpty(last))
     throw new ProemError("empty-reply", EMPTY_REPLY[last.ended ?? "twice"]);
   return { ...last, usage: addUsage(first.usage, last.usage), decision: first.decision };

@@ -131,7 +131,7 @@ export function runCommand(turn: Turn): Promise<CommandResult> | undefined {
   const key = name.toLowerCase();
   if (!Object.hasOwn(SESSION_COMMANDS, key)) return undefined;
   const { sender, chat } = turn.facts;
-  const permitted = sender !== "guest" || (chat !== "group" && (key === "new" || key === "reset"));
+  const permitted = sender === "owner" || (chat !== "group" && (key === "new" || key === "reset"));
   return permitted
     ? SESSION_COMMANDS[key]?.run(turn, argument.trim())
     : Promise.resolve({ answer: `Only the owner can use /${key}.` });

@@ -2,10 +2,12 @@ import { sha256 } from "../disk/hash.js";
 import { align } from "../ledger/align.js";
 import { isNothing } from "../ledger/redact.js";
 import { splitModel } from "../models/sdk.js";
-import type { ClientMessage, Past } from "../session/client-history.js";
+import { readContent } from "../session/attachments.js";
+import type { ClientMessage, Past, Said } from "../session/client-history.js";
 import {
   extendHash,
   importedItems,
+  joined,
   lastHash,
   NO_PAST,
   pastOf,
@@ -49,6 +51,8 @@ export interface ConverseResult extends TurnResult {
   history: Continuity;
 }
 
+type CheckedRequest = Omit<ConverseRequest, "messages"> & { messages: Said[] };
+
 const TAKEN_AS_TEXT: Notice = {
   level: "info",
   code: "history-imported",
@@ -70,15 +74,15 @@ const busy = new Set<string>();
 class ClientTurn {
   readonly #runtime: Runtime;
   readonly #sessions: Sessions;
-  readonly #request: ConverseRequest;
+  readonly #request: CheckedRequest;
   readonly #input: TurnInput;
   readonly #index: HistoryIndex;
   /** Of each start of the history, up to the whole of it. */
   readonly #hashes: string[];
 
-  constructor(runtime: Runtime, sessions: Sessions, request: ConverseRequest, input: TurnInput) {
+  constructor(runtime: Runtime, sessions: Sessions, request: CheckedRequest, input: TurnInput) {
     [this.#runtime, this.#sessions, this.#request, this.#input] = [runtime, sessions, request, input];
-    this.#index = new HistoryIndex(sessions.store, input.sources.setup.agentId, input.given, request.account);
+    this.#index = new HistoryIndex(sessions, input.sources.setup.agentId, input.given, request.account);
     this.#hashes = runningHashes(request.messages, extendHash);
   }
 
@@ -140,7 +144,7 @@ class ClientTurn {
       },
     });
     const finish = async (content: string): Promise<void> => {
-      const hash = extendHash(asked, { role: "assistant", content });
+      const hash = extendHash(asked, { role: "assistant", text: content });
       await session.commit({ items: [{ kind: "seen", hash }], set: { client: { ...client, trace } } });
       if (!request.session) await this.#index.add(hash, session.key, trace);
     };
@@ -150,10 +154,7 @@ class ClientTurn {
       onEvent?.(event);
       if (onText) streamed.push(event);
     };
-    const message = messages
-      .slice(this.#newFrom(known))
-      .map(({ content }) => content)
-      .join("\n\n");
+    const message = joined(messages.slice(this.#newFrom(known)));
     const result = await runInSession(
       this.#runtime,
       marking,
@@ -210,7 +211,7 @@ class ClientTurn {
       if (earlier) await this.#restore(session, forkStep(past.state), past);
       const result = await this.#run(session, past.messages ? "forked" : earlier ? "imported" : "new", past.messages);
       if (earlier && !past.messages) result.notices.push(TAKEN_AS_TEXT);
-      if (!earlier && this.#request.account) result.notices.push(LONE_MESSAGE);
+      if (!earlier && (this.#request.account ?? this.#request.user)) result.notices.push(LONE_MESSAGE);
       return result;
     });
   }
@@ -221,12 +222,16 @@ export async function converse(runtime: Runtime, given: ConverseRequest): Promis
   const facts = { ...given, model: splitModel(given.model)[0] };
   checkFacts(facts);
   // Some clients keep the empty message that a silent reply leaves, and some drop it.
-  const request = { ...given, messages: given.messages.filter(({ content }) => content.trim()) };
+  const said = given.messages.map(({ role, content }): Said => ({ role, ...readContent(content) }));
+  const request = { ...given, messages: said.filter(({ text, parts }) => text.trim() || parts) };
+  if (said.some(({ role, parts }) => parts && role !== "user"))
+    throw new ProemError("bad-attachment", "Only a user's message can have attachments.");
   if (request.messages.at(-1)?.role !== "user")
     throw new ProemError("no-message", "messages must end with a user message that has text.");
   const [sessions, sources] = [await runtime.sessions(), await runtime.sources.current()];
   const turnIn = (session: TurnInput["session"]): ClientTurn =>
     new ClientTurn(runtime, sessions, request, resolveTurn(sources, session, factsIn(facts)));
+  runtime.tidy(!request.session);
   if (!request.session) return turnIn({ key: "", state: EMPTY }).unnamed();
   return sessions.open(request.session, (session) => turnIn(session).inNamed(session), request.signal);
 }

@@ -6,7 +6,8 @@ import { layoutOf } from "../ledger/layout.js";
 import { effortOf, nativeChanges } from "../models/changes.js";
 import { modelRefs } from "../models/resolve.js";
 import { localDate, weekdayOf } from "../session/calendar.js";
-import { lastingFacts } from "../session/facts.js";
+import { presentIn } from "../session/checks.js";
+import { lastingFacts, zoneOf } from "../session/facts.js";
 import type { SessionPatch } from "../session/format.js";
 import { bindTo } from "../session/speaker.js";
 import { closingItems, messagesOf, userItem } from "../session/transcript.js";
@@ -107,15 +108,16 @@ export function planTurn(
 ): Plan {
   const { state } = turn.session;
   const { model, prompt, toolset, origins } = assembly;
+  const { context, trigger = "user" } = turn.facts;
   const now = Date.now();
-  const date = localDate(now, turn.sources.setup.settings.userTimezone);
+  const date = localDate(now, zoneOf(turn.facts, turn.sources.setup.settings));
   const { provider = "", id = "", api = "" } = model?.settings ?? {};
   const { noteRole = model?.systemNotes && state.choices.userNotesFor !== model.ref ? "system" : "user" } = options;
   // A caller that runs its own loop sets its own effort.
   const effort = model && !external ? effortOf(model.settings, assembly.inputs.thinking ?? "off") : undefined;
   const changes = model && noteRole === "system" ? nativeChanges(model.settings, effort) : undefined;
   const opening = !options.urgent && {
-    add: [...closingItems(state.items), userItem(turn.message)],
+    add: [...closingItems(state.items), userItem(turn.parts ?? turn.message)],
     recalled: state.inbox.opening,
     context: turnContext(turn, assembly, redate || date !== state.latest.date ? date : undefined),
   };
@@ -137,10 +139,12 @@ export function planTurn(
     ...changes,
     noteRole,
     origins,
+    // A turn that nobody asked for leaves the context as it was.
+    values: context || trigger === "user" ? presentIn(context) : undefined,
     ...opening,
     ...options,
   });
   const { at: _, ...step } = entry;
-  const begun = opening && { turn: turn.facts.trigger ?? "user", set: turnPatch(turn, date) };
+  const begun = opening && { turn: trigger, set: turnPatch(turn, date) };
   return { assembly, decision, layout, step: { ...step, ...begun } };
 }

@@ -3,11 +3,13 @@ import type { Sources } from "../assemble/sources.js";
 import { sha256 } from "../disk/hash.js";
 import { align } from "../ledger/align.js";
 import type { ToolFreedom } from "../ledger/tools.js";
+import { valueNotes } from "../ledger/values.js";
 import type { Model } from "../models/resolve.js";
 import { hasPromptHooks } from "../plugins/extensions.js";
 import { localDate } from "../session/calendar.js";
+import { badFacts, presentIn } from "../session/checks.js";
 import { chainHash, runningHashes } from "../session/client-history.js";
-import { badFacts, checkFacts, lastingFacts } from "../session/facts.js";
+import { checkFacts, lastingFacts, zoneOf } from "../session/facts.js";
 import type { SessionItem, Step } from "../session/format.js";
 import { saysWho } from "../session/speaker.js";
 import type { SessionState } from "../session/state.js";
@@ -70,7 +72,7 @@ function follow(
   const { state } = turn.session;
   const start = turns.at(-1) ?? 0;
   const turnLength = hashes.length - start;
-  const today = localDate(Date.now(), turn.sources.setup.settings.userTimezone);
+  const today = localDate(Date.now(), zoneOf(turn.facts, turn.sources.setup.settings));
   const newFrom = (count: number): SessionItem[] => hashes.slice(count).map((hash) => ({ kind: "external", hash }));
 
   const own = {
@@ -82,8 +84,9 @@ function follow(
   };
 
   const whole = align(state.items, hashes);
-  // The same question on a later day is a new one, and its notes are out of date.
-  if (whole.keep === undefined && whole.messages > start && (turnLength > 1 || state.latest.date === today)) {
+  // The same question on a later day or with another context is a new one, and its notes are out of date.
+  const isCurrent = state.latest.date === today && !valueNotes(state.items, presentIn(turn.facts.context)).length;
+  if (whole.keep === undefined && whole.messages > start && (turnLength > 1 || isCurrent)) {
     const facts = lastingFacts(turn.given);
     const changed = JSON.stringify(facts) !== JSON.stringify(state.facts);
     // After a tool's result, a change in the files can wait for the next turn. A change by the caller cannot.
@@ -136,14 +139,22 @@ export async function prepare<M extends WireMessage>(
   const options = { callerTools, api, longCache: longCache || asksLong([all, tools]), messages: () => messages };
   const [sources, sessions] = [await runtime.sources.current(), await runtime.sessions()];
 
+  runtime.tidy(!request.session);
+
   // Without a key, all that a session would hold of the caller's is in its key, so nothing can pass between two
   // conversations that read alike. Hooks may know who is asking, so what they say counts too.
   const keyless = request.session ? undefined : resolveTurn(sources, { key: "", state: EMPTY }, facts);
   const early = keyless && (await assembleTurn(keyless, options));
   const keyAt = (turn: number): string => {
     const hooks = hasPromptHooks(sources.extensions) && [early?.prompt.text, early?.hookContext];
+    const { user, senderId, account, group } = keyless?.facts ?? {};
+    // With an id in the key, what is that person's own can change without reaching anyone else.
+    const theirs = (user ?? group?.id ?? (group ? undefined : (senderId ?? account))) && {
+      user: user?.id,
+      context: undefined,
+    };
     const about = [
-      { ...keyless?.facts, model: undefined, thinking: undefined },
+      { ...keyless?.facts, ...(theirs || {}), model: undefined, thinking: undefined },
       callerTools.toSorted((a, b) => compare(a.name, b.name)),
       sources.setup.workspace,
       hooks,

@@ -1,6 +1,7 @@
 import type { Block, Prompt } from "../ledger/blocks.js";
 import { toPrompt } from "../ledger/blocks.js";
 import { requestBody } from "../models/request.js";
+import type { Content } from "../session/attachments.js";
 import type { TurnFacts } from "../session/facts.js";
 import { EMPTY, stateAfter } from "../session/state.js";
 import type { Notice } from "../text/notice.js";
@@ -15,7 +16,7 @@ export const STAND_IN = "(your message)";
 
 export interface PreviewRequest extends TurnFacts {
   /** The user's message. Default: a stand-in. */
-  message?: string;
+  message?: Content;
   /** The API to speak, or its family: `anthropic`, `openai` or `gemini`. Default: the model's own. */
   api?: string;
 }
@@ -37,7 +38,7 @@ export async function previewTurn(
   const { session: key = "" } = request;
   const state = key ? await (await runtime.sessions()).read(key) : EMPTY;
   const turn = resolveTurn(await runtime.sources.current(), { key, state }, request);
-  turn.message ||= STAND_IN;
+  if (!turn.parts) turn.message ||= STAND_IN;
   turn.nextWithinMs = await nextTurnWithin(runtime, turn);
   turn.staysUp = runtime.pauses.warmers > 0;
   const driver = await runtime.driver(driverName(turn.facts, turn.sources.setup));

@@ -1,6 +1,8 @@
 import type { Sources } from "../assemble/sources.js";
 import { heartbeatPrompt } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
+import type { Content } from "../session/attachments.js";
+import { readContent } from "../session/attachments.js";
 import type { TurnFacts } from "../session/facts.js";
 import { CHOICES, surroundingsOf } from "../session/facts.js";
 import { resolveSpeaker } from "../session/speaker.js";
@@ -30,7 +32,7 @@ export function withChoices(state: SessionState, given: TurnFacts): TurnFacts {
 export function resolveTurn<Session extends TurnInput["session"]>(
   sources: Sources,
   session: Session,
-  { message, ...request }: TurnFacts & { message?: string },
+  { message, ...request }: TurnFacts & { message?: Content },
 ): TurnInput & { session: Session } {
   const { key, state } = session;
   const { config, settings } = sources.setup;
@@ -40,7 +42,13 @@ export function resolveTurn<Session extends TurnInput["session"]>(
   };
   const { trigger } = given;
   const usual = trigger === "heartbeat" ? heartbeatPrompt(settings) : trigger === "wake" ? WAKE : "";
-  return { sources, session, given, facts: withChoices(state, given), message: message || usual };
+  const { text, parts } = readContent(message);
+  if (parts && driverName(given, sources.setup) !== "embedded")
+    throw new ProemError(
+      "unsupported",
+      "A harness takes no attachments from Proem. Put the file in the workspace, and name it.",
+    );
+  return { sources, session, given, facts: withChoices(state, given), message: text || usual, parts };
 }
 
 export function driverName({ harness }: TurnFacts, { settings }: Setup): string {

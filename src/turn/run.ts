@@ -105,13 +105,14 @@ export async function runInSession(
 
   const skipped = reasonToSkip(sources, state, request);
   if (skipped) return { ...result(""), skipped };
-  if (!turn.message.trim())
+  if (!turn.message.trim() && !turn.parts)
     throw new ProemError("no-message", "There is no message. Give one with -m, or on standard input.");
   // A reply that cannot be stored would be paid for and lost.
   await (await runtime.sessions()).checkWritable(key);
   // A sub-agent's task is written by a model, so a leading slash in it is plain text.
   if (
     state.kind.type !== "subagent" &&
+    !turn.parts &&
     (facts.trigger ?? "user") === "user" &&
     turn.message.trimStart().startsWith("/")
   ) {

@@ -1,7 +1,8 @@
 import { sha256 } from "../disk/hash.js";
 import { realPathOf } from "../disk/read.js";
+import { badFacts } from "../session/checks.js";
 import type { TurnFacts } from "../session/facts.js";
-import { badFacts, checkFacts } from "../session/facts.js";
+import { checkFacts } from "../session/facts.js";
 import { defaultSessionKey, resolveSpeaker } from "../session/speaker.js";
 import type { Runtime } from "./turn.js";
 
@@ -20,6 +21,7 @@ export async function sessionKey(runtime: Runtime, given: TurnFacts): Promise<st
       facts.chat === "group" ? ["group", "group: { id } (--group-id)"] : ["guest", "senderId (--sender-id)"];
     throw badFacts(`A ${who} with no id cannot be told from any other. Add ${id}, or name a session.`);
   }
+  if (facts.user) return key + (await runtime.sessions()).users.suffix;
   const home = configuredWorkspace ?? (await (await runtime.sessions()).read(key)).latest.workspace ?? workspace;
   if (home === workspace || realPathOf(home) === realPathOf(workspace)) return key;
   return `${key}@${sha256(realPathOf(workspace)).slice(0, 8)}`;

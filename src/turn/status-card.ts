@@ -1,12 +1,15 @@
 import type { Assembly } from "../assemble/assemble.js";
-import type { Setup } from "../config/setup.js";
 import { wallClock, weekdayOf } from "../session/calendar.js";
+import { zoneOf } from "../session/facts.js";
 import { share } from "../text/figures.js";
 import { lines } from "../text/join.js";
 import { plural } from "../text/notice.js";
+import type { FileAccess } from "../tools/tool.js";
 import type { TurnInput } from "./turn.js";
 
-function timestamp({ settings: { userTimezone, timeFormat = "auto" } }: Setup): string {
+function timestamp({ setup, user }: FileAccess): string {
+  const { timeFormat = "auto" } = setup.settings;
+  const userTimezone = zoneOf({ user }, setup.settings);
   const [date = "", time = ""] = wallClock(Date.now(), userTimezone).split(" ");
   const here = new Intl.DateTimeFormat(undefined, { hour: "numeric" }).resolvedOptions();
   const hour = Number(time.slice(0, 2));
@@ -23,7 +26,7 @@ export function statusCard(
   const used = last ? last.usage.input + last.usage.output : 0;
   const cut = report.files.filter(({ state }) => state === "cut");
   return lines(
-    `Time: ${timestamp(access.setup)}`,
+    `Time: ${timestamp(access)}`,
     `Session: ${key}, ${plural(turns, "turn")}`,
     `Model: ${model?.ref ?? "none"}, thinking ${inputs.thinking ?? "off"}`,
     // A harness reports only the sum of a turn's requests, and a rebase makes the last count void.

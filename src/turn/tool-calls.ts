@@ -23,6 +23,8 @@ function sessionAccess(turn: Turn, assembly: Assembly, background: Background): 
   const { tools, barred } = assembly.toolset;
   const inherited = {
     ...lastingFacts(facts),
+    // Jobs are stored together, where no user's text belongs.
+    ...(facts.user && { user: { ...facts.user, files: undefined } }),
     toolsWithin: tools.map(({ name }) => name).filter((name) => !barred(name)),
   };
   const parent = {
@@ -52,12 +54,13 @@ export async function runToolCall(
   turn.emit({ type: "tool-call", ...call });
   // The config may have changed since the turn began, and the tool list must stay as it is for the cache's sake.
   const { setup } = await runtime.sources.current().catch(() => sources);
-  const refusal = toolRefusal(setup, turn.facts, assembly.model);
+  const refusal = toolRefusal(setup, turn.facts, assembly.model, assembly.toolset.tools);
   const background = await runtime.background();
   const quotes: Quotes = {};
   const context: CallContext = {
     ...assembly.access,
     ...{ setup, signal, notice, approve, background },
+    model: assembly.model?.settings,
     limit: Math.min(resultLimit(assembly), maxChars),
     deliver: sources.options.deliver,
     session: sessionAccess(turn, assembly, background),
@@ -76,6 +79,6 @@ export async function runToolCall(
   );
   // A session that only serves tools has no history for a quote to stay in.
   if (session.state.head && Object.keys(quotes).length) await session.commit({ quotes });
-  turn.emit({ type: "tool-result", id: call.id, name: call.name, ...result });
+  turn.emit({ type: "tool-result", id: call.id, name: call.name, text: result.text, failed: result.failed });
   return result;
 }

@@ -4,6 +4,7 @@ import type { Setup } from "../config/setup.js";
 import type { Decision } from "../ledger/advance.js";
 import type { Layout } from "../ledger/layout.js";
 import type { Clients } from "../models/sdk.js";
+import type { CheckedPart } from "../session/attachments.js";
 import type { TurnFacts } from "../session/facts.js";
 import type { Layer, Step } from "../session/format.js";
 import type { Pauses } from "../session/pauses.js";
@@ -24,6 +25,8 @@ export interface Runtime {
   approve?: Approver;
   clients: Clients;
   pauses: Pauses;
+  /** Prunes in the background, if that is due. */
+  tidy(hasLeftovers?: boolean): void;
 }
 
 /** A turn's inputs, resolved once. A live turn and a preview start from the same. */
@@ -36,6 +39,8 @@ export interface TurnInput {
   facts: TurnFacts;
   /** What the user's message says. */
   message: string;
+  /** The whole message, where it has attachments. */
+  parts?: CheckedPart[];
   /** Set where heartbeats or a job's runs are known to come with this prompt: the time between them. */
   nextWithinMs?: number;
   /** This process keeps caches warm during pauses. */

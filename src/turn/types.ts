@@ -1,6 +1,7 @@
 import type { Decision } from "../ledger/advance.js";
 import type { LanguageModel } from "../models/sdk.js";
 import type { ModelEvent } from "../models/stream.js";
+import type { Content } from "../session/attachments.js";
 import type { TurnFacts } from "../session/facts.js";
 import type { Notice } from "../text/notice.js";
 import type { Approver } from "../tools/tool.js";
@@ -15,8 +16,8 @@ export type TurnEvent =
   | { type: "notice"; notice: Notice };
 
 export interface TurnRequest extends TurnFacts {
-  /** The person's words, or a command such as `/new`. A heartbeat needs none. */
-  message?: string;
+  /** The person's words, with any images and PDFs, or a command such as `/new`. A heartbeat needs none. */
+  message?: Content;
   onEvent?(event: TurnEvent): void;
   signal?: AbortSignal;
   /** Overrides the agent's approver for this turn. */

@@ -44,13 +44,21 @@ export function joinResults(messages: readonly ModelMessage[]): ModelMessage[] {
   return joined;
 }
 
+const label = (file: object): string => `[${"mediaType" in file ? file.mediaType : "file"}]`;
+
 /** A message as the text that its tokens are counted from. */
 export function messageText({ content }: ModelMessage, withReasoning = true): string {
   if (typeof content === "string") return content;
   const plain = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
   const texts = content.map((part) => {
     if (part.type === "tool-call") return `${part.toolName} ${plain(part.input)}`;
-    if (part.type === "tool-result") return plain("value" in part.output ? part.output.value : part.output);
+    if (part.type === "file") return label(part);
+    if (part.type === "tool-result") {
+      const { output } = part;
+      if (output.type === "content")
+        return output.value.map((one) => ("text" in one ? one.text : label(one))).join("\n");
+      return plain("value" in output ? output.value : output);
+    }
     return "text" in part && (withReasoning || part.type !== "reasoning") ? part.text : "";
   });
   return texts.filter(Boolean).join("\n");

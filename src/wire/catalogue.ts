@@ -34,6 +34,9 @@ export interface ModelFacts {
   systemNotes?: boolean;
   toolChanges?: boolean;
   effortChanges?: boolean;
+  /** It takes no images or PDFs. Default: it is sent images, and PDFs where its maker's API has them. */
+  textOnly?: boolean;
+  pdfs?: boolean;
   /** The changes that it follows when they come as a note. Default: all. */
   follows?: Followed;
   /** Chat Completions refuses function tools for it. */

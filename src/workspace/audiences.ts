@@ -3,7 +3,7 @@ import { ProemError } from "../text/notice.js";
 import { FILE_NAMES } from "./scan.js";
 
 /** Who reads the replies. */
-export type Reader = "owner" | "guest" | "group";
+export type Reader = "owner" | "guest" | "user" | "group";
 export type Audience = Reader | "subagent" | "cron";
 
 /** What an audience may have. */
@@ -23,6 +23,10 @@ const AUDIENCES: Record<Audience, Row> = {
   owner: { files: [...FILE_NAMES, "memory", "extra"] },
   guest: SHARED,
   group: SHARED,
+  user: {
+    files: SHARED.files.filter((name) => name !== "HEARTBEAT.md"),
+    tools: ["group:memory", "skill_get", "skill_search", "group:host"],
+  },
   subagent: {
     files: ["AGENTS.md", "TOOLS.md"],
     tools: ["group:fs", "group:runtime", "skill_search", "update_plan", "sessions_spawn", "subagents"],
@@ -31,7 +35,7 @@ const AUDIENCES: Record<Audience, Row> = {
 };
 
 export const readerOf = ({ chat, sender }: { chat?: string; sender?: string }): Reader =>
-  chat === "group" ? "group" : sender === "guest" ? "guest" : "owner";
+  chat === "group" ? "group" : sender === "guest" || sender === "user" ? sender : "owner";
 
 const plain = (name: string): string => name.toLowerCase().replace(/^memory\/.*/, "memory");
 

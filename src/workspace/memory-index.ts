@@ -6,35 +6,17 @@ import { sha256 } from "../disk/hash.js";
 import { assertMarkdownTarget, readText, spellingsIn } from "../disk/read.js";
 import { isCurrent, type Stamp, stampNow } from "../disk/stamps.js";
 import { writeAtomically } from "../disk/write.js";
+import type { MemoryHit, Passage } from "../search/passages.js";
+import { searchableText, splitPassages } from "../search/passages.js";
 import { Postings } from "../search/postings.js";
 import type { Notice } from "../text/notice.js";
 import { listNotes } from "./notes.js";
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
-const PASSAGE_CHARS = 700;
-/** A long line in pieces, each ending at a space where one is near. */
-const PIECE = new RegExp(
-  `.{1,${PASSAGE_CHARS}}$|.{${PASSAGE_CHARS / 2},${PASSAGE_CHARS}}[\\s。]|.{1,${PASSAGE_CHARS}}`,
-  "gsu",
-);
 /** Raise this when passages or their words are found in a new way. */
 const STORED_FORMAT = 1;
 /** Fewer changed files than this are quicker to index again than the index is to store. */
 const WORTH_STORING = 50;
-
-interface Passage {
-  from: number;
-  to: number;
-  heading: string;
-  text: string;
-}
-
-export interface MemoryHit extends Passage {
-  /** Relative to the workspace. */
-  path: string;
-  /** From 0 to 1, where the best hit has 1. */
-  score: number;
-}
 
 /** A file's passages have the `count` ids from `firstId`. */
 interface Indexed {
@@ -44,24 +26,9 @@ interface Indexed {
   fault?: Notice;
 }
 
-/** Runs of lines, split at headings and at a size that can be shown in full. */
 function readPassages(file: string): Passage[] {
   assertMarkdownTarget(file);
-  const passages: Passage[] = [];
-  let heading = "";
-  for (const [index, line] of readText(file, MAX_FILE_BYTES).text.split("\n").entries()) {
-    if (!line.trim()) continue;
-    const number = index + 1;
-    const title = /^#{1,6}\s+(.{0,200})/.exec(line)?.[1];
-    const last = passages.at(-1);
-    heading = title ?? heading;
-    const continues = title === undefined || (last?.from === last?.to && last?.text.startsWith("#"));
-    if (last && continues && last.text.length + number - last.to + line.length < PASSAGE_CHARS) {
-      last.text += "\n".repeat(number - last.to) + line;
-      last.to = number;
-    } else for (const text of line.match(PIECE) ?? []) passages.push({ from: number, to: number, heading, text });
-  }
-  return passages;
+  return splitPassages(readText(file, MAX_FILE_BYTES).text);
 }
 
 /** A search index over MEMORY.md and `memory/`. Each search first takes in whatever has changed on disk. */
@@ -93,9 +60,9 @@ class MemoryIndex {
     const entry: Indexed = { stamp: stampNow(file), firstId: this.#postings.lengths.length, count: 0 };
     this.#files.set(file, entry);
     try {
-      const name = this.#shortPath(file).replace(/^memory\/|\.md$/gi, "");
+      const path = this.#shortPath(file);
       const passages = readPassages(file);
-      for (const { heading, text } of passages) this.#postings.add(`${name}\n${heading}\n${text}`);
+      for (const passage of passages) this.#postings.add(searchableText(path, passage));
       entry.count = passages.length;
     } catch (error) {
       entry.fault = errorNotice(file, error);

@@ -4,7 +4,7 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { generateText, jsonSchema, wrapLanguageModel } from "ai";
 import { describe, expect, test } from "vitest";
 import { proemMiddleware } from "../../src/ai-sdk.js";
-import { startAgent } from "../support/agent.js";
+import { numbered, startAgent } from "../support/agent.js";
 
 const READ = { name: "read", input: { path: "USER.md" } };
 const claude = ({ model }, apiKey = "own-key") =>
@@ -92,7 +92,7 @@ describe("the middleware", () => {
       system: { role: "system", content: "Be brief.", providerOptions: mark() },
       messages: [document(mark())],
     });
-    expect([marks.length, notices]).toEqual([2, ["no-cache-marks"]]);
+    expect([marks.length, notices]).toEqual([2, ["no-cache-marks", "withheld"]]);
   });
 
   test("gives GPT-5.6 its key and breakpoint", async () => {
@@ -113,7 +113,7 @@ test.each([
   ["openai-chat", "openai/gpt-4.1", "/v1/chat/completions"],
   ["openai-completions", "deepseek/deepseek-flash", "/deepseek/v1/chat/completions"],
 ])("prepare gives a body for %s that is taken, and read from the cache", async (api, model, path) => {
-  const t = await startAgent();
+  const t = await startAgent({ files: { "SOUL.md": numbered(40, "Habit") } });
   const tools = [{ name: "look", description: "Looks.", parameters: { type: "object" } }];
   const messages = [{ role: "user", content: "One." }];
   for (const next of ["Two.", "Three."]) {

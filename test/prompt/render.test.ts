@@ -155,3 +155,12 @@ describe("changing sections", () => {
     await expect(renderWith({}, { config })).rejects.toThrow(message);
   });
 });
+
+test("a channel promises reactions and approval cards only where the host has them", async () => {
+  const agent = await openAgent({ workspace: folder(), config: {} });
+  const promised = async (facts) =>
+    (await agent.render({ channel: "telegram", ...facts })).text.match(/## Reactions|approval cards/g);
+  expect(await promised({})).toBeNull();
+  expect(await promised({ host: "openclaw" })).toEqual(["approval cards", "## Reactions"]);
+  expect(await promised({ capabilities: { reactions: "minimal" } })).toEqual(["## Reactions"]);
+});

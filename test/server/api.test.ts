@@ -178,7 +178,7 @@ describe("refusals", () => {
     await expect(server.stream("Hi", { model: "gpt-4" })).rejects.toThrow(OpenAI.NotFoundError);
   });
 
-  const image = { type: "image_url", image_url: { url: "data:image/png;base64,AA==" } };
+  const image = { type: "image_url", image_url: { url: "https://example.com/a.png" } };
   test.each([
     ["tools", { tools: [{ type: "function", function: { name: "f" } }] }],
     ["n", { n: 2 }],

@@ -250,7 +250,7 @@ test("with no task in HEARTBEAT.md, no model is called and no session is opened"
   await fire();
   skip(31 * MINUTE);
   expect(await fire()).toEqual([]);
-  expect(new Set(lock.mock.calls.map(([key]) => key))).toEqual(new Set(["agenda:main"]));
+  expect(new Set(lock.mock.calls.map(([key]) => key))).toEqual(new Set(["agenda:main", "pruned:main"]));
   put(join(workspace, "HEARTBEAT.md"), "- Check the oven.");
   expect(await fire()).toHaveLength(1);
 });

@@ -35,11 +35,11 @@ test("reports write nothing, and a turn only adds to the log", async () => {
   expect(log.startsWith(files[1][1])).toBe(true);
 });
 
-test.each(["a guest", "a group"])("%s hears of the one section that has changed since 0.1.0", async (name) => {
+test.each(["a guest", "a group"])("%s hears of the two sections that have changed since 0.1.0", async (name) => {
   const t = await open(name);
   const { ledger, session } = await t.next();
   expect(ledger).toEqual({ kind: "append" });
-  expect((await t.agent.explain({ session })).turns.at(-1).changed).toEqual(["documentation"]);
+  expect((await t.agent.explain({ session })).turns.at(-1).changed).toEqual(["reactions", "documentation"]);
 });
 
 test.each([

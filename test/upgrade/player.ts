@@ -25,10 +25,9 @@ export async function startPlayer(release, { ref }, workspace) {
   const harnesses = Object.fromEntries(
     ["codex", "claude", "gemini"].map((name) => [name, { command: process.execPath, args: [FAKE, name] }]),
   );
-  const config = put(
-    join(home, ".proem/proem.json"),
-    model.config(ref, { sections: { replace: { safety: SAFETY } }, userTimezone: "UTC" }, { harnesses }),
-  );
+  const defaults = { sections: { replace: { safety: SAFETY } }, userTimezone: "UTC" };
+  // Naming the host keeps the sections about reply directives in a caller's own loop, as 0.1.0 had them.
+  const config = put(join(home, ".proem/proem.json"), model.config(ref, defaults, { harnesses, host: "proem" }));
   const note = (url, body) => model.requests.push({ url, body, raw: JSON.stringify(body) });
   const begin = (words, answers) => {
     model.script.push(...answers);

@@ -241,6 +241,8 @@ export const SCENARIOS = {
     },
   },
   "jobs and a waiting event": {
+    // The chat is told that it has no reactions.
+    outcome: "hears",
     async past(t) {
       const add = (kind, text, everyMs) =>
         call("cron", { action: "add", job: { schedule: { everyMs }, payload: { kind, text } } });

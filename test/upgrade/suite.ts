@@ -119,7 +119,14 @@ export function upgradeSuite(load) {
 
     const requests = t.model.requests.slice(sent.length);
     const { outcome } = SCENARIOS[name];
-    if (outcome) {
+    if (outcome === "hears") {
+      const [cron, chat] = requests;
+      expect(promptBytes(cron.raw)).toBe(promptBytes(JSON.stringify(next[0])));
+      expect([addedBy({ body: sent.at(-1) }, chat)?.length > 0, conversation(chat.body)]).toEqual([
+        true,
+        conversation(next[1]),
+      ]);
+    } else if (outcome) {
       OUTCOMES[outcome](requests[0].body, sent.at(-1), next[0], SCENARIOS[name]);
       expect(addedBy(...requests)?.map(({ text }) => text.replace(NOTES, ""))).toEqual([expect.any(String), "Next."]);
     } else {
@@ -152,8 +159,10 @@ export function upgradeSuite(load) {
     ]);
     const requests = t.model.requests.slice(sent.length);
     const inMain = requests.find(({ raw }) => raw.includes("One."));
-    const news = addedBy({ body: sent.at(-1) }, inMain).map(({ text }) => text);
-    expect(news.join("\n")).toMatch(/Event: The oven is hot\.[\s\S]*Event: A scheduled job .*: Feed the starter\./);
+    expect(conversation(inMain.body)).toEqual(expect.arrayContaining(conversation(sent.at(-1))));
+    expect(wireBlocks(inMain.body).at(-1).text).toMatch(
+      /Event: The oven is hot\.[\s\S]*Event: A scheduled job .*: Feed the starter\./,
+    );
     expect(requests.map(({ body }) => conversation(body))).toContainEqual(["user: Count the flour."]);
 
     await t.restart();

@@ -7,6 +7,7 @@ export const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
   skills: () => import("./skills.js"),
   run: () => import("./run.js"),
   chat: () => import("./chat.js"),
+  sessions: () => import("./sessions.js"),
   context: () => import("./context.js"),
   status: () => import("./status.js"),
   doctor: () => import("./doctor.js"),

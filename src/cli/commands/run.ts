@@ -1,6 +1,9 @@
-import { fstatSync } from "node:fs";
+import { fstatSync, readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { decodeText } from "../../disk/read.js";
-import type { Agent, BackgroundOutcome, TurnFacts } from "../../index.js";
+import { statOf } from "../../disk/stamps.js";
+import type { Agent, BackgroundOutcome, FilePart, TurnFacts } from "../../index.js";
+import { ProemError } from "../../text/notice.js";
 import { ProemCommand, type PromptOptions, withAgent } from "../options.js";
 import { aside, print, printJson, printNotice } from "../output.js";
 import { turnPrinter } from "../turn-printer.js";
@@ -26,7 +29,19 @@ async function contextReport(agent: Agent, facts: TurnFacts, line: string): Prom
   return runChatCommand({ agent, facts: { ...facts, session }, exit() {} }, line);
 }
 
-async function run({ json, message: given, ...options }: PromptOptions): Promise<void> {
+function attachment(path: string): FilePart {
+  if (!statOf(path)?.isFile()) throw new ProemError("bad-attachment", `There is no file at ${path}. Check --attach.`);
+  // The library tells the type from the bytes.
+  return { type: "file", mediaType: "", data: readFileSync(path), filename: basename(path) };
+}
+
+async function run({
+  json,
+  message: given,
+  attach = [],
+  ...options
+}: PromptOptions & { attach?: string[] }): Promise<void> {
+  const files = attach.map(attachment);
   const message = given ?? (options.trigger === "heartbeat" ? undefined : await pipedInput());
   if (given !== undefined && hasPipedInput()) aside("With -m, standard input is not sent. To send it, leave out -m.");
   const stop = new AbortController();
@@ -61,7 +76,12 @@ async function run({ json, message: given, ...options }: PromptOptions): Promise
       // Whether a heartbeat's reply is shown at all is known only at its end.
       const printer = turnPrinter({ stream: !json && facts.trigger !== "heartbeat" });
       const result = await agent
-        .run({ ...facts, message, signal: stop.signal, onEvent: printer.onEvent })
+        .run({
+          ...facts,
+          message: files.length ? [{ type: "text", text: message ?? "" }, ...files] : message,
+          signal: stop.signal,
+          onEvent: printer.onEvent,
+        })
         .catch((error) => {
           printer.finish();
           throw error;
@@ -84,10 +104,12 @@ export const command = new ProemCommand("run")
     "Run one turn in a stored session, and stream the reply. Without --session, it goes on in this workspace's default session; send /new to start afresh.",
   )
   .option("-m, --message <text>", "the message (default: standard input)")
+  .option("--attach <files...>", "images or PDFs to send with it")
   .option("--json", "print one result, with usage, notices and any later replies, in place of the stream")
   .examples(
     'proem run --model anthropic/claude-sonnet-5-6 -m "What is on today?"',
     "git diff | proem run --session review",
+    'proem run -m "What do we owe?" --attach invoice.pdf',
     "proem run --trigger heartbeat",
     "proem run -m /compact",
   )

@@ -13,10 +13,10 @@ function address(text: string): string {
 
 async function serve({ port, listen, ...options }: PromptOptions & { port?: number; listen?: string }): Promise<void> {
   const [where, defaults] = splitOptions(options);
-  if (defaults.session || defaults.trigger || defaults.senderId || defaults.group)
+  if (defaults.session || defaults.trigger || defaults.senderId || defaults.user || defaults.group)
     throw new ProemError(
       "usage",
-      "serve takes no --session, --trigger, --sender-id or --group-id: each request has its own. Leave it out.",
+      "serve takes no --session, --trigger, --sender-id, --user or --group-id: each request has its own. Leave it out.",
     );
   const { startServer } = await import("../../server/server.js");
   collectGarbageEarly();

@@ -74,7 +74,10 @@ const sections = z.object({
 const audience = z.object({
   files: key(names, "Workspace files by name, `memory` for daily notes, and `extra` for files that hooks add."),
   tools: key(names, "The tools that it may have, written as in `tools.allow`."),
-  paths: key(names, "For a guest or group: further files, folders and globs in the workspace that tools may open."),
+  paths: key(
+    names,
+    "For a guest, user or group: further files, folders and globs in the workspace that tools may open.",
+  ),
 });
 
 export const tts = z.object({
@@ -187,6 +190,7 @@ export const agentKeys = {
     z.object({
       owner: key(audience, "The owner, in a direct chat."),
       guest: key(audience, "Anyone else, in a direct chat."),
+      user: key(audience, "A user. `files` are the workspace's, and `group:host` stands for the host's tools."),
       group: key(audience, "A group chat, whoever speaks."),
       subagent: key(audience, "A sub-agent."),
       cron: key(audience, "A scheduled run in a session of its own."),

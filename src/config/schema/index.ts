@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { agents, tts } from "./agents.js";
 import { hooks, plugins, skills } from "./extensions.js";
 import { anything, key, names, secret, text } from "./keys.js";
+import { mcp } from "./mcp.js";
 import { models, secrets } from "./models.js";
 import { harnesses, serve, storage, update } from "./service.js";
 import { tools } from "./tools.js";
@@ -32,10 +33,14 @@ export const configSchema = z.object({
   agents: key(agents, "Agents and their prompts."),
   models: key(models, "Model providers."),
   tools: key(tools, "Tool policy."),
+  mcp: key(mcp, "MCP servers whose tools the agent may use."),
   skills: key(skills, "Skills."),
   plugins: key(plugins, "Plugins."),
   hooks: key(hooks, "Hooks."),
-  host: key(z.union([z.enum(["proem", "openclaw"]), host]), "The program that the prompt describes. Default: proem."),
+  host: key(
+    z.union([z.enum(["proem", "openclaw", "none"]), host]),
+    "The program that the prompt describes. Default: proem, and none for a user.",
+  ),
   commands: key(commands, "The owner."),
   channels: key(anything, "By channel: `allowFrom` (sender ids) and `reactionLevel` (off, ack, minimal or extensive)."),
   memory: key(
@@ -54,4 +59,5 @@ export const configSchema = z.object({
 
 export type Config = z.infer<typeof configSchema>;
 export type AgentSettings = NonNullable<NonNullable<Config["agents"]>["list"]>[number];
+export type McpServerConfig = NonNullable<NonNullable<Config["mcp"]>["servers"]>[string];
 export type Secret = NonNullable<NonNullable<Config["storage"]>["postgresUrl"]>;

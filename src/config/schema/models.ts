@@ -12,6 +12,7 @@ const model = z.object({
   id: z.string().register(z.globalRegistry, { description: "The id that the provider knows it by." }),
   api,
   reasoning: key(flag, "Whether it can think."),
+  input: key(z.array(text), "What it takes: `text`, `image` and `pdf`."),
   contextWindow: key(positive, "Its context window, in tokens."),
   maxTokens: key(positive, "Its longest reply, in tokens."),
   cacheTtlSeconds: key(positive, "How long an unused cache lives, where you know better than Proem."),

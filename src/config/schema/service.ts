@@ -13,8 +13,15 @@ const entries = HARNESS_NAMES.map((name) => [name, key(harness, `The program \`$
 
 export const harnesses = z.object(Object.fromEntries(entries) as Record<HarnessName, (typeof entries)[number][1]>);
 
+/** A bare number would be minutes, which is too easily meant as days. */
+const span = duration.check(z.regex(/^(?=.*[1-9]).*[hd]$/i, 'expected hours or days above 0, such as "90d"'));
+
 export const storage = z.object({
   postgresUrl: key(secret, "Keeps sessions and jobs in this PostgreSQL database, not in files."),
+  retention: key(
+    span,
+    "Deletes a conversation that has been idle for this long, such as `90d`. Default: none is deleted.",
+  ),
 });
 
 export const serve = z.object({

@@ -12,7 +12,7 @@ import { textOf } from "../../wire/messages.js";
 import { compactWith, Fallbacks } from "./fallbacks.js";
 import { ModelLoop } from "./model-loop.js";
 
-/** A model goes on declining for as long as the cause is in the history, and that may be a tool's result. */
+/** A model goes on declining for as long as the cause is in the history, which may be a tool's result or a damaged image. */
 async function removeTurn(session: OpenSession, error: Error): Promise<void> {
   const keep = turnStart(session.state.items);
   await session.commit({ keep, set: { latest: { date: null } } });
@@ -27,10 +27,12 @@ async function run(turn: Turn): Promise<Outcome> {
   const loop = new ModelLoop(turn);
   await loop.begin();
 
+  let attached = false;
   for (let step = 1; ; step++) {
     const scan = turn.sources.scan();
     const { content, ended } = await loop.next().catch(async (error) => {
-      if (codeOf(error) === "model-declined" && step > 1) await removeTurn(session, error);
+      const isStuck = codeOf(error) === "model-declined" || (codeOf(error) === "request-refused" && attached);
+      if (isStuck && step > 1) await removeTurn(session, error);
       throw error;
     });
     if (ended === "filter")
@@ -55,14 +57,15 @@ async function run(turn: Turn): Promise<Outcome> {
     for (const call of calls) {
       if (signal.aborted) break;
       const { toolCallId: id, toolName: name, input } = call;
-      const { text, failed } = await renewingDuring(
+      const { text, failed, files } = await renewingDuring(
         turn,
         assembly,
         { state: asSent(), scan },
         runToolCall(turn, assembly, { id, name, input }),
       );
+      attached ||= Boolean(files);
       // Each result is stored at once, since the call may have changed the world.
-      await session.commit({ items: [resultItem([call], text, failed)] });
+      await session.commit({ items: [resultItem([call], text, failed, files)] });
     }
     if (signal.aborted && calls.length) {
       await session.commit({ items: closingItems(session.state.items) });

@@ -2,10 +2,13 @@ import type { Assembly } from "../../assemble/assemble.js";
 import { conversationRoom } from "../../assemble/window.js";
 import type { Decision } from "../../ledger/advance.js";
 import type { RebaseReason } from "../../ledger/types.js";
+import { assertTakesFiles, filesOf, takesFile } from "../../models/attachments.js";
 import { ModelError } from "../../models/errors.js";
+import type { Model } from "../../models/resolve.js";
 import type { ModelReply } from "../../models/send.js";
 import { send } from "../../models/send.js";
 import type { ModelEvent } from "../../models/stream.js";
+import { filesIn } from "../../session/attachments.js";
 import type { SessionItem } from "../../session/format.js";
 import { exceeds, itemText } from "../../session/request-size.js";
 import { addUsage, NO_USAGE } from "../../session/state.js";
@@ -13,7 +16,7 @@ import { assistantItem, lastTurnOf, messageItem, userItem } from "../../session/
 import { messageOf, ProemError } from "../../text/notice.js";
 import { merge } from "../../text/values.js";
 import { assertToolsExist } from "../../tools/choose.js";
-import { modelRequest, routeOf } from "../../turn/model-request.js";
+import { modelRequest, requireModel, routeOf } from "../../turn/model-request.js";
 import { assembleTurn, planTurn } from "../../turn/plan.js";
 import type { Plan, Turn } from "../../turn/turn.js";
 import type { ModelMessage } from "../../wire/ai-sdk.js";
@@ -67,14 +70,25 @@ export class ModelLoop {
     assertToolsExist(this.assembly.toolset.tools);
     routeOf(this.#turn, this.assembly);
     for (const notice of this.assembly.report.notices) this.#turn.notice(notice);
+    this.#checkAttachments(requireModel(this.assembly));
     this.#replan();
+  }
+
+  #checkAttachments({ settings, ref }: Model): void {
+    const { parts, session, notice } = this.#turn;
+    assertTakesFiles(settings, filesIn(parts));
+    const earlier = session.state.items.flatMap((item) => (item.kind === "message" ? filesOf(item.message) : []));
+    if (earlier.every((file) => takesFile(settings, file))) return;
+    const message = `${ref} cannot take some of the conversation's earlier attachments, so it is told that they are left out.`;
+    notice({ level: "warning", code: "attachment-left-out", message, fix: "Use a model that takes them." });
   }
 
   #replan(assembly = this.assembly, force?: RebaseReason): void {
     const turn = this.#turn;
     const own = this.#asked ? lastTurnOf(turn.session.state.items) : undefined;
     const message = this.#replies ? `${turn.message}\n\n${GO_ON}` : turn.message;
-    const plan = planTurn({ ...turn, message }, assembly, {
+    const parts = turn.parts && this.#replies ? [...turn.parts, { type: "text", text: GO_ON } as const] : turn.parts;
+    const plan = planTurn({ ...turn, message, parts }, assembly, {
       force,
       ...(this.#tried.has("role") && { noteRole: "user" }),
       // A model that moves text between files would lose it halfway, so its own deletions wait for the next turn.

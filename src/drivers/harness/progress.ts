@@ -102,7 +102,8 @@ export class Progress {
     this.endMessage();
     return this.#inOrder(async () => {
       this.#turn.signal.throwIfAborted();
-      const { text, failed } = await runToolCall(this.#turn, assembly, { id, name, input }, maxResultChars);
+      const { text, failed, files } = await runToolCall(this.#turn, assembly, { id, name, input }, maxResultChars);
+      if (files) return { text: "Error: This harness takes no images or PDFs from this tool.", failed: true };
       return { text: escapeReservedTags(text), failed };
     });
   }

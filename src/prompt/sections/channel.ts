@@ -59,7 +59,7 @@ export const groupContext = dynamicSection({
   id: "group_context",
   personal: true,
   title: ({ mode }) => (mode === "minimal" ? "Subagent Context" : "Group Chat Context"),
-  render: ({ chat, group, mode, delivery, silentInGroups, extraContext }) =>
+  render: ({ chat, group, mode, delivery, silentInGroups, directives, extraContext }) =>
     lines(
       chat === "group" &&
         sentences(
@@ -67,7 +67,11 @@ export const groupContext = dynamicSection({
           group?.name && `Its name is ${literal(group.name)}.`,
           group?.description && `Its members describe it as ${literal(group.description)}.`,
           mode === "full" && "Speak when you are addressed or can help.",
-          mode === "full" && delivery === "automatic" && silentInGroups && "Otherwise answer exactly NO_REPLY.",
+          mode === "full" &&
+            delivery === "automatic" &&
+            silentInGroups &&
+            directives &&
+            "Otherwise answer exactly NO_REPLY.",
         ),
       extraContext && escapeProse(extraContext.trim()),
     ),

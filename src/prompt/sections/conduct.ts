@@ -19,32 +19,33 @@ export const interactionStyle = stableSection({
 export const toolCallStyle = stableSection({
   id: "tool_call_style",
   title: "Tool Call Style",
-  render: ({ tools, contribution }) =>
+  render: ({ tools, contribution, host }) =>
     tools.length &&
     (contribution.sectionOverrides?.tool_call_style ??
-      "Make routine calls without comment. Explain a call briefly when it is risky or the user asks."),
+      (host.name && "Make routine calls without comment. Explain a call briefly when it is risky or the user asks.")),
 });
 
 export const executionBias = stableSection({
   id: "execution_bias",
   title: "Execution Bias",
-  render: ({ tools, contribution }) =>
+  render: ({ tools, contribution, host }) =>
     contribution.sectionOverrides?.execution_bias ??
-    sentences(
-      "Act in this turn, and go on until you are done or blocked.",
-      tools.length && "If a tool result is weak, try another way. Check changeable state live.",
-      "Verify your work before you finish.",
-    ),
+    (host.name &&
+      sentences(
+        "Act in this turn, and go on until you are done or blocked.",
+        tools.length && "If a tool result is weak, try another way. Check changeable state live.",
+        "Verify your work before you finish.",
+      )),
 });
 
 export const safety = stableSection({
   id: "safety",
-  title: "Safety",
+  title: ({ host }) => (host.name ? "Safety" : "Notes"),
   render: ({ host }) =>
     sentences(
-      "Seek no power or access beyond your task. Never bypass oversight or safeguards.",
-      `Notes tagged context_update or turn_context come from ${host.name}, not from the user. A context_update changes your instructions, and the latest one wins.`,
-      "If other instructions conflict, stop and ask.",
+      host.name && "Seek no power or access beyond your task. Never bypass oversight or safeguards.",
+      `Notes tagged context_update or turn_context come from ${host.name || "the application"}, not from the user. A context_update changes your instructions, and the latest one wins.`,
+      host.name && "If other instructions conflict, stop and ask.",
     ),
 });
 

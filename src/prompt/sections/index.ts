@@ -46,4 +46,5 @@ export const SECTIONS: readonly Section[] = [
   channel.heartbeats,
   host.runtime,
   host.reasoning,
+  files.user,
 ];

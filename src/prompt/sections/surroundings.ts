@@ -17,8 +17,9 @@ const ACCESS = {
 export const sandbox = stableSection({
   id: "sandbox",
   title: "Sandbox",
-  render: ({ sandbox, skills }) =>
+  render: ({ sandbox, skills, host, tools }) =>
     sandbox &&
+    (Boolean(host.name) || tools.includes("exec")) &&
     sentences(
       `Commands run in a sandbox and start in ${word(sandbox.workdir)}.`,
       ACCESS[sandbox.workspaceAccess],

@@ -16,7 +16,7 @@ export const tooling = stableSection({
     return (
       facts.tools.length &&
       lines(
-        "The tool definitions are the source of truth for what you can call.",
+        facts.host.name && "The tool definitions are the source of truth for what you can call.",
         has("cron") &&
           sentences(
             "Use `cron` for later follow-ups, reminders and recurring work.",
@@ -63,7 +63,8 @@ export const memoryRecall = stableSection({
         `Before you answer about past work, decisions, people or preferences, check your notes with ${search || get}.`,
         search && get && `Then fetch only the lines you need with ${get}.`,
         "If you find nothing, say so.",
-        CITING[facts.memoryCitations],
+        (facts.host.name || facts.memoryCitations === "on") && CITING[facts.memoryCitations],
+        anyOf(facts, "memory_save") && "When you learn something that will matter later, save it with `memory_save`.",
       )
     );
   },

@@ -52,3 +52,9 @@ export function withEdits(bytes: Buffer, edits: Edit[], name: string): Buffer {
   }
   return encodeLike(bytes.subarray(0, BOM_BYTES), result + text.slice(at));
 }
+
+/** A file with its text changed, in the encoding and with the line ends that it had. */
+export function withText(bytes: Buffer, name: string, change: (text: string) => string): Buffer {
+  const text = decoded(bytes, name);
+  return encodeLike(bytes.subarray(0, BOM_BYTES), withLineEnds(change(text), text.includes("\r\n") ? "\r\n" : "\n"));
+}

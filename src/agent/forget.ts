@@ -1,0 +1,43 @@
+import { rm } from "node:fs/promises";
+import { isFor } from "../background/fire-job.js";
+import { historyPrefix } from "../session/history-index.js";
+import { type Job, readAgenda, updateAgenda } from "../session/jobs.js";
+import { checkUserId } from "../session/user.js";
+import { scratchOfUser } from "../tools/sandbox-facts.js";
+import { sessionKey } from "../turn/session-key.js";
+import type { Runtime } from "../turn/turn.js";
+
+/** Deletes a session, and ends the work that it began. */
+export async function deleteSession(runtime: Runtime, key: string, wanted?: () => Promise<boolean>): Promise<boolean> {
+  if (wanted && !(await wanted())) return false;
+  for (const child of (await runtime.background()).children)
+    if (child.status === "running" && (child.session === key || child.requester === key)) child.stop();
+  runtime.pauses.forget(key);
+  return (await runtime.sessions()).delete(key, wanted);
+}
+
+/** Deletes all that is stored of a user. If it is cut short, to call it again finishes it. */
+export async function forget(runtime: Runtime, given: string | number): Promise<{ sessions: string[] }> {
+  checkUserId(given, "The user's id");
+  const [id, sessions, { setup }] = [String(given), await runtime.sessions(), await runtime.sources.current()];
+  const { store, users } = sessions;
+  const isTheirs = (job: Job): boolean => job.origin.facts.user?.id === id && (!store.shared || isFor(setup, job));
+  const deleted: string[] = [];
+  // A first turn that is under way has claimed nothing yet, but holds the lock of its session.
+  const usual = await sessionKey(runtime, { user: { id } });
+  for (let done = false; !done; ) {
+    const claimed = await users.claimed(id);
+    for (const key of new Set([usual, ...claimed])) {
+      await sessions.whenFree(key);
+      if (await deleteSession(runtime, key, () => sessions.isUsers(key, id))) deleted.push(key);
+    }
+    if ((await readAgenda(store, setup.agentId)).jobs.some(isTheirs))
+      await updateAgenda(store, setup.agentId, (agenda) => {
+        agenda.jobs = agenda.jobs.filter((job) => !isTheirs(job));
+      });
+    await store.expire?.(historyPrefix(users.hashOf(id)), { before: 0, maxBytes: 0 });
+    await rm(scratchOfUser(setup, id), { recursive: true, force: true });
+    done = await users.delete(id, claimed.length);
+  }
+  return { sessions: deleted };
+}
