@@ -11,12 +11,13 @@ import { mcp, search } from "./measures/search.mjs";
 import { size } from "./measures/size.mjs";
 import { storage } from "./measures/storage.mjs";
 import { tokens } from "./measures/tokens.mjs";
+import { users } from "./measures/users.mjs";
 import { installPeers } from "./peers.mjs";
 
 const MEASURES = { day, tokens, library, commands, search, mcp, http, proxy, size };
 const USUAL = Object.keys(MEASURES);
 // These take many minutes, so they run only when they are named.
-Object.assign(MEASURES, { storage, "first-token": firstTokenAfterEdit });
+Object.assign(MEASURES, { storage, users, "first-token": firstTokenAfterEdit });
 
 try {
   const { values, positionals } = parseArgs({

@@ -14,10 +14,13 @@ const scratch = realpathSync(mkdtempSync(join(tmpdir(), "b")));
 process.env.PROEM_TEST_ROOT = scratch;
 process.once("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
 
-// The benchmark shares the tests' loopback model.
-const fromTests = (name) => createJiti(import.meta.url, { fsCache: false }).import(`../test/support/${name}.ts`);
+// The benchmark shares the tests' loopback model and database. Vitest does not load outside a test run.
+const vitest = { vi: { waitUntil: (ready) => until("PostgreSQL", ready) } };
+const jiti = createJiti(import.meta.url, { fsCache: false, virtualModules: { vitest } });
+const fromTests = (name) => jiti.import(`../test/support/${name}.ts`);
 export const { folder, put, skillFile } = await fromTests("files");
 export const { startModel } = await fromTests("model");
+export const startPostgres = async () => (await fromTests("postgres")).startPostgres();
 export const { wireBlocks } = await fromTests("wire");
 
 /** A scratch home and nothing else of this machine's, so that no program finds a real key or setting. */

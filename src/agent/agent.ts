@@ -18,6 +18,7 @@ import type { Bodies, BodyApi, Prepared, PrepareRequest, Shape } from "../turn/p
 import type { PreviewRequest, Rendered } from "../turn/preview.js";
 import type { Runtime } from "../turn/turn.js";
 import type { RunRequest, TurnResult } from "../turn/types.js";
+import type { Forgotten } from "./forget.js";
 import type { AgentOptions } from "./options.js";
 import { type Reports, reportsFor } from "./reports.js";
 import { AgentRuntime } from "./runtime.js";
@@ -57,7 +58,7 @@ export interface Agent extends Reports {
   /** For a loop of your own: the tools for skills and memory, and the host's, bound to whoever is speaking. */
   tools(facts?: TurnFacts): Promise<Record<string, LoopTool>>;
   /** Deletes all that is stored of a user: sessions, files, attachments, indexes, jobs and sub-agents. */
-  forget(id: string | number): Promise<{ sessions: string[] }>;
+  forget(id: string | number): Promise<Forgotten>;
   /** One call's facts over those that were set for all calls. A default of `owner` never covers a group's members. */
   withDefaults(defaults: TurnFacts, facts: TurnFacts): Promise<TurnFacts>;
   /** For a loop of your own: takes your messages, and returns the system text and the messages to send. */

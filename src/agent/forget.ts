@@ -1,11 +1,18 @@
 import { rm } from "node:fs/promises";
 import { isFor } from "../background/fire-job.js";
+import { type Post, readPosts, updatePosts } from "../net/posts.js";
 import { historyPrefix } from "../session/history-index.js";
 import { type Job, readAgenda, updateAgenda } from "../session/jobs.js";
 import { checkUserId } from "../session/user.js";
 import { scratchOfUser } from "../tools/sandbox-facts.js";
 import { sessionKey } from "../turn/session-key.js";
 import type { Runtime } from "../turn/turn.js";
+
+/** The keys and the names of what was deleted. */
+export interface Forgotten {
+  sessions: string[];
+  files: string[];
+}
 
 /** Deletes a session, and ends the work that it began. */
 export async function deleteSession(runtime: Runtime, key: string, wanted?: () => Promise<boolean>): Promise<boolean> {
@@ -17,12 +24,14 @@ export async function deleteSession(runtime: Runtime, key: string, wanted?: () =
 }
 
 /** Deletes all that is stored of a user. If it is cut short, to call it again finishes it. */
-export async function forget(runtime: Runtime, given: string | number): Promise<{ sessions: string[] }> {
+export async function forget(runtime: Runtime, given: string | number): Promise<Forgotten> {
   checkUserId(given, "The user's id");
   const [id, sessions, { setup }] = [String(given), await runtime.sessions(), await runtime.sources.current()];
   const { store, users } = sessions;
   const isTheirs = (job: Job): boolean => job.origin.facts.user?.id === id && (!store.shared || isFor(setup, job));
   const deleted: string[] = [];
+  // Files that cannot be read must go too.
+  const files = Object.keys(await users.read(id).catch(() => ({})));
   // A first turn that is under way has claimed nothing yet, but holds the lock of its session.
   const usual = await sessionKey(runtime, { user: { id } });
   for (let done = false; !done; ) {
@@ -35,9 +44,12 @@ export async function forget(runtime: Runtime, given: string | number): Promise<
       await updateAgenda(store, setup.agentId, (agenda) => {
         agenda.jobs = agenda.jobs.filter((job) => !isTheirs(job));
       });
+    const isForThem = ({ about }: Post): boolean => deleted.includes(about.session);
+    if ((await readPosts(store, setup.agentId)).some(isForThem))
+      await updatePosts(store, setup.agentId, (posts) => posts.filter((post) => !isForThem(post)));
     await store.expire?.(historyPrefix(users.hashOf(id)), { before: 0, maxBytes: 0 });
     await rm(scratchOfUser(setup, id), { recursive: true, force: true });
     done = await users.delete(id, claimed.length);
   }
-  return { sessions: deleted };
+  return { sessions: deleted, files };
 }

@@ -51,7 +51,7 @@ export function nativeChanges(
 /** Claude has hidden text for changes of tools. This tool, which it never sees, puts that in the prefix from the start. */
 export const RESERVED_TOOL: LanguageModelV3FunctionTool = {
   type: "function",
-  name: "proem_reserved",
+  name: "reserved_tool",
   description: "Not available.",
   inputSchema: { type: "object", properties: {} },
   providerOptions: { anthropic: { deferLoading: true } },

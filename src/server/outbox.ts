@@ -1,20 +1,12 @@
-import { parseRecord } from "../disk/record.js";
 import type { Store } from "../index.js";
+import { outboxKey, type Post, readPosts, updatePosts } from "../net/posts.js";
 import { messageOf } from "../text/notice.js";
 import { log, loggable } from "./log.js";
 
-const FORMAT = 1;
 const MAX_POSTS = 200;
 const MAX_AGE_MS = 24 * 3_600_000;
 const FIRST_WAIT_MS = 500;
 const LAST_WAIT_MS = 60_000;
-
-export interface Post {
-  /** What the log may say of it. */
-  about: { id: string; type: string; agent: string; session: string };
-  body: string;
-  madeAt: number;
-}
 
 export interface PostFailure {
   cause: string;
@@ -25,7 +17,7 @@ export interface PostFailure {
 /** One agent's webhook posts that wait for another try. They are in the store, so any replica can send them. */
 export class Outbox {
   readonly #store: Store;
-  readonly #key: string;
+  readonly #agentId: string;
   readonly #send: (post: Post) => Promise<PostFailure | undefined>;
   readonly #closing = new AbortController();
   #timer: NodeJS.Timeout | undefined;
@@ -34,26 +26,14 @@ export class Outbox {
 
   constructor(store: Store, agentId: string, send: (post: Post) => Promise<PostFailure | undefined>) {
     this.#store = store;
-    this.#key = `outbox:${agentId}`;
+    this.#agentId = agentId;
     this.#send = send;
     this.#tryIn(0);
   }
 
-  async #read(): Promise<Post[]> {
-    const text = await this.#store.get(this.#key);
-    const where = `The outbox in ${this.#store.describe(this.#key)}`;
-    return text === undefined ? [] : parseRecord<{ posts: Post[] }>(text, where, FORMAT).posts;
-  }
-
-  #update(change: (posts: Post[]) => Post[]): Promise<void> {
-    return this.#store.lock(this.#key, async (lease) =>
-      lease.put(JSON.stringify({ v: FORMAT, posts: change(await this.#read()) })),
-    );
-  }
-
   async add(post: Post): Promise<void> {
     let dropped: Post[] = [];
-    await this.#update((posts) => {
+    await updatePosts(this.#store, this.#agentId, (posts) => {
       dropped = [...posts, post].slice(0, -MAX_POSTS);
       return [...posts, post].slice(-MAX_POSTS);
     });
@@ -63,11 +43,11 @@ export class Outbox {
 
   /** Tries each post once, the oldest first. */
   async #sendAll(): Promise<void> {
-    for (const post of await this.#read()) {
+    for (const post of await readPosts(this.#store, this.#agentId)) {
       if (this.#closing.signal.aborted) return;
       const failure = await this.#send(post);
       if (failure?.temporary && Math.abs(Date.now() - post.madeAt) < MAX_AGE_MS) continue;
-      await this.#update((posts) => posts.filter(({ about }) => about.id !== post.about.id));
+      await updatePosts(this.#store, this.#agentId, (posts) => posts.filter(({ about }) => about.id !== post.about.id));
       if (failure) log("error", "webhook-failed", { ...post.about, cause: failure.cause });
       else log("info", "webhook", { ...post.about, queued: true });
     }
@@ -77,8 +57,8 @@ export class Outbox {
     const { signal } = this.#closing;
     try {
       // Sending has a lock of its own, so that a slow receiver never holds up `add`.
-      if (!signal.aborted && (await this.#read()).length)
-        await this.#store.lock(`${this.#key}:sending`, () => this.#sendAll(), signal);
+      if (!signal.aborted && (await readPosts(this.#store, this.#agentId)).length)
+        await this.#store.lock(`${outboxKey(this.#agentId)}:sending`, () => this.#sendAll(), signal);
     } catch (error) {
       if (!signal.aborted) log("error", "outbox-failed", { error: loggable(messageOf(error)) });
     }

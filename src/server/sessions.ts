@@ -70,7 +70,8 @@ export function sessionRoutes(agentFor: (model?: string) => Agent, maxBodyBytes:
       path: "/v1/users/",
       async answer(request, exchange, user) {
         const { model } = queryOf(z.strictObject({ model: who.model }), request);
-        return json({ deleted: (await agentFor(model).forget(decoded(user))).sessions }, exchange);
+        const { sessions: deleted, files } = await agentFor(model).forget(decoded(user));
+        return json({ deleted, files }, exchange);
       },
     },
   ];

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Settings, Store } from "../index.js";
 import { checkToken } from "../net/http.js";
+import type { Post } from "../net/posts.js";
 import { unlessAborted } from "../text/abort.js";
 import { codeOf, ProemError } from "../text/notice.js";
 import { log } from "./log.js";
-import { Outbox, type Post, type PostFailure } from "./outbox.js";
+import { Outbox, type PostFailure } from "./outbox.js";
 
 const WAITS_MS = [500, 2000, 8000];
 const TIMEOUT_MS = 10_000;

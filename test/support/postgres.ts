@@ -35,6 +35,13 @@ async function listening(server) {
   return server.address().port;
 }
 
+async function freePort() {
+  const probe = createServer();
+  const port = await listening(probe);
+  await once(probe.close(), "close");
+  return port;
+}
+
 /** Starts a PostgreSQL with default settings, in a scratch folder and on a free loopback port. */
 export async function startPostgres() {
   const [bin, as] = [binFolder(), account()];
@@ -44,13 +51,11 @@ export async function startPostgres() {
   const options = { ...as, cwd: root };
   const init = "-D data -U proem -A scram-sha-256 --pwfile password -E UTF8 --no-locale --no-sync";
   execFileSync(join(bin, "initdb"), init.split(" "), options);
-  const probe = createServer();
-  const port = await listening(probe);
-  await once(probe.close(), "close");
+  const port = await freePort();
 
   const urlOf = (database, at = port) => `postgres://proem:${PASSWORD}@127.0.0.1:${at}/${database}`;
-  async function sql(database, text) {
-    const client = new pg.Client(urlOf(database)).on("error", () => {});
+  async function sql(database, text, at = port) {
+    const client = new pg.Client(urlOf(database, at)).on("error", () => {});
     await client.connect();
     return (await client.query(text).finally(() => client.end())).rows;
   }
@@ -74,6 +79,28 @@ export async function startPostgres() {
       const name = `db${serial++}`;
       await sql("postgres", `CREATE DATABASE ${name} ${settings}`);
       return { url: urlOf(name), through: (relay) => urlOf(name, relay.port), sql: (text) => sql(name, text) };
+    },
+    /** A real PgBouncer in transaction mode, which gives each statement to the next of a few connections. */
+    async pooler() {
+      const own = await freePort();
+      const settings = `[databases]
+        * = host=127.0.0.1 port=${port}
+        [pgbouncer]
+        listen_addr = 127.0.0.1
+        listen_port = ${own}
+        unix_socket_dir =
+        auth_type = scram-sha-256
+        auth_file = users.txt
+        pool_mode = transaction
+        default_pool_size = 3
+        server_round_robin = 1`;
+      writeFileSync(join(root, "pooler.ini"), `${settings.replace(/^ +/gm, "")}\n`);
+      writeFileSync(join(root, "users.txt"), `"proem" "${PASSWORD}"\n`);
+      const env = { PATH: `${process.env.PATH}${delimiter}/usr/sbin` };
+      const pooler = spawn("pgbouncer", ["pooler.ini"], { ...options, env, stdio: "ignore" });
+      await once(pooler, "spawn");
+      await until(() => sql("postgres", "SELECT", own).catch(() => false));
+      return { port: own, stop: () => pooler.kill("SIGKILL") };
     },
     /** A way to the database that can go silent, as a cut network does. */
     async relay() {

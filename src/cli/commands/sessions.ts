@@ -75,8 +75,16 @@ const forget = subcommand("forget", "delete all that is stored of a user")
   .argument("<id>", "the user's id")
   .action((id: string, options: PromptOptions) =>
     withAgent(options, async (agent) => {
-      const { sessions } = await agent.forget(id);
-      options.json ? printJson(sessions) : print(`The user's files are gone. ${formatDeleted(sessions)}`);
+      const { sessions, files } = await agent.forget(id);
+      // Each workspace has its own users, so this may well be the wrong one.
+      if (!sessions.length && !files.length)
+        throw new ProemError(
+          "unknown-session",
+          `${word(id)} has no sessions or files in ${agent.workspace}. Check the id and --workspace.`,
+        );
+      options.json
+        ? printJson({ sessions, files })
+        : print(`Deleted ${plural(files.length, "file")}. ${formatDeleted(sessions)}`);
     }),
   );
 

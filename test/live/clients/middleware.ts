@@ -30,7 +30,7 @@ for (const text of ["How much rye is left?", "Any news?", "Thanks."]) {
     model,
     system: { role: "system", content: "Answer as a baker would.", providerOptions: own.system },
     messages,
-    tools: { stock },
+    tools: { ...(await agent.tools()), stock },
     stopWhen: stepCountIs(4),
     providerOptions: { ...own.call, proem: { session: "chat" } },
   });
