@@ -6,7 +6,7 @@ import type { SessionCommand } from "./turn/commands.js";
 export { type Agent, openAgent } from "./agent/agent.js";
 export type { AgentOptions } from "./agent/options.js";
 export type * from "./agent/reports.js";
-export { doctor, explainLog } from "./agent/reports.js";
+export { doctor, explainLog, logMap } from "./agent/reports.js";
 export type { ListedSession, SessionSummary } from "./agent/sessions.js";
 export { loadSettings, type Settings } from "./agent/settings.js";
 export type { TurnStream } from "./agent/stream.js";

@@ -3,7 +3,8 @@ import type { DoctorFacts, DoctorReport } from "../inspect/doctor.js";
 import type { SessionExplanation } from "../inspect/explain.js";
 import type { ExportedRequest, ExportRequest } from "../inspect/export.js";
 import type { LogExplanation, LogOptions } from "../inspect/log/explain.js";
-import type { ContextMap } from "../inspect/map/page.js";
+import type { LogMap } from "../inspect/map/log.js";
+import type { ContextMap } from "../inspect/map/session.js";
 import type { ReportFacts } from "../inspect/next-turn.js";
 import type { Snapshot } from "../inspect/snapshot.js";
 import type { StatusReport } from "../inspect/status.js";
@@ -18,6 +19,7 @@ export type {
   ExportedRequest,
   ExportRequest,
   LogExplanation,
+  LogMap,
   LogOptions,
   ReportFacts,
   SessionExplanation,
@@ -45,7 +47,7 @@ export interface Reports {
 
 export const reportsFor = (runtime: Runtime): Reports => ({
   context: async (facts = {}) => (await import("../inspect/context.js")).contextReport(runtime, facts),
-  contextMap: async (facts = {}) => (await import("../inspect/map/page.js")).contextMap(runtime, facts),
+  contextMap: async (facts = {}) => (await import("../inspect/map/session.js")).contextMap(runtime, facts),
   status: async (facts = {}) => (await import("../inspect/status.js")).statusReport(runtime, facts),
   doctor: async (facts = {}) => (await import("../inspect/doctor.js")).doctorReport(runtime, facts),
   explain: async (facts = {}) => (await import("../inspect/explain.js")).explainSession(runtime, facts),
@@ -66,3 +68,7 @@ export const explainLog = async (
   source: string | AsyncIterable<Uint8Array>,
   options?: LogOptions,
 ): Promise<LogExplanation> => (await import("../inspect/log/explain.js")).explainLog(source, options);
+
+/** The same, with the context map of that log. */
+export const logMap = async (source: string | AsyncIterable<Uint8Array>, options?: LogOptions): Promise<LogMap> =>
+  (await import("../inspect/map/log.js")).logMap(source, options);

@@ -14,7 +14,7 @@ import { heartbeatFileOnEveryTurn } from "../workspace/select.js";
 import { type FileReport, reportFiles } from "./files.js";
 import { gather, type TurnSetting } from "./gather.js";
 import { withHookText } from "./hook-blocks.js";
-import { omissionNotices } from "./omissions.js";
+import { droppedTools, omissionNotices } from "./omissions.js";
 import { originsOf } from "./origins.js";
 import type { Sources } from "./sources.js";
 import { namedHost } from "./surroundings.js";
@@ -100,12 +100,14 @@ export async function assemble(sources: Sources, facts: TurnFacts, options: Asse
     skillChars: settings.skillsLimits?.maxSkillsPromptChars ?? maxSkillsPromptChars,
     fileChars: settings.bootstrapTotalMaxChars ?? 60_000,
     without: [],
+    withoutTools: [],
   };
   const perFile = settings.bootstrapMaxChars ?? 20_000;
+  const usual = files.given.filter(({ nested }) => !nested);
   const everyTurn = directives && heartbeatFileOnEveryTurn(setup) && !facts.light;
 
   function draft(
-    { skillChars, fileChars, without }: Allowance,
+    { skillChars, fileChars, without, withoutTools }: Allowance,
     heartbeat = everyTurn || facts.trigger === "heartbeat",
   ): Draft {
     const notices: Notice[] = [];
@@ -126,14 +128,18 @@ export async function assemble(sources: Sources, facts: TurnFacts, options: Asse
       hasSkills: had("skill_get") || skills.eligible.length > 0,
       product: Boolean(user || options.productTools) || !hasHost,
     };
-    const tools = options.callerTools ? [] : chooseTools(hostTools, facts, offer, refusal, notices);
+    const offered = options.callerTools ? [] : chooseTools(hostTools, facts, offer, refusal, notices);
+    // Tools that the caller named or brought are not Proem's to give up.
+    const spared = offered.filter(({ name, group }) => withoutTools.includes(name) && !group && !facts.tools);
+    if (spared.length) notices.push(droppedTools(spared.map(({ name }) => name)));
+    const tools = offered.filter((tool) => !spared.includes(tool));
     const specs = (options.callerTools ?? tools).map(specOf);
     const budget = {
       perFile,
       total: fileChars,
       byWindow: fileChars < full.fileChars,
     };
-    const fitted = fitFiles(files.given, budget, everyTurn ? undefined : "HEARTBEAT.md");
+    const fitted = fitFiles(usual, budget, everyTurn ? undefined : "HEARTBEAT.md");
     const { sections } = gathered.inputs;
     const canLoad = directives || specs.some(({ name }) => (hasHost ? OPENS_FILES : /^skill_get$/).test(name));
     if (!canLoad && skills.eligible.length && !facts.light) notices.push(NO_LOADER);
@@ -161,6 +167,13 @@ export async function assemble(sources: Sources, facts: TurnFacts, options: Asse
       });
 
   const chosen = draft(allowance);
+  if (usual.length < files.given.length) {
+    // These get what the other files have left, so that they move no cut in the cached head.
+    const left = chosen.fitted.reduce((chars, { text = "" }) => chars - text.length, allowance.fileChars);
+    const total = Math.max(0, Math.min(left, Math.floor((window ?? Number.POSITIVE_INFINITY) / 7)));
+    chosen.inputs.folderRules = fitFiles(files.given.slice(usual.length), { perFile, total, byWindow: total < left });
+    chosen.fitted.push(...chosen.inputs.folderRules);
+  }
   if (user && !facts.light && (facts.mode ?? "full") === "full") {
     const own = fitUser(user, perFile, window);
     chosen.inputs.user = own.user;

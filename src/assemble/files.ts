@@ -2,9 +2,9 @@ import type { Block } from "../ledger/blocks.js";
 import type { HookRun } from "../plugins/run.js";
 import type { Notice } from "../text/notice.js";
 import type { FittedFile } from "../workspace/budget.js";
-import type { Privacy } from "../workspace/privacy.js";
-import type { WorkspaceFile, WorkspaceScan } from "../workspace/scan.js";
-import { exists, filterForAudience, type Selection, selectFiles } from "../workspace/select.js";
+import type { WorkspaceFile } from "../workspace/file.js";
+import type { WorkspaceScan } from "../workspace/scan.js";
+import { exists, filterForAudience, type Run, type Selection, selectFiles } from "../workspace/select.js";
 
 /** What became of one workspace file. */
 export interface FileReport {
@@ -18,11 +18,7 @@ export interface FileReport {
 }
 
 /** The files that a run gets: by audience, then through hooks, then by audience again. */
-export async function gatherFiles(
-  scan: WorkspaceScan,
-  hooks: HookRun,
-  run: { privacy: Privacy; audience: string; mode: string; light?: boolean },
-): Promise<Selection> {
+export async function gatherFiles(scan: WorkspaceScan, hooks: HookRun, run: Run): Promise<Selection> {
   const first = selectFiles(scan, hooks.setup, run);
   if (!hooks.extensions.bootstrap.length || run.mode === "none" || hooks.setup.settings.contextInjection === "never")
     return first;
@@ -72,7 +68,8 @@ export function reportFiles(
     const { text = "", notice } = fitted[index] ?? {};
     if (exists(file) && !sent.has(`file:${name}`)) {
       if (blocks.some(({ id }) => id === "hook_prompt")) return held(file, "a hook replaced the whole prompt");
-      if (name !== "HEARTBEAT.md") return held(file, "the section project_context is removed");
+      if (name !== "HEARTBEAT.md")
+        return held(file, `the section ${file.nested ? "folder_rules" : "project_context"} is removed`);
       return held(file, heartbeatFileDue ? "the section heartbeat_file is removed" : "this turn is not a heartbeat");
     }
     notices.push(...file.notices, ...[fault ?? notice ?? []].flat());

@@ -1,5 +1,6 @@
+import { join } from "node:path";
 import { resolveAgentSystemPromptConfig } from "../config/prompt-config.js";
-import { expandPath, findRepository } from "../disk/paths.js";
+import { expandPath } from "../disk/paths.js";
 import type { ModelOptions } from "../models/resolve.js";
 import { type Model, modelRefs, resolveModel } from "../models/resolve.js";
 import type { HookRun, PromptHookResult } from "../plugins/run.js";
@@ -13,9 +14,11 @@ import { valueAt } from "../text/values.js";
 import { sandboxFor } from "../tools/sandbox-facts.js";
 import type { FileAccess } from "../tools/tool.js";
 import { type Audience, allowedFiles, readerOf } from "../workspace/audiences.js";
+import type { WorkspaceFile } from "../workspace/file.js";
 import { privacyFor } from "../workspace/privacy.js";
+import { RuleFiles } from "../workspace/rules.js";
 import type { Selection } from "../workspace/select.js";
-import { exists } from "../workspace/select.js";
+import { exists, isPlainRepository, selectFiles } from "../workspace/select.js";
 import { gatherFiles } from "./files.js";
 import { sectionChanges } from "./section-changes.js";
 import type { Sources } from "./sources.js";
@@ -32,6 +35,8 @@ export interface TurnSetting extends ModelOptions {
   joinsSession?: boolean;
   /** How deep a sub-agent is. */
   depth?: number;
+  /** The folders below the workspace whose rules the session has come upon. */
+  folders?: readonly string[];
 }
 
 /** The live facts of one turn, before any budget is applied. */
@@ -79,8 +84,19 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
     leaks: privacy.leaks,
   };
   const host = hostOf(setup, options, facts);
-  const files = await gatherFiles(scan, hooks, { privacy, audience, mode, light: facts.light });
-  if (!host.name) files.given = files.given.filter(exists);
+  const run = { privacy, audience, mode, light: facts.light, hasHost: Boolean(host.name) };
+  const files = await gatherFiles(scan, hooks, run);
+  const hasRules = scan.files.some(({ role }) => role === "AGENTS.md");
+  const mayBeMissed = ({ name }: WorkspaceFile): boolean =>
+    run.hasHost && !isPlainRepository(scan) && !(name === "AGENTS.md" && hasRules);
+  files.given = files.given.filter((file) => exists(file) || mayBeMissed(file));
+  if (setting.folders?.length) {
+    const rules = new RuleFiles({ ...scan, files: [...scan.files, ...files.given] });
+    const found = setting.folders.flatMap((folder) => rules.in(join(workspace, folder)));
+    const nested = selectFiles({ ...scan, files: found.map((file) => ({ ...file, nested: true })) }, setup, run);
+    files.given.push(...nested.given);
+    files.withheld.push(...nested.withheld);
+  }
   const user = facts.user && (await gatherUser(sources, facts.user, notices));
 
   const modelName = facts.model ?? modelRefs(settings.model)[0];
@@ -130,14 +146,12 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
       os: `${process.platform}-${process.arch}`,
       node: process.version,
       model: model && `${provider}/${modelId}`,
-      repoRoot: settings.repoRoot
-        ? expandPath(settings.repoRoot, setup.home, setup.configDir)
-        : findRepository(workspace),
+      repoRoot: settings.repoRoot ? expandPath(settings.repoRoot, setup.home, setup.configDir) : scan.repository,
     },
   };
   const skills = sources.skills[user || !host.name ? "product" : "all"];
   // A sandbox has another home folder, so `~` would lead astray there.
-  const listSkills = skills.refresh(scan.skillsFolders, privacy, !sandbox);
+  const listSkills = skills.refresh(scan, privacy, !sandbox);
   const access = {
     setup,
     reader,
@@ -147,7 +161,7 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
     hostPaths: [host.docsPath ?? [], host.sourcePath ?? []].flat(),
     sandbox,
     user,
-    hasHost: Boolean(host.name),
+    hasHost: run.hasHost,
   };
   return {
     model,

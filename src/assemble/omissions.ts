@@ -54,3 +54,11 @@ export function omissionNotices(inputs: PromptInputs, skills: Catalogue, prompt:
   }
   return notices;
 }
+
+export const droppedTools = (names: string[]): Notice => ({
+  level: "warning",
+  code: "tools-dropped",
+  message: `These tools are left out to fit the context window: ${names.join(", ")}.`,
+  fix: "Use a larger window, or choose the tools with --tools or tools.deny.",
+  names,
+});

@@ -7,8 +7,18 @@ export interface Allowance {
   fileChars: number;
   /** Ids of sections to leave out. */
   without: string[];
+  withoutTools: string[];
 }
 
+/** The tools that go before any of the user's own text is cut, in that order. */
+const SPARE_TOOLS = [
+  ["gateway"],
+  ["sessions_list"],
+  ["sessions_spawn", "subagents"],
+  ["update_plan"],
+  ["cron"],
+  ["session_status"],
+];
 /** The sections that a model can best do without, in the order in which they go. */
 const SPARE_SECTIONS = [
   "documentation",
@@ -36,6 +46,7 @@ function allowances(full: Allowance, budgetChars: number): Allowance[] {
     while (last()[key] > floor) steps.push({ ...last(), [key]: Math.max(floor, Math.floor(last()[key] * STEP) - 50) });
   };
   shrink("skillChars", Math.max(Math.floor(budgetChars / 8), MIN_SKILL_CHARS));
+  for (const names of SPARE_TOOLS) steps.push({ ...last(), withoutTools: [...last().withoutTools, ...names] });
   shrink("fileChars", Math.max(Math.floor(budgetChars / 3), MIN_FILE_CHARS));
   for (const id of SPARE_SECTIONS) steps.push({ ...last(), without: [...last().without, id] });
   shrink("skillChars", 0);

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import { keyedQueue } from "../disk/queue.js";
-import type { ApprovalRequest, Approver } from "../index.js";
+import type { ApprovalRequest } from "../index.js";
 import { printable } from "../text/quote.js";
 import { aside, paint } from "./output.js";
 import { endLine } from "./turn-printer.js";
@@ -10,8 +10,10 @@ export function printApproval({ command, detail }: ApprovalRequest): void {
   aside(detail);
 }
 
+type Asker<Answer> = (request: ApprovalRequest, signal: AbortSignal) => Promise<Answer>;
+
 /** Makes questions wait for one another, since sub-agents may ask at once. */
-export function oneAtATime(ask: Approver): Approver {
+export function oneAtATime<Answer>(ask: Asker<Answer>): Asker<Answer> {
   const inOrder = keyedQueue();
   return (request, signal) => inOrder("question", async () => ask(request, signal), signal);
 }

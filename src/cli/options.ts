@@ -1,8 +1,10 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import { findRepository } from "../disk/paths.js";
+import { entriesIn, realPathOf } from "../disk/read.js";
 import type { Agent, AgentOptions, ReportFacts, SetupOptions } from "../index.js";
 import { CHOICES, openAgent } from "../index.js";
 import { stringsIn } from "../text/values.js";
-import { printResult } from "./output.js";
+import { aside, printResult } from "./output.js";
 import { quickFetch } from "./quick-fetch.js";
 
 /** What the shared options parse to. Apart from these six, they are a turn's facts by the same names. */
@@ -88,6 +90,14 @@ export class ProemCommand extends Command {
   }
 }
 
+/** In a project, people expect that project's rules, and a config may quietly name another folder. */
+export function sayWhichWorkspace(workspace: string, options: PromptOptions): void {
+  const here = process.cwd();
+  if (options.workspace || realPathOf(workspace) === realPathOf(here)) return;
+  if (findRepository(here) || entriesIn(here).some((name) => /^(agents|claude|soul)\.md$/i.test(name)))
+    aside(`The workspace is ${workspace}, not the current folder. To use this one, pass --workspace .`);
+}
+
 /** Opens the agent that the options name, and closes it when `work` is done. `facts` is the rest of the options. */
 export async function withAgent(
   options: PromptOptions,
@@ -96,6 +106,7 @@ export async function withAgent(
 ): Promise<void> {
   const [where, facts] = splitOptions(options);
   const agent = await openAgent({ ...host, fetch: quickFetch, ...where });
+  sayWhichWorkspace(agent.workspace, options);
   try {
     await work(agent, facts);
   } finally {

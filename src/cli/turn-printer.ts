@@ -3,6 +3,7 @@ import { contentOf, parseReply, ReplyText } from "../index.js";
 import { clip } from "../text/clip.js";
 import { oneLine, printable } from "../text/quote.js";
 import { aside, paint, print, printNotice, printNoticeOnce, write } from "./output.js";
+import { printResultOf } from "./tool-results.js";
 
 interface TurnPrinter {
   onEvent(event: TurnEvent): void;
@@ -27,8 +28,9 @@ function streamTo(stream: NodeJS.WriteStream, text: string): void {
   open = text.endsWith("\n") ? undefined : stream;
 }
 
-/** Prints a turn: the reply on standard output, and all else on standard error. */
-export function turnPrinter({ stream }: { stream: boolean }): TurnPrinter {
+/** Prints a turn: the reply on standard output, and all else on standard error. `results` adds output and diffs. */
+export function turnPrinter({ stream, results }: { stream: boolean; results?: boolean }): TurnPrinter {
+  const inputs = new Map<string, string>();
   let streamed = false;
   let reply: ReplyText | undefined;
   let raw = "";
@@ -58,8 +60,14 @@ export function turnPrinter({ stream }: { stream: boolean }): TurnPrinter {
         aside(`${event.reason} Retrying in ${(event.waitMs / 1000).toFixed(1)} s; the reply starts over.`);
       } else if (event.type === "tool-call") {
         const input = typeof event.input === "string" ? event.input : JSON.stringify(event.input);
+        inputs.set(event.id, input);
         aside(clip(oneLine(`* ${event.name} ${input}`), 160));
-      } else if (event.type === "tool-result" && event.failed) aside(`  ${clip(oneLine(event.text), 300)}`);
+      } else if (event.type === "tool-result") {
+        // A command that failed has output too.
+        if (results && (!event.failed || event.name === "exec"))
+          printResultOf(event.name, inputs.get(event.id), event.text);
+        else if (event.failed) aside(`  ${clip(oneLine(event.text), 300)}`);
+      }
     },
     finish(result) {
       pause();

@@ -16,8 +16,12 @@ export function isInside(path: string, folder: string): boolean {
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
+/** From `top` down to a folder in it, both included. */
+export const foldersBetween = (top: string, folder: string): string[] =>
+  folder === top || dirname(folder) === folder ? [folder] : [...foldersBetween(top, dirname(folder)), folder];
+
 /** The nearest folder, from `start` upwards, that passes a test. */
-function findUp(start: string, test: (folder: string) => unknown): string | undefined {
+export function findUp(start: string, test: (folder: string) => unknown): string | undefined {
   for (let folder = start; ; folder = dirname(folder)) {
     if (test(folder)) return folder;
     if (dirname(folder) === folder) return undefined;

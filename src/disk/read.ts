@@ -106,6 +106,15 @@ export function namesIn(folder: string): string[] {
   }
 }
 
+/** The same where a folder that cannot be read is no fault. */
+export function entriesIn(folder: string): string[] {
+  try {
+    return namesIn(folder);
+  } catch {
+    return [];
+  }
+}
+
 export const pathsIn = (folder: string): string[] => namesIn(folder).map((name) => join(folder, name));
 
 /** Every spelling of a name among a folder's entries, the standard one first. */

@@ -1,84 +1,17 @@
-import type { FileReport } from "../assemble/files.js";
-import { totalCost } from "../session/spent.js";
-import type { Group } from "../text/labels.js";
-import { GROUPS } from "../text/labels.js";
-import type { Notice } from "../text/notice.js";
-import { loadTokenCounter } from "../tokens/count.js";
 import type { Runtime } from "../turn/turn.js";
-import type { Cost } from "../wire/model.js";
-import type { Usage } from "../wire/wire.js";
-import type { Reader } from "../workspace/audiences.js";
-import { type NextTurn, nextTurn, type ReportFacts } from "./next-turn.js";
+import { type Guidance, guidanceFor } from "./advice/guidance.js";
+import { type Measurement, measure } from "./measure.js";
+import { nextTurn, type ReportFacts } from "./next-turn.js";
 import type { RequestPart } from "./parts.js";
-import { isEstimate, partsOf, tokensIn } from "./parts.js";
 
-export interface ContextReport<P = Omit<RequestPart, "text">> {
-  agent: string;
-  workspace: string;
-  audience: Reader;
-  model?: string;
-  /** Counts are o200k tokens. This is true unless the model is known to use that tokenizer. */
-  estimate: boolean;
-  /** The sum of `groups`, and of `parts`. */
-  totalTokens: number;
-  /** Of the tools and the system text above the cache boundary. */
-  stableTokens: number;
-  window?: number;
-  groups: Record<Group, number>;
-  parts: P[];
-  /** `tokens` is what the file's block takes in the system text. Later edits to it count as updates. */
-  files: (FileReport & { tokens: number })[];
-  skills: { listed: number; searchable: number; unused: number };
-  session?: {
-    key: string;
-    /** It is 0 for a session that has not begun. */
-    turns: number;
-    /** What the provider reported for the last request, and for all of them. */
-    lastUsage?: Usage;
-    usage: Usage;
-    /** In dollars. It is null where a price is unknown. */
-    cost: Cost | null;
-  };
-  /** Who builds the requests, where Proem does not. What it adds to them is not counted. */
-  runBy?: string;
-  notices: Notice[];
-}
+export interface ContextReport<P = Omit<RequestPart, "text">> extends Measurement<P>, Guidance {}
 
 /** The report with the text of each part. */
-export async function measure(turn: NextTurn, key?: string): Promise<ContextReport<RequestPart>> {
-  const { assembly, before, sent, runBy } = turn;
-  const { model, report } = assembly;
-  const { setup, reader, skills } = assembly.access;
-  const turnStart =
-    sent === before
-      ? undefined
-      : sent.items.findLastIndex((item) => item.kind === "message" && item.message.role === "user");
-  const parts = partsOf(sent, await loadTokenCounter(), { api: model?.settings.api, turnStart });
-  const within = (test: (part: RequestPart) => boolean): number => tokensIn(parts.filter(test));
-  const groups = Object.keys(GROUPS).map((name) => [name, within(({ group }) => group === name)]);
-  return {
-    agent: setup.agentId,
-    workspace: setup.workspace,
-    audience: reader,
-    model: model?.ref,
-    estimate: isEstimate(model?.ref),
-    totalTokens: tokensIn(parts),
-    stableTokens: within(({ placement }) => placement === "stable"),
-    window: assembly.window,
-    groups: Object.fromEntries(groups),
-    parts,
-    files: report.files.map((file) => ({ ...file, tokens: within(({ id }) => id === `file:${file.name}`) })),
-    skills: {
-      listed: skills.listed.length,
-      searchable: skills.unlisted.length,
-      unused: skills.refused.length,
-    },
-    session: key
-      ? { key, turns: before.turns, lastUsage: before.last?.usage, usage: before.usage, cost: totalCost(before.spent) }
-      : undefined,
-    runBy,
-    notices: report.notices,
-  };
+export async function contextWithText(runtime: Runtime, facts: ReportFacts): Promise<ContextReport<RequestPart>> {
+  const turn = await nextTurn(runtime, facts);
+  const measured = await measure(turn, facts.session);
+  const { heartbeat: _, ...guidance } = await guidanceFor(runtime, facts, turn, measured);
+  return { ...measured, ...guidance };
 }
 
 export const withoutText = (report: ContextReport<RequestPart>): ContextReport => ({
@@ -86,6 +19,6 @@ export const withoutText = (report: ContextReport<RequestPart>): ContextReport =
   parts: report.parts.map(({ text: _, ...part }) => part),
 });
 
-/** Where the tokens of the next request go. */
+/** Where the tokens of the next request go, and what to do about it. */
 export const contextReport = async (runtime: Runtime, facts: ReportFacts): Promise<ContextReport> =>
-  withoutText(await measure(await nextTurn(runtime, facts), facts.session));
+  withoutText(await contextWithText(runtime, facts));

@@ -1,21 +1,30 @@
-import type { Assembly } from "../assemble/assemble.js";
+import { providersWithProfiles } from "../config/openclaw.js";
 import type { Setup } from "../config/setup.js";
+import { apiOf } from "../models/apis.js";
+import { connectionFor } from "../models/connection.js";
+import { modelRefs, resolveModel } from "../models/resolve.js";
 import type { TurnFacts } from "../session/facts.js";
 import { checkFacts } from "../session/facts.js";
 import { NO_SCHEDULER, readAgenda, schedulerIsRunning } from "../session/jobs.js";
-import { figure } from "../text/figures.js";
 import { type Notice, ProemError, plural } from "../text/notice.js";
 import { sandboxFault } from "../tools/shell/bubblewrap.js";
 import { driverName } from "../turn/resolve.js";
 import type { Runtime } from "../turn/turn.js";
-import { type HeartbeatCost, heartbeatCost } from "./heartbeat-cost.js";
+import { type Guidance, guidanceFor } from "./advice/guidance.js";
+import { type HeartbeatCost, heartbeatNotice } from "./heartbeat-cost.js";
 import type { LiveCheck } from "./live-check.js";
+import { measure, missingFiles } from "./measure.js";
 import { misplacedFiles } from "./misplaced.js";
 import { nextTurn } from "./next-turn.js";
+import { leftInOpenClaw } from "./openclaw.js";
+import { otherRules } from "./other-rules.js";
 import { pendingJobs } from "./status.js";
 import { storedSession } from "./stored-session.js";
+import { unusedKeys } from "./unused-keys.js";
 
-export interface DoctorReport {
+export interface DoctorReport extends Partial<Guidance> {
+  /** Absent where the config cannot be loaded. */
+  workspace?: string;
   /** True when no finding is a warning or an error. */
   ok: boolean;
   /** Errors first, then warnings, then what is by design. */
@@ -40,21 +49,6 @@ async function sandboxFindings({ settings, env }: Setup): Promise<Notice[]> {
   return [{ level: "error", code: "no-sandbox", message, fix }];
 }
 
-function missingFiles({ report: { files }, access: { setup } }: Assembly): Notice[] {
-  const names = files.filter(({ state }) => state === "missing").map(({ name }) => name);
-  if (!names.length) return [];
-  const message = `${setup.workspace} has no ${names.join(", ")}.`;
-  return [
-    {
-      level: "info",
-      code: "files-missing",
-      message,
-      names,
-      fix: '"proem init" creates the ones that it lacks.',
-    },
-  ];
-}
-
 async function jobFindings(runtime: Runtime, { agentId }: Setup): Promise<Notice[]> {
   const agenda = await readAgenda((await runtime.sessions()).store, agentId);
   const waiting = pendingJobs(agenda).length;
@@ -63,20 +57,31 @@ async function jobFindings(runtime: Runtime, { agentId }: Setup): Promise<Notice
   return [{ level: "warning", code: "no-scheduler", message, fix: "Start one of them." }];
 }
 
-function heartbeatNotice({ perDay, tokensEach, tokensPerDay, uncached }: HeartbeatCost): Notice {
-  const cache = uncached ? " The cache expires between them, so each is paid in full." : "";
-  return {
-    level: "info",
-    code: "heartbeat-cost",
-    message: `While a scheduler runs, heartbeats send about ${figure(tokensPerDay)} tokens a day: ${perDay} of ${figure(tokensEach)} each.${cache}`,
-    fix: "To spend less, raise heartbeat.every, set heartbeat.activeHours, or turn on heartbeat.isolatedSession and lightContext.",
-  };
+/** Whether the model and each fallback can be called. A key that is merely unset is no fault, since CI has none. */
+function modelFindings(setup: Setup, facts: TurnFacts): Notice[] {
+  const [primary, ...fallbacks] = modelRefs(setup.settings.model);
+  if (driverName(facts, setup) !== "embedded") return [];
+  return [facts.model ?? primary ?? [], fallbacks].flat().flatMap((name): Notice[] => {
+    try {
+      const { settings } = resolveModel(setup, name);
+      apiOf(settings);
+      if (!settings.sdk) connectionFor(setup, settings);
+      return [];
+    } catch (error) {
+      if (!(error instanceof ProemError)) throw error;
+      const { code, message } = error;
+      const isUnset = code === "no-key" || /needs the variable/.test(message);
+      const isLeftBehind = providersWithProfiles(setup.config).includes(name.split("/")[0] ?? "");
+      return [{ level: !isUnset ? "error" : isLeftBehind ? "warning" : "info", code, message }];
+    }
+  });
 }
 
 /** Everything that is meant for the model and does not reach it. It writes nothing. */
 export async function doctorReport(runtime: Runtime, { live: asked, ...facts }: DoctorFacts): Promise<DoctorReport> {
   checkFacts(facts);
   const found: Notice[] = [];
+  let workspace: string | undefined;
   let heartbeat: HeartbeatCost | undefined;
   /** An error that would stop a turn is a finding, and the other checks still run. */
   async function check(find: (setup: Setup) => Notice[] | Promise<Notice[]>): Promise<void> {
@@ -89,27 +94,31 @@ export async function doctorReport(runtime: Runtime, { live: asked, ...facts }: 
   }
 
   let owner = false;
-  await check(async () => {
-    const { scan } = await runtime.sources.current();
+  let guidance: Partial<Guidance> = {};
+  await check(async (setup) => {
+    workspace = setup.workspace;
+    const scan = (await runtime.sources.current()).scan();
     if (facts.session) await storedSession(runtime, facts.session, facts);
-    const { assembly } = await nextTurn(runtime, facts, { offline: true });
-    owner = assembly.access.reader === "owner";
-    return [...assembly.report.notices, ...missingFiles(assembly), ...misplacedFiles(assembly, scan().files)];
+    const turn = await nextTurn(runtime, facts, { offline: true });
+    const { assembly } = turn;
+    const { heartbeat: beat, ...rest } = await guidanceFor(runtime, facts, turn, await measure(turn));
+    [owner, guidance, heartbeat] = [assembly.access.reader === "owner", rest, beat?.cost];
+    return [
+      ...assembly.report.notices,
+      ...missingFiles(setup.workspace, assembly.report.files),
+      ...misplacedFiles(assembly, scan.files),
+      ...(owner ? [...otherRules(assembly, scan, driverName(facts, setup)), ...leftInOpenClaw(assembly, facts)] : []),
+      ...(beat ? [...beat.notices.filter(({ level }) => level !== "info"), heartbeatNotice(beat.cost)] : []),
+    ];
   });
+  await check((setup) => modelFindings(setup, facts));
+  await check(unusedKeys);
   await check(sandboxFindings);
   await check(async (setup) => {
     (await runtime.driver(driverName(facts, setup))).check?.(setup);
     return [];
   });
-  // Jobs and heartbeats are the owner's, and a heartbeat's notices can quote the headings of private files.
-  if (owner) {
-    await check((setup) => jobFindings(runtime, setup));
-    await check(async () => {
-      const beat = await heartbeatCost(runtime, facts);
-      heartbeat = beat?.cost;
-      return beat ? [...beat.notices.filter(({ level }) => level !== "info"), heartbeatNotice(beat.cost)] : [];
-    });
-  }
+  if (owner) await check((setup) => jobFindings(runtime, setup));
   let live: LiveCheck | undefined;
   if (asked) {
     await check(async () => {
@@ -120,5 +129,5 @@ export async function doctorReport(runtime: Runtime, { live: asked, ...facts }: 
   }
   const findings = [...new Map(found.map((notice) => [notice.message, notice])).values()];
   findings.sort((a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level));
-  return { ok: findings.every(({ level }) => level === "info"), findings, heartbeat, live };
+  return { ok: findings.every(({ level }) => level === "info"), workspace, findings, ...guidance, heartbeat, live };
 }

@@ -1,11 +1,13 @@
 import { inActiveHours } from "../background/scheduler.js";
 import { heartbeatEveryMs } from "../config/agents.js";
+import type { Model } from "../models/resolve.js";
 import type { TurnFacts } from "../session/facts.js";
+import { figure } from "../text/figures.js";
 import type { Notice } from "../text/notice.js";
 import { hasHeartbeatWork } from "../turn/heartbeats.js";
 import { sessionKey } from "../turn/session-key.js";
 import type { Runtime } from "../turn/turn.js";
-import { measure } from "./context.js";
+import { measure } from "./measure.js";
 import { nextTurn } from "./next-turn.js";
 
 const DAY_MS = 86_400_000;
@@ -25,7 +27,7 @@ export interface HeartbeatCost {
 export async function heartbeatCost(
   runtime: Runtime,
   facts: TurnFacts,
-): Promise<{ cost: HeartbeatCost; notices: Notice[] } | undefined> {
+): Promise<{ cost: HeartbeatCost; notices: Notice[]; model?: Model } | undefined> {
   const sources = await runtime.sources.current();
   const { setup } = sources;
   const { isolatedSession, lightContext, model } = setup.settings.heartbeat ?? {};
@@ -54,5 +56,16 @@ export async function heartbeatCost(
       uncached,
     },
     notices,
+    model: turn.assembly.model,
+  };
+}
+
+export function heartbeatNotice({ perDay, tokensEach, tokensPerDay, uncached }: HeartbeatCost): Notice {
+  const cache = uncached ? " The cache expires between them, so each is paid in full." : "";
+  return {
+    level: "info",
+    code: "heartbeat-cost",
+    message: `While a scheduler runs, heartbeats send about ${figure(tokensPerDay)} tokens a day: ${perDay} of ${figure(tokensEach)} each.${cache}`,
+    fix: "To spend less, raise heartbeat.every, set heartbeat.activeHours, or turn on heartbeat.isolatedSession and lightContext.",
   };
 }

@@ -2,12 +2,12 @@ import { dirname, join } from "node:path";
 import type { Assembly } from "../assemble/assemble.js";
 import type { Setup } from "../config/setup.js";
 import { expandPath } from "../disk/paths.js";
-import { namesIn, peekText, realPathOf } from "../disk/read.js";
+import { entriesIn, peekText, realPathOf } from "../disk/read.js";
 import { statOf } from "../disk/stamps.js";
 import type { Notice } from "../text/notice.js";
 import { valueAt } from "../text/values.js";
 import type { FileAccess } from "../tools/tool.js";
-import { FILE_NAMES, type WorkspaceFile } from "../workspace/scan.js";
+import { FILE_NAMES, type WorkspaceFile } from "../workspace/file.js";
 import { exists } from "../workspace/select.js";
 
 /** Folders in a workspace where a standard file is put by mistake. In any other, it belongs to a project of its own. */
@@ -28,15 +28,6 @@ function standsFor(name: string, standard: string): boolean {
   return (
     stem === stem.toUpperCase() || /^agent\.md$|\.md\./i.test(name) || name.toLowerCase() === standard.toLowerCase()
   );
-}
-
-/** An unreadable folder is no error here. The prompt's own notices name the ones that matter. */
-function entriesIn(folder: string): string[] {
-  try {
-    return namesIn(folder);
-  } catch {
-    return [];
-  }
 }
 
 function sameText(a: string, b: string): boolean {
@@ -69,7 +60,7 @@ function strayFiles({ access: { setup }, report: { files } }: Assembly, standard
   return [...places].flatMap(([folder, why]) =>
     entriesIn(folder).flatMap((name) => {
       const path = join(folder, name);
-      const meant = standards.find((standard) => standsFor(name, standard.name));
+      const meant = standards.find((standard) => !standard.role && standsFor(name, standard.name));
       if (!meant || loaded.has(path) || !statOf(path)?.isFile() || sameText(path, meant.path)) return [];
       // A second spelling has a notice already, and memory search reads every note under memory/.
       if (folder === workspace && name.toLowerCase() === meant.name.toLowerCase()) return [];

@@ -1,8 +1,14 @@
+import type { LanguageModelV3ToolCallPart } from "@ai-sdk/provider";
 import type { Block } from "../ledger/blocks.js";
+import { supersedes } from "../ledger/state.js";
 import type { Head } from "../ledger/types.js";
+import { parseArguments } from "../models/history.js";
 import type { SessionItem } from "../session/format.js";
 import { itemText } from "../session/request-size.js";
+import { clip } from "../text/clip.js";
 import type { Group } from "../text/labels.js";
+import { oneLine } from "../text/quote.js";
+import { valueAt } from "../text/values.js";
 import type { TokenCounter } from "../tokens/count.js";
 import { wireOfApi } from "../wire/detect.js";
 
@@ -15,16 +21,38 @@ export interface RequestPart {
   /** Tools and stable blocks lie above the cache boundary. */
   placement: "stable" | "dynamic" | "conversation";
   source?: string;
+  /** `cut` is a file that did not fit. `superseded` is text that a later update has changed or taken back. */
+  mark?: "cut" | "superseded";
   chars: number;
   tokens: number;
   text: string;
 }
 
-const ROLES = { system: "system message", user: "message", assistant: "reply", tool: "tool result" };
+/** A call by its tool and by what it is about, such as a file. */
+function callName({ toolName, input }: LanguageModelV3ToolCallPart): string {
+  const given = parseArguments(input);
+  const about = ["path", "command", "name", "query"]
+    .map((key) => valueAt(given, [key]))
+    .find((one) => typeof one === "string");
+  return about ? `${toolName} ${clip(oneLine(String(about)), 60)}` : toolName;
+}
 
-function itemName(item: SessionItem): string {
-  if (item.kind !== "message") return item.kind === "update" ? "update" : "turn context";
-  return ROLES[item.message.role];
+/** Each item's name. Turns are counted from the start of the history. */
+function itemNames(items: readonly SessionItem[]): string[] {
+  const calls = new Map<string, string>();
+  let turn = 0;
+  function nameOf(item: SessionItem): string {
+    if (item.kind !== "message") return item.kind === "update" ? "update" : "turn context";
+    const { role, content } = item.message;
+    if (role === "user") turn++;
+    if (role === "user" || role === "system") return "message";
+    const named = content.flatMap((part) => {
+      if (part.type === "tool-call") calls.set(part.toolCallId, callName(part));
+      return "toolName" in part ? (calls.get(part.toolCallId) ?? part.toolName) : [];
+    });
+    return named.length ? `${role === "tool" ? "result" : "call"} of ${named.join(", ")}` : "reply";
+  }
+  return items.map((item) => `${nameOf(item)}, turn ${turn}`);
 }
 
 function groupOf({ kind, section }: Block): Group {
@@ -36,9 +64,13 @@ export const blockName = (id: string): string => id.replace(/^(file|skill):/, ""
 
 /** The parts of a request. Items from `turnStart` on are the ones that this turn adds. */
 export function partsOf(
-  { head, items }: { head?: Head; items: readonly SessionItem[] },
+  { head, items, told }: { head?: Head; items: readonly SessionItem[]; told?: ReadonlyMap<string, Block> },
   count: TokenCounter,
-  { api = "anthropic-messages", turnStart = items.length }: { api?: string; turnStart?: number } = {},
+  {
+    api = "anthropic-messages",
+    turnStart = items.length,
+    cut = [],
+  }: { api?: string; turnStart?: number; cut?: string[] } = {},
 ): RequestPart[] {
   const sized = (text: string, gap = ""): Pick<RequestPart, "chars" | "tokens" | "text"> => ({
     chars: text.length,
@@ -62,13 +94,15 @@ export function partsOf(
     const next = ordered[index + 1];
     // A line break fuses with the text before it into one token, so each block pays for the gap after it.
     const gap = !next ? "" : next.tight ? "\n" : "\n\n";
-    return { id, group: groupOf(block), name: blockName(id), placement, source, ...sized(text, gap) };
+    const mark = told && supersedes(block, told.get(id) ?? null) ? "superseded" : cut.includes(id) ? "cut" : undefined;
+    return { id, group: groupOf(block), name: blockName(id), placement, source, mark, ...sized(text, gap) };
   });
+  const names = itemNames(items);
   const history = items.flatMap((item, index): RequestPart[] => {
     if (item.kind === "external" || item.kind === "seen") return [];
     const group = item.kind === "update" ? "updates" : index < turnStart ? "history" : "turn";
     return [
-      { id: `item:${index + 1}`, group, name: itemName(item), placement: "conversation", ...sized(itemText(item)) },
+      { id: `item:${index + 1}`, group, name: names[index] ?? "", placement: "conversation", ...sized(itemText(item)) },
     ];
   });
   return [...tools, ...blocks, ...history];

@@ -6,7 +6,7 @@ import { sessionKey } from "../turn/session-key.js";
 import type { Runtime } from "../turn/turn.js";
 import type { Cost } from "../wire/model.js";
 import type { Usage } from "../wire/wire.js";
-import { measure } from "./context.js";
+import { measure } from "./measure.js";
 import { nextTurn, type ReportFacts } from "./next-turn.js";
 
 export interface StatusReport {
@@ -23,7 +23,7 @@ export interface StatusReport {
   window?: number;
   /** What the provider reported for the whole session. */
   usage: Usage;
-  /** The share of input that was read from the cache, from 0 to 1. It is absent until there is any input. */
+  /** The share of input that was read from the cache, from 0 to 1. It is absent until the provider has reported any. */
   cacheHitRate?: number;
   /** Input that was read from the cache, and so not processed again. */
   tokensSaved: number;
@@ -66,7 +66,7 @@ export async function statusReport(runtime: Runtime, facts: ReportFacts): Promis
     estimate,
     window,
     usage,
-    cacheHitRate: usage.input ? usage.cacheRead / usage.input : undefined,
+    cacheHitRate: usage.input && !usage.cacheUnreported ? usage.cacheRead / usage.input : undefined,
     tokensSaved: usage.cacheRead,
     cost: sessionCost(turn.before),
     warmings: { count: warmings.count, cost: totalCost(warmings.spent) },

@@ -36,6 +36,8 @@ export interface TimelineRow extends LedgerStep {
   at: string;
   trigger: string;
   requests: number;
+  /** The input of each of them, so that a first one that missed does not hide among those that did not. */
+  inputs: Pick<Usage, "input" | "cacheRead">[];
   /** What the provider reported for those requests. */
   usage: Usage;
   /** In dollars. It is null where the price is unknown. */
@@ -125,7 +127,13 @@ function missOf(
   { model, usage }: Renewed,
   { input: lastInput, at: lastAt, long, cut }: LastRequest,
 ): string | undefined {
-  if (!lastInput || !usage.input || model.api === "harness" || usage.cacheRead >= Math.min(lastInput, usage.input) / 2)
+  if (
+    !lastInput ||
+    !usage.input ||
+    (usage.cacheUnreported && !before.usage.cacheRead) ||
+    model.api === "harness" ||
+    usage.cacheRead >= Math.min(lastInput, usage.input) / 2
+  )
     return undefined;
   const terms = cacheTerms(model, "auto");
   const { minCacheTokens = 0 } = factsOf(model);
@@ -136,8 +144,7 @@ function missOf(
   if (idleMs >= ((long ? terms.long?.ttlMs : terms.ttlMs) ?? Number.POSITIVE_INFINITY))
     return `the cache had expired while idle, after ${durationText(idleMs)}`;
   if (cut || countMessages(before.items) < 2) return "the history was cut back";
-  const reports = before.usage.cacheRead + before.usage.cacheWrite + usage.cacheRead + usage.cacheWrite > 0;
-  return reports
+  return before.usage.cacheRead + before.usage.cacheWrite + usage.cacheRead + usage.cacheWrite > 0
     ? "the provider had dropped its cache, though the request extended the last"
     : "the provider has reported no cached tokens";
 }
@@ -173,6 +180,7 @@ export function timelineOf(entries: readonly Entry[], count: TokenCounter): Time
         cause: miss ? `${step.cause}; ${miss}` : step.cause,
         miss: rebase && state.head ? step.cause : miss,
         requests: 0,
+        inputs: [],
         usage: NO_USAGE,
         cost: null,
       };
@@ -185,6 +193,7 @@ export function timelineOf(entries: readonly Entry[], count: TokenCounter): Time
       spent.set(row, total);
       Object.assign(row, {
         requests: row.requests + 1,
+        inputs: [...row.inputs, { input: paid.usage.input, cacheRead: paid.usage.cacheRead }],
         usage: addUsage(row.usage, paid.usage),
         cost: totalCost(total),
       });

@@ -1,9 +1,10 @@
+import { providersWithProfiles } from "../config/openclaw.js";
 import { resolveSecret } from "../config/secrets.js";
 import type { Setup } from "../config/setup.js";
 import { ProemError } from "../text/notice.js";
 import type { ModelSettings } from "../wire/model.js";
 import type { Connection } from "./api.js";
-import { PROVIDERS } from "./providers.js";
+import { PROVIDERS, type Provider } from "./providers.js";
 import { NO_PROVIDER, resolveModel } from "./resolve.js";
 
 /** The address and key for a model, or an error that says how to supply them. */
@@ -34,11 +35,14 @@ export function connectionFor(setup: Setup, { provider, id }: ModelSettings): Co
   const apiKey =
     resolveSecret(own?.apiKey, `${key}.apiKey`, setup) ??
     known?.keyVariables?.map((name) => setup.env[name]).find(Boolean);
-  if (!apiKey && known?.keyVariables && !known.keyless && !own?.baseUrl) {
-    throw new ProemError(
-      "no-key",
-      `${provider}/${id} needs a key. Set ${known.keyVariables[0]}, or ${key}.apiKey in the config.`,
-    );
+  const isStored = providersWithProfiles(setup.config).includes(provider);
+  const isHosted = ({ keyless, baseUrl }: Provider): boolean => !keyless && baseUrl.includes(`//${url.host}`);
+  const needsKey = known ? !known.keyless : isStored || Object.values(PROVIDERS).some(isHosted);
+  // A header of the config's own may carry the key.
+  if (!apiKey?.trim() && needsKey && !Object.keys(own?.headers ?? {}).some((name) => /auth|key|token/i.test(name))) {
+    const stored = isStored ? " Proem does not read the one that OpenClaw has stored." : "";
+    const places = [known?.keyVariables?.[0], `${key}.apiKey in the config`].filter(Boolean).join(", or ");
+    throw new ProemError("no-key", `${provider}/${id} needs a key.${stored} Set ${places}.`);
   }
   const headers = Object.entries(own?.headers ?? {}).map(([name, value]) => [
     name,

@@ -44,9 +44,14 @@ function finished(
     if (reasoning) Object.assign(reasoning, { providerOptions });
     else content.unshift({ type: "reasoning", text: "", providerOptions });
   }
+  const usage = aiSdkWire.usage(part);
+  // The SDK fills in a zero where a provider says nothing of its cache.
+  const isReported = part.usage.raw
+    ? /cach/i.test(JSON.stringify(part.usage.raw))
+    : part.usage.inputTokens.cacheRead !== undefined;
   return {
     content,
-    usage: aiSdkWire.usage(part),
+    usage: isReported || usage.cacheRead || !usage.input ? usage : { ...usage, cacheUnreported: true },
     ended: unified === "length" ? "length" : unified === "content-filter" ? "filter" : undefined,
   };
 }

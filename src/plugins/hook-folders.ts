@@ -7,7 +7,7 @@ import { statOf } from "../disk/stamps.js";
 import { parseFrontmatter } from "../skills/frontmatter.js";
 import { checkGates, metadataOf } from "../skills/gates.js";
 import { stringsIn } from "../text/values.js";
-import { standardName } from "../workspace/scan.js";
+import { standardName } from "../workspace/file.js";
 import { type Extensions, type Handler, isBootstrapEvent } from "./extensions.js";
 import { foldersOf, guarded, importCode, LOAD_TIMEOUT_MS, trustsWorkspace } from "./guard.js";
 

@@ -4,7 +4,7 @@ import type { ProviderContribution } from "../prompt/facts.js";
 import type { Notice } from "../text/notice.js";
 import { escapeReservedTags } from "../text/quote.js";
 import { isRecord, valueAt } from "../text/values.js";
-import { loadWorkspaceFile, type WorkspaceFile } from "../workspace/scan.js";
+import { loadWorkspaceFile, type WorkspaceFile } from "../workspace/file.js";
 import type { Extensions } from "./extensions.js";
 import { guarded, timeoutOf } from "./guard.js";
 

@@ -77,6 +77,8 @@ export interface DynamicFacts extends StableFacts {
   capabilities: ChannelCapabilities;
   chat: "direct" | "group";
   sender: "owner" | "guest" | "user";
+  /** The rules of the folders in which the session has worked. */
+  folderRules?: readonly ContextFile[];
   user?: { timezone?: string; files: readonly ContextFile[] };
   delivery: "automatic" | "message-tool";
   group?: { name?: string; description?: string };

@@ -6,7 +6,7 @@ import { credentialsIn } from "../text/credentials.js";
 import { parseJson } from "../text/json.js";
 import { passagesOf } from "../text/passages.js";
 import type { Reader } from "../workspace/audiences.js";
-import { isPrivateName } from "../workspace/privacy.js";
+import { isPrivateName } from "../workspace/file.js";
 import { chainHash, lastHash, TURN_UNDER_WAY } from "./client-history.js";
 import type { TurnFacts } from "./facts.js";
 import type { Entry, Party, SessionItem, SessionKind, SessionRecords, Thread } from "./format.js";

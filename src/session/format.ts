@@ -61,8 +61,8 @@ export interface SessionRecords {
   choices: Pick<TurnFacts, "model" | "thinking" | "reasoning"> & { userNotesFor?: string };
   /** What the next turn takes in: events, and the summary or the recent notes that a new history starts from. */
   inbox: { events?: string[]; opening?: string };
-  /** The last turn's workspace, and the last local date that the model was told. */
-  latest: { workspace?: string; date?: string };
+  /** The last turn's workspace, the last local date that the model was told, and the folders whose rules it has. */
+  latest: { workspace?: string; date?: string; folders?: string[] };
   /** Of a client that keeps a history of its own. `trace` is a hash of all that the model got besides its messages. */
   client: { trace?: string; sendsHistory?: boolean; account?: string };
 }

@@ -41,6 +41,7 @@ export const addUsage = (a: Usage, b: Usage): Usage => ({
   cacheRead: a.cacheRead + b.cacheRead,
   cacheWrite: a.cacheWrite + b.cacheWrite,
   output: a.output + b.output,
+  ...(a.input + b.input > 0 && [a, b].every((one) => one.cacheUnreported || !one.input) && { cacheUnreported: true }),
 });
 
 const patched = (record: object, patch: unknown): object =>

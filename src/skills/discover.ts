@@ -1,8 +1,9 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { basename, join, sep } from "node:path";
+import { bundledSkillFolders } from "../config/openclaw.js";
 import type { Setup } from "../config/setup.js";
 import { errorNotice, isUnreadable, spellingNotice } from "../disk/errors.js";
-import { expandPath } from "../disk/paths.js";
+import { expandPath, foldersBetween } from "../disk/paths.js";
 import { identityOf, isCurrent, type Stamp, stamp, stampNow, statOf } from "../disk/stamps.js";
 import { listSome, messageOf, type Notice, ProemError } from "../text/notice.js";
 import { compare } from "../text/values.js";
@@ -14,7 +15,7 @@ const MAX_FOLDERS = 100_000;
 
 export interface SkillRoot {
   folder: string;
-  source: "workspace" | "personal" | "managed" | "bundled" | "plugin" | "extra";
+  source: "workspace" | "repository" | "personal" | "managed" | "bundled" | "plugin" | "extra";
 }
 
 export interface SkillScan {
@@ -27,17 +28,24 @@ export interface SkillScan {
 }
 
 /** Highest precedence first. `skillsFolders` are the workspace's own, under whatever spelling. */
-export function skillRoots(setup: Setup, skillsFolders: string[], pluginFolders: string[]): SkillRoot[] {
+export function skillRoots(
+  setup: Setup,
+  skillsFolders: string[],
+  pluginFolders: string[],
+  repository = setup.workspace,
+): SkillRoot[] {
   const { workspace, home, stateDir, openclawDir, agentId, config, configDir, env } = setup;
   const { extraDirs = [], bundledDir = env.OPENCLAW_BUNDLED_SKILLS_DIR } = config.skills?.load ?? {};
   const from = (source: SkillRoot["source"], folders: string[]): SkillRoot[] =>
     folders.map((folder) => ({ source, folder: expandPath(folder, home, configDir) }));
+  const agentsIn = (folder: string): string[] => [".agents", ".claude"].map((name) => join(folder, name, "skills"));
   return [
-    ...from("workspace", [...skillsFolders, join(workspace, ".agents", "skills")]),
+    ...from("workspace", [...skillsFolders, ...agentsIn(workspace)]),
+    ...from("repository", foldersBetween(repository, workspace).slice(0, -1).reverse().flatMap(agentsIn)),
     ...from("personal", [join(home, ".agents", "skills")]),
     ...from("managed", [join(stateDir, "skills"), join(openclawDir, "skills")]),
     ...from("managed", [join(openclawDir, "agents", agentId, "agent", "workshop-skills")]),
-    ...from("bundled", bundledDir ? [bundledDir] : []),
+    ...from("bundled", bundledDir ? [bundledDir] : bundledSkillFolders(setup)),
     ...from("plugin", pluginFolders),
     ...from("extra", extraDirs),
   ];

@@ -3,6 +3,7 @@ import type { Setup } from "../config/setup.js";
 import { findProgram } from "../disk/paths.js";
 import { isCurrent } from "../disk/stamps.js";
 import type { Privacy } from "../workspace/privacy.js";
+import type { WorkspaceScan } from "../workspace/scan.js";
 import { buildCatalogue, type Catalogue, type ListBudget } from "./catalogue.js";
 import { type SkillScan, scanSkills, skillRoots } from "./discover.js";
 import { type Eligibility, judgeSkills } from "./eligible.js";
@@ -32,15 +33,19 @@ export class SkillLibrary {
   }
 
   /** Brings the skills up to date, and returns a function that lists them within a budget. */
-  refresh(folderNames: string[], privacy: Privacy, homeAsTilde: boolean): (budget: ListBudget) => Catalogue {
+  refresh(
+    { skillsFolders: folderNames, repository }: WorkspaceScan,
+    privacy: Privacy,
+    homeAsTilde: boolean,
+  ): (budget: ListBudget) => Catalogue {
     const setup = this.#setup;
-    if (!this.#scan?.stamps.every(isCurrent) || this.#folders !== folderNames.join()) {
+    if (!this.#scan?.stamps.every(isCurrent) || this.#folders !== [repository, ...folderNames].join()) {
       const own = folderNames.map((name) => join(setup.workspace, name));
       const maxBytes = setup.config.skills?.limits?.maxSkillFileBytes ?? 256_000;
-      const roots = skillRoots(setup, own, this.#pluginFolders);
+      const roots = skillRoots(setup, own, this.#pluginFolders, repository);
       const wanted = roots.filter(({ source }) => !this.#productOnly || PRODUCT_SOURCES.includes(source));
       this.#scan = scanSkills(wanted, maxBytes, this.#scan);
-      this.#folders = folderNames.join();
+      this.#folders = [repository, ...folderNames].join();
       this.#linked = this.#scan.roots.flatMap(({ skills }) =>
         skills.filter((skill) => skill.linked).map(({ path }) => path),
       );

@@ -91,7 +91,12 @@ export function cutMarkdown(text: string, limit: number, seam?: number): Cut {
     const head = (most: number): number => headEnd(text, Math.min(Math.floor(most), headMost));
     // Each piece takes up what the other gave away to end at a boundary.
     const start = tailStart(text, Math.min(room - head(room * HEAD_SHARE), tailMost));
-    const end = head(room - (text.length - start));
+    const most = head(room - (text.length - start));
+    // A heading with none of its text would pass for a section that is there.
+    const end = headings.reduceRight(
+      (end, { at }) => (at < end && /^.*\s*$/.test(text.slice(at, end)) ? at : end),
+      most,
+    );
     const omitted = omission(end, start);
     const reopened = fences.find((fence) => fence.start < start && start < fence.end);
     const tail = start < text.length ? closeFence((reopened ? `${reopened.mark}\n` : "") + text.slice(start)) : "";

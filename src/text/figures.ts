@@ -12,3 +12,7 @@ export function costText(cost: { dollars: number; saved: number } | null): strin
   const against = cost.saved < 0 ? `${dollars(-cost.saved)} more than with no cache` : `${dollars(cost.saved)} saved`;
   return `${dollars(cost.dollars)}, ${against}`;
 }
+
+/** The share of input that was read from the cache. */
+export const cachedShare = (usage: { input: number; cacheRead: number; cacheUnreported?: true }): string =>
+  usage.cacheUnreported ? "not reported" : share(usage.cacheRead, usage.input);

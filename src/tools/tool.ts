@@ -119,6 +119,8 @@ export interface FileAccess {
   hostPaths: string[];
   hasHost: boolean;
   user?: UserAccess;
+  /** Says that a tool works on a real path, so that the model gets the rules of its folder. */
+  worksOn?(path: string): void;
   sandbox?: Sandbox;
 }
 

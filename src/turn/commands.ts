@@ -1,10 +1,15 @@
+import { dirname } from "node:path";
 import type { Assembly } from "../assemble/assemble.js";
+import { peekText } from "../disk/read.js";
 import { chosenModel } from "../models/connection.js";
 import { localDate } from "../session/calendar.js";
 import { CHOICES, lastingFacts } from "../session/facts.js";
 import type { SessionPatch } from "../session/format.js";
 import { bindTo } from "../session/speaker.js";
+import { skillRows } from "../skills/catalogue.js";
+import { paragraphs } from "../text/join.js";
 import { ProemError } from "../text/notice.js";
+import { word } from "../text/quote.js";
 import type { Usage } from "../wire/wire.js";
 import { audienceRow, readerOf } from "../workspace/audiences.js";
 import { recentNotes } from "../workspace/notes.js";
@@ -49,7 +54,7 @@ const restart = (name: "new" | "reset"): SessionCommand => ({
       party: bindTo(session.state, facts),
       thread: null,
       inbox: { opening: notes?.text || null },
-      latest: { date: null },
+      latest: { date: null, folders: null },
     };
     await session.commit({ clear: true, quotes: notes?.quotes, due: "reset", set });
     return { message: text || GREETING };
@@ -125,8 +130,32 @@ export const SESSION_COMMANDS: Record<string, SessionCommand> = {
   reasoning: level("reasoning", "Show or hide the model's reasoning."),
 };
 
+/** Sends a skill's text with the message. So it also reaches a skill that the model may not pick by itself. */
+async function useSkill(turn: Turn, name: string, task: string): Promise<CommandResult> {
+  const rows = skillRows((await assembled(turn)).access.skills).filter(
+    (row) => row.name.toLowerCase() === name.toLowerCase(),
+  );
+  const skill = rows.find(({ status }) => ["listed", "searchable", "hidden"].includes(status));
+  if (!skill) {
+    const cause = rows[0] ? `cannot be used: ${rows[0].reason}` : "does not exist";
+    throw new ProemError("bad-command", `The skill ${word(name)} ${cause}. See "proem skills".`);
+  }
+  const text = peekText(skill.path)
+    .replace(/^\s*---\n[\s\S]*?\n---\n/, "")
+    .trim();
+  return {
+    message: paragraphs(
+      `Use the skill ${word(skill.name)}.\nIts folder is ${word(dirname(skill.path))}, and it says:`,
+      text,
+      task && `The task: ${task}`,
+    ),
+  };
+}
+
 /** Runs a message that is a command. Anyone but the owner may only restart a chat of their own. */
 export function runCommand(turn: Turn): Promise<CommandResult> | undefined {
+  const [, skill, task = ""] = /^\/skill:(\S+)\s*([\s\S]*)$/i.exec(turn.message.trim()) ?? [];
+  if (skill && readerOf(turn.facts) === "owner") return useSkill(turn, skill, task);
   const [, name = "", argument = ""] = /^\/(\w+):?(?:\s+([\s\S]*))?$/.exec(turn.message.trim()) ?? [];
   const key = name.toLowerCase();
   if (!Object.hasOwn(SESSION_COMMANDS, key)) return undefined;

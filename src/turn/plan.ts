@@ -33,6 +33,7 @@ export async function assembleTurn(turn: TurnInput, options: AssembleOptions = {
       messages: () => messagesOf(layoutOf(state)),
       joinsSession: Boolean(head) && kind.type !== "job",
       depth: kind.type === "subagent" ? kind.depth : undefined,
+      folders: state.latest.folders,
       sessionTools: head?.tools.map(({ name }) => name),
       ...options,
     },

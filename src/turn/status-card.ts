@@ -31,7 +31,9 @@ export function statusCard(
     `Model: ${model?.ref ?? "none"}, thinking ${inputs.thinking ?? "off"}`,
     // A harness reports only the sum of a turn's requests, and a rebase makes the last count void.
     (last || !turns) && `Context: ${used} tokens${window ? ` of ${window} (${share(used, window)})` : ""}`,
-    `Cache: ${usage.cacheRead} of ${usage.input} input tokens (${share(usage.cacheRead, usage.input)})`,
+    usage.cacheUnreported
+      ? "Cache: not reported by the provider"
+      : `Cache: ${usage.cacheRead} of ${usage.input} input tokens (${share(usage.cacheRead, usage.input)})`,
     cut.length &&
       `Cut: ${cut.map((file) => `${file.name} (${file.injectedChars} of ${file.rawChars} characters)`).join(", ")}`,
   );

@@ -6,6 +6,7 @@ import type { ToolCall, ToolResult } from "../tools/call.js";
 import { callTool } from "../tools/call.js";
 import { toolRefusal } from "../tools/policy.js";
 import type { Background, CallContext, SessionAccess } from "../tools/tool.js";
+import { ruleFoldersTo } from "../workspace/rules.js";
 import { assembleTurn } from "./plan.js";
 import { withChoices } from "./resolve.js";
 import { statusCard } from "./status-card.js";
@@ -57,6 +58,8 @@ export async function runToolCall(
   const refusal = toolRefusal(setup, turn.facts, assembly.model, assembly.toolset.tools);
   const background = await runtime.background();
   const quotes: Quotes = {};
+  const known = session.state.latest.folders ?? [];
+  const folders = new Set(known);
   const context: CallContext = {
     ...assembly.access,
     ...{ setup, signal, notice, approve, background },
@@ -66,10 +69,13 @@ export async function runToolCall(
     session: sessionAccess(turn, assembly, background),
     sessions: await runtime.sessions(),
     reload: async () => (await runtime.sources.reload()).setup,
+    worksOn(path) {
+      for (const folder of ruleFoldersTo(setup.workspace, path)) folders.add(folder);
+    },
     quote(path, text) {
-      const known = quotes[path] ?? session.state.quotes[path] ?? [];
-      const all = [...new Set([...known, ...passagesToWatch(sources.scan(), assembly.access.reader, path, text)])];
-      if (all.length > known.length) quotes[path] = all;
+      const earlier = quotes[path] ?? session.state.quotes[path] ?? [];
+      const all = [...new Set([...earlier, ...passagesToWatch(sources.scan(), assembly.access.reader, path, text)])];
+      if (all.length > earlier.length) quotes[path] = all;
     },
   };
   const { tools, barred } = assembly.toolset;
@@ -79,6 +85,8 @@ export async function runToolCall(
   );
   // A session that only serves tools has no history for a quote to stay in.
   if (session.state.head && Object.keys(quotes).length) await session.commit({ quotes });
+  if (session.state.head && folders.size > known.length)
+    await session.commit({ set: { latest: { folders: [...folders] } } });
   turn.emit({ type: "tool-result", id: call.id, name: call.name, text: result.text, failed: result.failed });
   return result;
 }

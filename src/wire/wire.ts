@@ -11,6 +11,8 @@ export interface WireMessage {
 
 /** In tokens. `input` includes what was read from the cache and what was written to it. */
 export interface Usage {
+  /** The provider gave no figures for its cache, so the two zeros below are not a count. */
+  cacheUnreported?: true;
   input: number;
   cacheRead: number;
   cacheWrite: number;

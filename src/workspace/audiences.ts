@@ -1,6 +1,6 @@
 import type { AgentSettings } from "../config/schema/index.js";
 import { ProemError } from "../text/notice.js";
-import { FILE_NAMES } from "./scan.js";
+import { FILE_NAMES } from "./file.js";
 
 /** Who reads the replies. */
 export type Reader = "owner" | "guest" | "user" | "group";
@@ -8,7 +8,7 @@ export type Audience = Reader | "subagent" | "cron";
 
 /** What an audience may have. */
 interface Row {
-  /** File names, `memory` for daily notes, and `extra` for files that hooks add. */
+  /** File names, `memory` for daily notes, `repository` for the rules above the workspace, and `extra` for files that hooks add. */
   files: string[];
   /** Names, groups and patterns, as in tool policy. Where this is absent, every tool is allowed. */
   tools?: string[];
@@ -20,7 +20,7 @@ const SHARED: Row = {
 };
 
 const AUDIENCES: Record<Audience, Row> = {
-  owner: { files: [...FILE_NAMES, "memory", "extra"] },
+  owner: { files: [...FILE_NAMES, "memory", "repository", "extra"] },
   guest: SHARED,
   group: SHARED,
   user: {
@@ -28,10 +28,10 @@ const AUDIENCES: Record<Audience, Row> = {
     tools: ["group:memory", "skill_get", "skill_search", "group:host"],
   },
   subagent: {
-    files: ["AGENTS.md", "TOOLS.md"],
+    files: ["AGENTS.md", "TOOLS.md", "repository"],
     tools: ["group:fs", "group:runtime", "skill_search", "update_plan", "sessions_spawn", "subagents"],
   },
-  cron: { files: ["AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", "memory", "extra"] },
+  cron: { files: ["AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", "memory", "repository", "extra"] },
 };
 
 export const readerOf = ({ chat, sender }: { chat?: string; sender?: string }): Reader =>

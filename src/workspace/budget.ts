@@ -2,7 +2,7 @@ import type { ContextFile } from "../prompt/facts.js";
 import { formatFile } from "../prompt/sections/files.js";
 import { type Cut, cutMarkdown, describeOmission } from "../text/cut.js";
 import type { Notice } from "../text/notice.js";
-import type { WorkspaceFile } from "./scan.js";
+import type { WorkspaceFile } from "./file.js";
 
 /** What HEARTBEAT.md keeps in reserve while only heartbeat turns send it. */
 const RESERVE_CHARS = 2000;

@@ -3,16 +3,13 @@ import { isInside } from "../disk/paths.js";
 import { realPathOf } from "../disk/read.js";
 import { identityOf, statOf } from "../disk/stamps.js";
 import { excerptFinder } from "./excerpts.js";
+import { isPrivateName, loadWorkspaceFile, PRIVATE_NAMES } from "./file.js";
 import { listNotes, memoryFolders } from "./notes.js";
-import { loadWorkspaceFile, standardName, type WorkspaceScan } from "./scan.js";
-
-const PRIVATE = new Set(["USER.md", "MEMORY.md", "BOOTSTRAP.md"]);
-
-export const isPrivateName = (path: string): boolean => PRIVATE.has(standardName(path) ?? "");
+import type { WorkspaceScan } from "./scan.js";
 
 /** What an audience must not get, judged by the real file and its content, never by the name that it goes under. */
 export interface Privacy {
-  /** File names, `memory` and `extra`, as in the audience table. */
+  /** File names, `memory`, `repository` and `extra`, as in the audience table. */
   allowed: ReadonlySet<string>;
   /** Whether a path leads to a withheld file, through any kind of link. */
   hides(path: string): boolean;
@@ -29,11 +26,12 @@ function once<T>(make: () => T): () => T {
 }
 
 export function privacyFor({ folder, files }: WorkspaceScan, allowed: ReadonlySet<string>): Privacy {
-  const given = files.filter(({ name }) => allowed.has(name));
+  const given = files.filter(({ name, role }) => allowed.has(role ?? name));
   const shared = new Set(given.flatMap((file) => file.identities));
   // SOUL.md linked to AGENTS.md must not cost a sub-agent its AGENTS.md. A private file gets no such benefit.
   const withheld = files.filter(
-    ({ name, identities }) => !allowed.has(name) && (PRIVATE.has(name) || !identities.some((one) => shared.has(one))),
+    (file) =>
+      !given.includes(file) && (PRIVATE_NAMES.has(file.name) || !file.identities.some((one) => shared.has(one))),
   );
   const hidden = new Set(withheld.flatMap((file) => file.identities));
   const hidesNotes = !allowed.has("memory");
@@ -68,13 +66,13 @@ export function isPrivatePath({ folder, files }: WorkspaceScan, path: string): b
   const real = realPathOf(path);
   return (
     isPrivateName(path) ||
-    files.some(({ name, path: own }) => PRIVATE.has(name) && realPathOf(own) === real) ||
+    files.some(({ name, path: own }) => PRIVATE_NAMES.has(name) && realPathOf(own) === real) ||
     memoryFolders(folder).some((notes) => isInside(path, notes) || isInside(real, realPathOf(notes)))
   );
 }
 
 /** The names of the files with text that the owner gets and a guest does not. */
 export function privateFilesIn({ folder, files }: WorkspaceScan, guestMayHave: ReadonlySet<string>): string[] {
-  const names = files.flatMap(({ name, text }) => (text ? name : []));
+  const names = files.flatMap(({ name, text, role }) => (text && !role ? name : []));
   return [...names, ...(listNotes(folder).length ? ["memory"] : [])].filter((name) => !guestMayHave.has(name));
 }

@@ -1,88 +1,44 @@
-import { basename, join } from "node:path";
-import { encodingNotices, errorNotice, isUnreadable, spellingNotice } from "../disk/errors.js";
-import { assertMarkdownTarget, namesIn, peekText, readText, spellings } from "../disk/read.js";
+import { join } from "node:path";
+import { spellingNotice } from "../disk/errors.js";
+import { findRepository, foldersBetween } from "../disk/paths.js";
+import { namesIn, peekText, spellings } from "../disk/read.js";
 import { identityOf, isCurrent, type Stamp, stamp, stampNow, statOf } from "../disk/stamps.js";
 import { parseJson } from "../text/json.js";
-import type { Notice } from "../text/notice.js";
-import { escapeReservedTags } from "../text/quote.js";
 import { valueAt } from "../text/values.js";
+import { FILE_NAMES, loadWorkspaceFile, type WorkspaceFile } from "./file.js";
+import { RuleFiles } from "./rules.js";
 
-/** In the order in which the prompt shows them. */
-export const FILE_NAMES = [
-  "AGENTS.md",
-  "SOUL.md",
-  "IDENTITY.md",
-  "USER.md",
-  "TOOLS.md",
-  "BOOTSTRAP.md",
-  "MEMORY.md",
-  "HEARTBEAT.md",
-];
-
-export const standardName = (name: string): string | undefined =>
-  FILE_NAMES.find((standard) => standard.toLowerCase() === basename(name).toLowerCase());
-
-const MAX_WHOLE_BYTES = 2 * 1024 * 1024;
-/** Of a larger file, only the two ends are loaded: this much of them together. */
-const ENDS_BYTES = 1024 * 1024;
 const STATE_FILES = ["openclaw-workspace-state.json", ".openclaw/workspace-state.json"];
-
-export interface WorkspaceFile {
-  /** The standard spelling, or the name that a hook gave it. */
-  name: string;
-  path: string;
-  /** With its tags escaped, so that its length is the length that the prompt pays for. */
-  text?: string;
-  /** Where the text joins the two ends of a file that is too large to load. */
-  seam?: number;
-  bytes?: number;
-  /** Of this file and its other spellings. */
-  identities: string[];
-  /** Why it cannot be used, where it exists but has no text. */
-  fault?: Notice;
-  unreadable?: boolean;
-  notices: Notice[];
-}
+/** Files that are made or copied together are written within this time of each other. */
+const TOGETHER_MS = 50;
 
 export interface WorkspaceScan {
   folder: string;
   files: WorkspaceFile[];
+  /** The root of the Git repository that it lies in. */
+  repository?: string;
   /** Every spelling of the `skills` folder that is there. */
   skillsFolders: string[];
   setupCompleted: boolean;
   stamps: Stamp[];
 }
 
-export function loadWorkspaceFile(name: string, path: string): WorkspaceFile {
-  const stats = statOf(path);
-  const identities = stats ? [identityOf(stats)] : [];
-  try {
-    assertMarkdownTarget(path);
-    const { text, seam } = readText(
-      path,
-      stats && stats.size > MAX_WHOLE_BYTES ? ENDS_BYTES : MAX_WHOLE_BYTES,
-      "edges",
-    );
-    // The seam between two ends can split a character, which is no fault of the file's.
-    const notices = encodingNotices(path, seam ? text.slice(0, seam - 4) : text);
-    const escapedSeam = seam && escapeReservedTags(text.slice(0, seam)).length;
-    return {
-      name,
-      path,
-      text: escapeReservedTags(text.trimEnd()),
-      seam: escapedSeam,
-      bytes: stats?.size,
-      identities,
-      notices,
-    };
-  } catch (error) {
-    return { name, path, identities, fault: errorNotice(path, error), unreadable: isUnreadable(error), notices: [] };
-  }
+/** First-run setup ends when OpenClaw has recorded that, or once IDENTITY.md has been written. */
+function isSetUp(files: readonly WorkspaceFile[], states: readonly string[]): boolean {
+  const [identity = 0, bootstrap = 0] = ["IDENTITY.md", "BOOTSTRAP.md"].map(
+    (name) => statOf(files.find((file) => file.name === name)?.path ?? "")?.mtimeMs,
+  );
+  return (
+    identity > bootstrap + TOGETHER_MS ||
+    states.some((path) => valueAt(parseJson(peekText(path)), ["setupCompletedAt"]))
+  );
 }
 
-/** Loads the standard files, or returns `previous` if nothing that it rests on has changed. */
+/** Loads the standard files and the repository's rules, or returns `previous` if nothing that it rests on has changed. */
 export function scanWorkspace(folder: string, previous?: WorkspaceScan): WorkspaceScan {
-  if (previous?.folder === folder && previous.stamps.every(isCurrent)) return previous;
+  const repository = findRepository(folder);
+  if (previous?.folder === folder && previous.repository === repository && previous.stamps.every(isCurrent))
+    return previous;
   const stamps = [stampNow(folder)];
   const names = namesIn(folder);
   const files = FILE_NAMES.map((name): WorkspaceFile => {
@@ -101,11 +57,20 @@ export function scanWorkspace(folder: string, previous?: WorkspaceScan): Workspa
   });
   const states = spellings(names, "BOOTSTRAP.md").length ? STATE_FILES.map((name) => join(folder, name)) : [];
   stamps.push(...states.map(stampNow));
+
+  const rules = new RuleFiles({ folder, files, repository }, stamps);
+  const above = foldersBetween(repository ?? folder, folder).slice(0, -1);
+  stamps.push(...above.map(stampNow));
+  const [agents, ...others] = files as [WorkspaceFile, ...WorkspaceFile[]];
+  // The workspace's own come first, so that a file which both import counts as the workspace's.
+  const own =
+    agents.identities.length || agents.fault ? [agents, ...rules.importsOf(agents)] : [agents, ...rules.in(folder)];
   return {
     folder,
-    files,
+    files: [...above.flatMap((one) => rules.in(one, "repository")), ...own, ...others],
+    repository,
     skillsFolders: spellings(names, "skills"),
-    setupCompleted: states.some((path) => valueAt(parseJson(peekText(path)), ["setupCompletedAt"])),
+    setupCompleted: states.length > 0 && isSetUp(files, states),
     stamps,
   };
 }

@@ -1,7 +1,8 @@
 import { defaultAgentId, heartbeatEveryMs } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
+import { standardName, type WorkspaceFile } from "./file.js";
 import type { Privacy } from "./privacy.js";
-import { standardName, type WorkspaceFile, type WorkspaceScan } from "./scan.js";
+import type { WorkspaceScan } from "./scan.js";
 
 export interface Selection {
   given: WorkspaceFile[];
@@ -27,7 +28,7 @@ export function filterForAudience(
 ): Selection {
   const selection: Selection = { given: [], withheld: [] };
   for (const file of files) {
-    const names = [standardName(file.name) ?? "extra", standardName(file.path) ?? []].flat();
+    const names = file.role ? [file.role] : [standardName(file.name) ?? "extra", standardName(file.path) ?? []].flat();
     const reason = !names.every((name) => privacy.allowed.has(name))
       ? `the ${audience} audience does not get it`
       : privacy.hides(file.path) || (isNew(file) && privacy.leaks(file.text ?? ""))
@@ -39,13 +40,23 @@ export function filterForAudience(
   return selection;
 }
 
-/** The standard files that a run gets, before hooks and budgets. */
-export function selectFiles(
-  scan: WorkspaceScan,
-  setup: Setup,
-  run: { privacy: Privacy; audience: string; mode: string; light?: boolean },
-): Selection {
-  const gate = ({ name }: WorkspaceFile): string | undefined => {
+export interface Run {
+  privacy: Privacy;
+  audience: string;
+  mode: string;
+  hasHost: boolean;
+  light?: boolean;
+}
+
+/** A repository that is no agent's home has no use for a persona, so the files of one are not missing there. */
+export const isPlainRepository = ({ repository, files }: WorkspaceScan): boolean =>
+  Boolean(repository || files.some(({ name }) => name.endsWith("CLAUDE.md"))) &&
+  !files.some((file) => ["SOUL.md", "IDENTITY.md", "USER.md"].includes(file.name) && exists(file));
+
+/** The files of a scan that a run gets, before hooks and budgets. */
+export function selectFiles(scan: WorkspaceScan, setup: Setup, run: Run): Selection {
+  const gate = ({ name, role }: WorkspaceFile): string | undefined => {
+    if (role === "repository" && !run.hasHost) return "a prompt with no host has only the workspace's rules";
     if (run.mode === "none") return "mode none has no files";
     if (setup.settings.contextInjection === "never") return "contextInjection is never";
     if (run.light && name !== "HEARTBEAT.md") return "this run has light context";

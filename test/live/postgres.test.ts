@@ -238,7 +238,9 @@ describe("two replicas", () => {
     const held = Array.from({ length: 200 }, () => holdNext(model));
     const turns = Promise.all(held.map((_, n) => (n % 2 ? a : b).ask("Hi", { session: `s${n}` })));
     await Promise.all(held.map(({ reached }) => reached));
-    const connections = await sql("SELECT FROM pg_stat_activity WHERE application_name = 'proem' AND datname = current_database()");
+    const connections = await sql(
+      "SELECT FROM pg_stat_activity WHERE application_name = 'proem' AND datname = current_database()",
+    );
     expect(connections.length).toBeLessThanOrEqual(16);
     for (const { release } of held) release();
     expect((await turns).map(({ text }) => text)).toEqual(Array(200).fill("Done."));

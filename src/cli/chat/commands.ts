@@ -18,7 +18,13 @@ async function help(): Promise<string> {
   const rows = Object.entries({ ...(await sessionCommands()), ...CHAT_COMMANDS }).map(
     ([name, command]) => `${`/${name} ${command.usage}`.padEnd(30)}${command.help}`,
   );
-  return [...rows, "", "Ctrl-C stops a turn. Ctrl-D leaves. Up and Down bring back earlier lines."].join("\n");
+  return [
+    ...rows,
+    `${"/skill:NAME [text]".padEnd(30)}Use a skill now.`,
+    "",
+    "Alt-Enter, or a backslash and then Enter, starts a new line.",
+    "Ctrl-C stops a turn. Ctrl-D leaves. Up and Down bring back earlier lines.",
+  ].join("\n");
 }
 
 const CHAT_COMMANDS: Record<string, ChatCommand> = {
@@ -34,7 +40,7 @@ const CHAT_COMMANDS: Record<string, ChatCommand> = {
   },
   // While a question waits, the console takes this line as its answer.
   approve: {
-    usage: "[yes|no]",
+    usage: "[yes|no|session]",
     help: "Answer the approval that is waiting.",
     run: () => "Nothing is waiting for approval.",
   },

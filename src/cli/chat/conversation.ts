@@ -7,6 +7,7 @@ import { runChatCommand } from "./commands.js";
 import type { ChatConsole } from "./console.js";
 import { openHistory } from "./history.js";
 import { pipedConsole } from "./piped.js";
+import { printLastTurns } from "./resume.js";
 import { TerminalConsole } from "./terminal.js";
 
 const INTERRUPTED = 130;
@@ -15,12 +16,12 @@ const STUCK_MS = 2000;
 const STOPPED = new Error("The user stopped the turn.");
 const CAUSES = { heartbeat: "Heartbeat", cron: "Scheduled job", wake: "Background" };
 
-function printUsage({ usage: { input, cacheRead, output }, cost, ledger, reply }: TurnResult): void {
+function printUsage({ usage, cost, ledger, reply }: TurnResult): void {
   if (!ledger) return;
   const parts = [
     reply.silent && "no reply",
-    `${figure(input)} tokens in, ${share(cacheRead, input)} cached`,
-    `${figure(output)} out`,
+    `${figure(usage.input)} tokens in, ${usage.cacheUnreported ? "cache not reported" : `${share(usage.cacheRead, usage.input)} cached`}`,
+    `${figure(usage.output)} out`,
     costText(cost),
     ledger.kind === "rebase" && ledger.reason !== "start" && `fresh prompt (${ledger.reason})`,
   ];
@@ -31,6 +32,7 @@ function printUsage({ usage: { input, cacheRead, output }, cost, ledger, reply }
 export class Conversation {
   readonly #interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb");
   readonly #leaving = new AbortController();
+  readonly #allowed = new Set<string>();
   #console: ChatConsole | undefined;
   #turn: AbortController | undefined;
   #stoppedAt = 0;
@@ -38,7 +40,13 @@ export class Conversation {
 
   /** What the agent must be opened with. */
   readonly host: AgentOptions = {
-    approve: (request, signal) => this.#console?.approve(request, signal) ?? false,
+    approve: async (request, signal) => {
+      // The detail has the folder and the variables, which are part of what was allowed.
+      const key = JSON.stringify([request.tool, request.command, request.detail]);
+      const answer = this.#allowed.has(key) || (await this.#console?.approve(request, signal));
+      if (answer === "session") this.#allowed.add(key);
+      return Boolean(answer);
+    },
     onBackground: (outcome) => this.#console?.announce(() => this.#printBackground(outcome)),
   };
 
@@ -47,6 +55,7 @@ export class Conversation {
     const facts = { ...given, session: this.#session };
     const history = this.#interactive && (await openHistory(agent.stateDir));
     if (history) aside(`Session ${this.#session} in ${agent.workspace}. Type /help for commands.`);
+    if (history) await printLastTurns(agent, this.#session);
     const input = history ? new TerminalConsole(history, this.#session, () => this.#interrupt()) : pipedConsole();
     this.#console = input;
     process.on("SIGINT", () => (this.#turn ? this.#interrupt() : this.#leave(INTERRUPTED)));
@@ -89,7 +98,7 @@ export class Conversation {
   /** Answers one line. It never throws, so no error ends the chat. */
   async #take(agent: Agent, facts: TurnFacts, message: string): Promise<void> {
     const stream = (print: () => void): void => this.#console?.stream(print);
-    const printer = turnPrinter({ stream: true });
+    const printer = turnPrinter({ stream: true, results: true });
     this.#turn = new AbortController();
     const { signal } = this.#turn;
     try {

@@ -6,7 +6,7 @@ import {
   type Key,
   moveCursor,
 } from "node:readline";
-import { PassThrough } from "node:stream";
+import { PassThrough, Writable } from "node:stream";
 import { clip } from "../../text/clip.js";
 import { plural } from "../../text/notice.js";
 import { oneLine, printable } from "../../text/quote.js";
@@ -15,6 +15,10 @@ import { HISTORY_SIZE } from "./history.js";
 const MARK_PASTES = "\x1b[?2004h";
 const STOP_MARKING = "\x1b[?2004l";
 const MAX_SHOWN_PASTE = 400;
+/** Readline edits one line, so this stands for a line break until the message is sent. */
+const BREAK = "↵";
+/** Alt-Enter, and Shift-Enter where a terminal tells it from Enter. */
+const BREAK_KEYS = ["\x1b\r", "\x1b[13;2u"];
 
 /** One key, or one whole paste. */
 export interface Stroke {
@@ -32,6 +36,8 @@ export class LineEditor {
   readonly #pastes = new Map<string, string>();
   readonly #restore = (): void => void process.stdout.write(STOP_MARKING);
   #prompt: string | undefined;
+  /** How far below its first row the cursor was when the line was hidden. */
+  #hiddenRows = 0;
 
   constructor(history: string[], on: { stroke(stroke: Stroke): void; line(text: string): void; end(): void }) {
     const { stdin, stdout } = process;
@@ -39,9 +45,18 @@ export class LineEditor {
       stdin.setRawMode(raw);
       stdout.write(raw ? MARK_PASTES : STOP_MARKING);
     };
+    const output = new Writable({
+      write: (bytes, _, done) => {
+        stdout.write(bytes);
+        done();
+      },
+    });
+    Object.defineProperty(output, "columns", { get: () => stdout.columns });
+    // Readline redraws its line at each resize, which must not happen over a reply that is streaming.
+    stdout.on("resize", () => this.#prompt && output.emit("resize"));
     this.#line = createInterface({
       input: Object.assign(new PassThrough(), { setRawMode }),
-      output: stdout,
+      output,
       terminal: true,
       prompt: "",
       history: history.map((text) => this.#shown(text)).reverse(),
@@ -50,12 +65,11 @@ export class LineEditor {
     this.#line.on("line", (line) => {
       this.#prompt = undefined;
       this.#line.setPrompt("");
-      on.line(line.replace(/\[paste \d+[^\]]*\]/g, (label) => this.#pastes.get(label) ?? label));
+      on.line(
+        line.replaceAll(BREAK, "\n").replace(/\[paste \d+[^\]]*\]/g, (label) => this.#pastes.get(label) ?? label),
+      );
     });
     this.#line.on("close", on.end);
-    // Readline would redraw its line at each resize, over a reply that is streaming.
-    const redraw = stdout.listeners("resize").at(-1) as () => void;
-    stdout.off("resize", redraw).on("resize", () => this.#prompt && redraw());
     process.once("exit", this.#restore);
 
     let pasted: string | undefined;
@@ -74,7 +88,8 @@ export class LineEditor {
 
   /** Readline edits one short line, so anything else gets a label, which is swapped back when the line is sent. */
   #shown(text: string): string {
-    if (text.length <= MAX_SHOWN_PASTE && !text.includes("\n") && printable(text) === text) return text;
+    if (text.length <= MAX_SHOWN_PASTE && !text.includes("\n") && !text.includes(BREAK) && printable(text) === text)
+      return text;
     const start = printable(clip(oneLine(text), 30)).replaceAll("]", ")");
     const label = `[paste ${this.#pastes.size + 1}, ${plural(text.split("\n").length, "line")}: ${start}]`;
     this.#pastes.set(label, text);
@@ -86,7 +101,11 @@ export class LineEditor {
   }
 
   type({ text, key }: Stroke): void {
-    this.#line.write(text ?? "", key);
+    const { line, cursor } = this.#line;
+    const isEscaped = key?.name === "return" && cursor === line.length && line.endsWith("\\");
+    if (isEscaped) this.#line.write(null, { name: "backspace" });
+    if (isEscaped || BREAK_KEYS.includes(key?.sequence ?? "")) this.#line.write(BREAK);
+    else this.#line.write(text ?? "", key);
   }
 
   clear(): void {
@@ -98,6 +117,7 @@ export class LineEditor {
     const { rows, cols } = this.#line.getCursorPos();
     moveCursor(process.stdout, -cols, -rows);
     clearScreenDown(process.stdout);
+    this.#hiddenRows = rows;
     this.#prompt = undefined;
   }
 
@@ -105,7 +125,8 @@ export class LineEditor {
     if (prompt === this.#prompt) return;
     this.hide();
     // Readline begins by going up as many rows as it last drew.
-    Object.assign(this.#line, { prevRows: 0 });
+    process.stdout.write("\n".repeat(this.#hiddenRows));
+    this.#hiddenRows = 0;
     this.#prompt = prompt;
     this.#line.setPrompt(prompt);
     this.#line.prompt(true);

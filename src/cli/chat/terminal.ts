@@ -2,14 +2,14 @@ import type { ApprovalRequest } from "../../index.js";
 import { printApproval } from "../approval.js";
 import { aside, paint } from "../output.js";
 import { endLine } from "../turn-printer.js";
-import { answerIn, type ChatConsole } from "./console.js";
+import { type Answer, answerIn, type ChatConsole } from "./console.js";
 import { LineEditor, type Stroke } from "./editor.js";
 import type { InputHistory } from "./history.js";
 
 interface Question {
   request: ApprovalRequest;
   shown: boolean;
-  settle(approved: boolean): void;
+  settle(approved: Answer): void;
 }
 
 const isControl = ({ key }: Stroke, name: string): boolean => Boolean(key?.ctrl && key.name === name);
@@ -54,7 +54,7 @@ export class TerminalConsole implements ChatConsole {
     });
   }
 
-  approve = (request: ApprovalRequest, signal: AbortSignal): Promise<boolean> =>
+  approve = (request: ApprovalRequest, signal: AbortSignal): Promise<Answer> =>
     new Promise((resolve) => {
       if (this.#closed || signal.aborted) return resolve(false);
       const withdraw = (): void => {
@@ -116,7 +116,7 @@ export class TerminalConsole implements ChatConsole {
     }
     // Half a message must not turn into an answer, so the question waits for an empty line.
     this.#asking ||= question !== undefined && !isTyping;
-    if (this.#asking) this.#editor.show(paint("yellow", "Run it? [y/n] "));
+    if (this.#asking) this.#editor.show(paint("yellow", "Run it? [y/n, a = allow for this session] "));
     else if (!this.#reader) this.#editor.hide();
     else {
       this.#editor.show(paint("bold", "> "));
@@ -164,7 +164,7 @@ export class TerminalConsole implements ChatConsole {
     const answer = question && answerIn(line, this.#asking);
     const reader = this.#reader;
     if (answer !== undefined) question?.settle(answer);
-    else if (this.#asking) aside("Answer y or n first.");
+    else if (this.#asking) aside("Answer y, n or a first.");
     else if (line.trim()) {
       this.#history.add(line);
       this.#reader = undefined;

@@ -20,7 +20,7 @@ async function showLog(log: string, { json, session }: PromptOptions, limit?: nu
 }
 
 export const command = new ProemCommand("explain")
-  .promptOptions()
+  .harnessOptions()
   .summary("explain why a cache broke, in a session or any program's log")
   .description(
     "For a session, main by default: what each turn appended or why it rebased, and what the next would cost. For a log: each point where the prefix broke, and the tokens lost.",

@@ -4,10 +4,11 @@ import { paragraphs } from "../../text/join.js";
 import type { Group } from "../../text/labels.js";
 import { GROUPS, runByNote, tokenizerNote } from "../../text/labels.js";
 import { plural } from "../../text/notice.js";
+import { formatGuidance } from "./guidance.js";
 import { fields, noticeList, table, windowUse, wrap } from "./layout.js";
 
-const usageText = ({ input, cacheRead, output }: Usage): string =>
-  `${figure(input)} in, of which ${figure(cacheRead)} cached; ${figure(output)} out`;
+const usageText = ({ input, cacheRead, cacheUnreported, output }: Usage): string =>
+  `${figure(input)} in, ${cacheUnreported ? "cache not reported" : `of which ${figure(cacheRead)} cached`}; ${figure(output)} out`;
 
 function overview({ workspace, model, audience, session, totalTokens, stableTokens, window }: ContextReport): string {
   return fields({
@@ -77,6 +78,7 @@ export function formatContext(report: ContextReport, view: "list" | "detail"): s
     files.length && `Files\n${fileTable(report)}`,
     ...(view === "detail" ? partTables(report) : []),
     notices.length && `Notices\n${noticeList(notices)}`,
+    formatGuidance(report),
     report.runBy && wrap(runByNote(report.runBy)),
     tokenizerNote(estimate),
   );

@@ -3,6 +3,7 @@ import { dollars, figure } from "../../text/figures.js";
 import { lines, paragraphs } from "../../text/join.js";
 import { plural } from "../../text/notice.js";
 import { printable } from "../../text/quote.js";
+import { formatGuidance } from "./guidance.js";
 import { noticeList, table } from "./layout.js";
 
 function formatLive({ model, requests, note, cost }: NonNullable<DoctorReport["live"]>): string {
@@ -18,13 +19,27 @@ function formatLive({ model, requests, note, cost }: NonNullable<DoctorReport["l
   );
 }
 
-export function formatDoctor({ ok, findings, live }: DoctorReport): string {
+/** These are no fault, but an all-clear that passed over them would be false. */
+const LOSSES = /^(openclaw-|other-rules|no-key|bad-secret)/;
+
+export function formatDoctor(report: DoctorReport): string {
+  const { ok, workspace, findings, live } = report;
   const problems = findings.filter(({ level }) => level !== "info");
-  const notes = findings.filter(({ level }) => level === "info");
+  // The advice gives the cost of heartbeats.
+  const notes = findings.filter(({ level, code }) => level === "info" && code !== "heartbeat-cost");
+  const losses = notes.filter(({ code }) => LOSSES.test(code));
+  const rest = notes.filter((note) => !losses.includes(note));
   return paragraphs(
+    workspace && `Workspace: ${workspace}`,
     problems.length && `Problems\n${noticeList(problems)}`,
-    notes.length && `By design\n${noticeList(notes)}`,
+    losses.length && `Not available to the model\n${noticeList(losses)}`,
+    rest.length && `By design\n${noticeList(rest)}`,
+    formatGuidance(report),
     live && formatLive(live),
-    ok ? "Everything that is meant for the model reaches it." : `${plural(problems.length, "problem")} found.`,
+    !ok
+      ? `${plural(problems.length, "problem")} found.`
+      : losses.length
+        ? "No problem was found, apart from what is named above as not available."
+        : "Everything that is meant for the model reaches it.",
   );
 }

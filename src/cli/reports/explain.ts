@@ -1,10 +1,10 @@
-import type { Cost, Forecast, LedgerStep, LogBreak, LogExplanation, SessionExplanation } from "../../index.js";
+import type { Cost, Forecast, LedgerStep, LogBreak, LogExplanation, SessionExplanation, Usage } from "../../index.js";
 import { clip } from "../../text/clip.js";
 import { costText, dollars, figure, share } from "../../text/figures.js";
 import { paragraphs } from "../../text/join.js";
 import { tokenizerNote } from "../../text/labels.js";
 import { plural } from "../../text/notice.js";
-import { fields, noticeList, table, wrap } from "./layout.js";
+import { fields, noticeList, table, timeText, wrap } from "./layout.js";
 
 const why = ({ cause, noteTokens }: LedgerStep): string =>
   noteTokens ? `${cause} (${figure(noteTokens)} tokens)` : cause;
@@ -18,13 +18,29 @@ const nextFields = (next: Forecast): string =>
 
 const price = (cost: Cost | null): string => (cost ? dollars(cost.dollars) : "?");
 
+const sizes = ({ input, cacheRead, cacheUnreported }: Usage): string[] =>
+  input ? [cacheUnreported ? "not reported" : figure(cacheRead), figure(input - cacheRead)] : ["-", "-"];
+
 export function formatExplanation({ session, turns, usage, cost, next, runBy, estimate }: SessionExplanation): string {
   const rows = turns.map((row) => {
-    const { input, cacheRead } = row.usage;
-    const sizes = input ? [figure(cacheRead), figure(input - cacheRead)] : ["-", "-"];
-    return [String(row.turn), row.trigger, ...sizes, input ? price(row.cost) : "-", row.kind, why(row)];
+    const [first] = row.inputs;
+    const cause = [
+      why(row),
+      row.miss && `it was sent at ${timeText(row.at)} UTC`,
+      first &&
+        row.requests > 1 &&
+        `${row.requests} requests${row.usage.cacheUnreported ? "" : `, the first with ${figure(first.cacheRead)} of ${figure(first.input)} cached`}`,
+    ];
+    return [
+      String(row.turn),
+      row.trigger,
+      ...sizes(row.usage),
+      row.usage.input ? price(row.cost) : "-",
+      row.kind,
+      cause.filter(Boolean).join("; "),
+    ];
   });
-  const total = ["", "total", figure(usage.cacheRead), figure(usage.input - usage.cacheRead), price(cost)];
+  const total = ["", "total", ...sizes(usage), price(cost)];
   const header = ["turn", "trigger", "cached", "processed", "cost", "ledger", "why"];
   return paragraphs(
     `Session ${session}, with the provider's counts\n${table("rlrrrl", [header, ...rows, ...(usage.input ? [total] : [])])}`,

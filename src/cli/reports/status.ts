@@ -1,5 +1,5 @@
 import type { StatusReport } from "../../index.js";
-import { costText, dollars, figure, share } from "../../text/figures.js";
+import { cachedShare, costText, dollars, figure } from "../../text/figures.js";
 import { paragraphs } from "../../text/join.js";
 import { plural } from "../../text/notice.js";
 import { fields, table, timeText, windowUse } from "./layout.js";
@@ -13,9 +13,9 @@ export function formatStatus(report: StatusReport): string {
     Session: `${session}, ${plural(turns, "turn")}${runBy ? `, run by ${runBy}` : ""}`,
     Window: `${report.estimate ? "about " : ""}${windowUse(report.totalTokens, report.window)}`,
     "Cache hits": usage.input
-      ? `${share(usage.cacheRead, usage.input)} of ${figure(usage.input)} input tokens`
+      ? `${cachedShare(usage)}${usage.cacheUnreported ? "," : ""} of ${figure(usage.input)} input tokens`
       : "no usage has been reported yet",
-    Saved: `${figure(report.tokensSaved)} tokens read from the cache`,
+    Saved: !usage.cacheUnreported && `${figure(report.tokensSaved)} tokens read from the cache`,
     Cost: usage.input > 0 && costText(report.cost),
     Warmings:
       report.warmings.count > 0 &&

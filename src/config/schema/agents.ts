@@ -72,7 +72,10 @@ const sections = z.object({
 });
 
 const audience = z.object({
-  files: key(names, "Workspace files by name, `memory` for daily notes, and `extra` for files that hooks add."),
+  files: key(
+    names,
+    "Workspace files by name, `memory` for daily notes, `repository` for the rules above the workspace, and `extra` for files that hooks add.",
+  ),
   tools: key(names, "The tools that it may have, written as in `tools.allow`."),
   paths: key(
     names,

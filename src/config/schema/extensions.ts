@@ -6,7 +6,10 @@ export const skills = z.object({
   load: key(
     z.object({
       extraDirs: key(names, "Further folders of skills, with the lowest precedence."),
-      bundledDir: key(text, "The host's bundled skills. Default: `OPENCLAW_BUNDLED_SKILLS_DIR`."),
+      bundledDir: key(
+        text,
+        "The host's bundled skills. Default: `OPENCLAW_BUNDLED_SKILLS_DIR`, else those of the installed OpenClaw.",
+      ),
     }),
     "Where skills come from.",
   ),

@@ -48,6 +48,8 @@ export class ModelLoop {
   /** Its step is stored with the reply, so that a request that fails leaves no trace. */
   #plan!: Plan;
   #scan: WorkspaceScan | undefined;
+  /** The folders whose rules the prompt in force has. */
+  #folders: readonly string[] | undefined;
   /** Whether the turn's message is in the history. */
   #asked = false;
   #replies = 0;
@@ -67,6 +69,7 @@ export class ModelLoop {
   /** Builds the prompt from the files as they are now, and plans the request that holds the user's message. */
   async begin(model = this.#turn.facts.model): Promise<void> {
     this.assembly = await this.#assemble(model);
+    this.#folders = this.#turn.session.state.latest.folders;
     assertToolsExist(this.assembly.toolset.tools);
     routeOf(this.#turn, this.assembly);
     for (const notice of this.assembly.report.notices) this.#turn.notice(notice);
@@ -88,16 +91,19 @@ export class ModelLoop {
     const own = this.#asked ? lastTurnOf(turn.session.state.items) : undefined;
     const message = this.#replies ? `${turn.message}\n\n${GO_ON}` : turn.message;
     const parts = turn.parts && this.#replies ? [...turn.parts, { type: "text", text: GO_ON } as const] : turn.parts;
+    // The model is at work in a new folder, so that one's rules cannot wait for the next turn.
+    const hasNewRules = turn.session.state.latest.folders?.length !== this.#folders?.length;
+    const urgent = hasNewRules ? "changes" : own?.some(changesFiles) ? "credentials" : "deletions";
     const plan = planTurn({ ...turn, message, parts }, assembly, {
       force,
       ...(this.#tried.has("role") && { noteRole: "user" }),
       // A model that moves text between files would lose it halfway, so its own deletions wait for the next turn.
-      ...(own && { turnLength: own.length, urgent: own.some(changesFiles) ? "credentials" : "deletions" }),
+      ...(own && { turnLength: own.length, urgent }),
     });
     const { step, decision } = plan;
     if (this.#replies) step.turn = undefined;
     if (this.#tried.has("role")) step.set = merge(step.set ?? {}, { choices: { userNotesFor: assembly.model?.ref } });
-    if (!own || decision.kind === "rebase") [this.assembly, this.decision] = [assembly, decision];
+    if (!own || hasNewRules || decision.kind === "rebase") [this.assembly, this.decision] = [assembly, decision];
     this.#plan = plan;
   }
 
@@ -185,8 +191,11 @@ export class ModelLoop {
   async next(): Promise<ModelReply> {
     if (this.#asked) {
       // Assembling runs the hooks again, so it waits for a file to change.
-      const changed = this.#turn.sources.scan() !== this.#scan;
+      const { sources, session, notice } = this.#turn;
+      const changed = sources.scan() !== this.#scan || session.state.latest.folders?.length !== this.#folders?.length;
+      const told = new Set(this.assembly.report.notices.map(({ message }) => message));
       this.#replan(changed ? await this.#assemble(this.assembly.model?.ref) : this.assembly);
+      for (const one of this.assembly.report.notices) if (!told.has(one.message)) notice(one);
     }
     if (this.assembly.window) await this.#makeRoom(this.assembly.window);
     let reply: ModelReply | undefined;
@@ -197,6 +206,7 @@ export class ModelLoop {
     }
     this.usage = addUsage(this.usage, reply.record.usage);
     this.#asked = true;
+    this.#folders = this.#turn.session.state.latest.folders;
     this.#replies++;
     this.#tried.clear();
     return reply;

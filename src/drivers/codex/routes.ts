@@ -49,7 +49,7 @@ const ROUTES: Record<string, Destination> = {
 /** Whatever the table leaves out is turn-scoped if it is a file or changes with the turn. */
 export const destinationOf = ({ id, section, kind, placement }: Block): Destination =>
   (section === "memory_note" ? undefined : ROUTES[id]) ??
-  ROUTES[section] ??
+  (/^file:(\.\.\/|.*CLAUDE\.md$)/.test(id) ? "thread" : ROUTES[section]) ??
   (kind === "file" || placement === "dynamic" ? "turn" : "thread");
 
 export interface CodexPrompt extends HarnessPrompt {
@@ -74,7 +74,9 @@ function codexFindsAgents({ sources, facts }: TurnInput, { report: { files }, in
   const report = files.find(({ name }) => name === "AGENTS.md");
   const path = join(setup.workspace, "AGENTS.md");
   if (facts.light || statOf(join(setup.workspace, "AGENTS.override.md"))) return false;
-  if (report?.state === "missing") return true;
+  // It follows no import, and shares one limit among the files from the repository's root down.
+  if (sources.scan().files.some(({ role }) => role)) return false;
+  if (!statOf(path) && !report?.injectedChars) return true;
   if (report?.state !== "whole" || report.path !== path) return false;
   const named = ({ name }: { name: string }): boolean => name === "AGENTS.md";
   const unchanged = inputs.files?.find(named)?.text === sources.scan().files.find(named)?.text;
@@ -134,7 +136,7 @@ export async function codexPrompt(
     notices.push({ level: "info", code: "file-by-note", message, path });
   }
   if (!projectDocs && assembly.access.reader === "owner" && !turn.facts.light) {
-    const message = "Proem sends AGENTS.md itself, so Codex loads no AGENTS.override.md and no parent folder's file.";
+    const message = "Proem sends AGENTS.md itself, so Codex loads no AGENTS.override.md.";
     notices.push({ level: "info", code: "project-docs-off", message });
   }
   const heartbeat = shown.heartbeatFiles?.find(({ text }) => hasHeartbeatTask(text));

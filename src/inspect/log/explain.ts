@@ -86,8 +86,19 @@ function addBreak(report: LogExplanation, found: LogBreak, limit = 1000): void {
   total.lostTokens += found.lostTokens;
 }
 
+/** Gets each request, with its tokens, and what broke its prefix if anything did. */
+type Observer = (
+  request: LogRequest,
+  row: { line: number; sent: number; cached: number; changes?: Difference[] },
+) => void;
+
 /** Gives a function that adds each request of a log to the report. */
-function analyser(report: LogExplanation, cache: Cache, limit?: number): (request: LogRequest, line: number) => void {
+function analyser(
+  report: LogExplanation,
+  cache: Cache,
+  limit?: number,
+  observe?: Observer,
+): (request: LogRequest, line: number) => void {
   const conversations = new Conversations(cache);
   return (request, line) => {
     const blocks = cache.take(request);
@@ -111,8 +122,10 @@ function analyser(report: LogExplanation, cache: Cache, limit?: number): (reques
     report.cachedTokens += cached;
     report.processedTokens += processedTokens;
     report.estimate ||= isEstimate(request.blocks[0]?.text);
-    if (!earlier || branches || !(lost || changes.length)) return;
-    if (!changes.length) changes.push(unmarked(blocks));
+    const broke = earlier && !branches && (lost || changes.length);
+    if (broke && !changes.length) changes.push(unmarked(blocks));
+    observe?.(request, { line, sent, cached, changes: broke ? changes : undefined });
+    if (!broke) return;
     const found = {
       line,
       previousLine: earlier.line,
@@ -130,7 +143,8 @@ function parse(text: string | undefined): LogRequest | string {
   if (text === undefined) return `is longer than the limit of ${MAX_LINE_CHARS} characters`;
   try {
     return readRequest(text) ?? "is not an Anthropic, OpenAI or Gemini request";
-  } catch {
+  } catch (error) {
+    if (error instanceof ProemError) throw error;
     return "is not valid JSON";
   }
 }
@@ -156,9 +170,10 @@ async function* chunksOf(source: string | AsyncIterable<Uint8Array>, options: Lo
 export async function explainLog(
   source: string | AsyncIterable<Uint8Array>,
   options: LogOptions = {},
+  observe?: Observer,
 ): Promise<LogExplanation> {
   const report = emptyReport();
-  const analyse = analyser(report, new Cache(await loadTokenCounter()), options.limit);
+  const analyse = analyser(report, new Cache(await loadTokenCounter()), options.limit, observe);
   const warn = (message: string): unknown => report.notices.push({ level: "warning", code: "log-line", message });
   let line = 0;
   for await (const text of linesOf(chunksOf(source, options))) {

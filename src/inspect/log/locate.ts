@@ -111,3 +111,21 @@ export function systemDifferences(before: string, after: string): Difference[] {
   }
   return [...found.values()].slice(0, MAX_PLACES);
 }
+
+/** A system text in pieces: its files, its list of skills, and the sections between them. */
+export function systemPieces(system: string): { group: "files" | "skills" | "sections"; name: string; text: string }[] {
+  const pieces: ReturnType<typeof systemPieces> = [];
+  let ended = true;
+  for (const line of system.split(/(?<=\n)/)) {
+    const [bare, last] = [line.trimEnd(), pieces.at(-1)];
+    const path = FILE_START.exec(bare)?.slice(1).find(Boolean);
+    const heading = (ended || last?.group === "sections") && HEADING.exec(bare)?.[1];
+    if (path) pieces.push({ group: "files", name: path.split(/[\\/]/).at(-1) ?? path, text: line });
+    else if (bare.includes("<available_skills>") && bare.length < 30)
+      pieces.push({ group: "skills", name: "skills", text: line });
+    else if (last && !heading && !(ended && bare)) last.text += line;
+    else pieces.push({ group: "sections", name: heading || "system text", text: line });
+    if (bare) ended = FILE_END.test(bare) || bare.endsWith("</available_skills>");
+  }
+  return pieces;
+}

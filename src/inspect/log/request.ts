@@ -1,4 +1,5 @@
 import { sha256 } from "../../disk/hash.js";
+import { ProemError } from "../../text/notice.js";
 import { isRecord } from "../../text/values.js";
 import { makerOf } from "../../wire/catalogue.js";
 import { wireOfBody } from "../../wire/detect.js";
@@ -55,9 +56,21 @@ const block = (kind: LogBlock["kind"], name: unknown, text: string, part: Json =
   marked: Boolean(part.cache_control),
 });
 
+/** A line of its cache-trace.jsonl or anthropic-payload.jsonl. */
+const isOpenClawTrace = (record: unknown): boolean =>
+  isRecord(record) &&
+  typeof record.stage === "string" &&
+  ["seq", "payloadDigest", "runId", "sessionKey"].some((key) => key in record);
+
 /** A logged request, in the order in which a cache reads it. */
 export function readRequest(line: string): LogRequest | undefined {
-  const body = bodyIn(JSON.parse(line));
+  const record = JSON.parse(line);
+  if (isOpenClawTrace(record))
+    throw new ProemError(
+      "redacted-log",
+      'This is one of OpenClaw\'s diagnostic logs, which are redacted, so its figures would be wrong. To record the real requests, point OpenClaw at "proem proxy --observe --record FILE".',
+    );
+  const body = bodyIn(record);
   const wire = body && wireOfBody(body);
   if (!body || !wire) return undefined;
   const { tools, system, messages } = wire.read(body);

@@ -22,7 +22,12 @@ header dl { display: flex; flex-wrap: wrap; gap: 8px 32px }
 header dt { font-size: 12px }
 header dd { font-size: 22px; font-weight: 650; line-height: 1.2 }
 .card { margin-top: 16px; padding: 16px; min-width: 0; background: var(--card); border: 1px solid var(--rule); border-radius: 10px }
-.top { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 1fr); column-gap: 16px }
+main { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 1fr); column-gap: 16px; align-items: start }
+main > * { grid-column: 1 }
+a { color: inherit }
+mark { padding: 0 4px; border-radius: 3px; background: var(--warning); color: var(--card); font-weight: 650 }
+.alerts { margin-top: 12px; padding: 8px 12px; border-left: 4px solid var(--warning); background: var(--card) }
+.alerts li { overflow: hidden; white-space: nowrap; text-overflow: ellipsis }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 8px 0; font-size: 13px }
 .key::before { content: ""; display: inline-block; width: 11px; height: 11px; margin-right: 6px; border-radius: 3px;
   vertical-align: -1px; background: var(--colour) }
@@ -36,20 +41,23 @@ header dd { font-size: 22px; font-weight: 650; line-height: 1.2 }
 .tile b { display: block; font-weight: 500; overflow: hidden; white-space: nowrap; text-overflow: ellipsis }
 @container (max-width: 36px) or (max-height: 22px) { .tile > span { display: none } }
 @container (max-height: 38px) { .tile small { display: none } }
+.marked { background-image: repeating-linear-gradient(135deg, transparent 0 7px, color-mix(in srgb, var(--card) 45%, transparent) 7px 10px) }
 .tile:hover { filter: brightness(1.08) }
 .tile[aria-pressed="true"] { box-shadow: inset 0 0 0 2px var(--ink) }
 .tile:focus-visible { z-index: 2 }
 .boundary { position: absolute; inset: -6px auto -6px var(--cut); margin-left: -1px; border-left: 2px dashed var(--ink); pointer-events: none }
 .sides { display: flex; justify-content: space-between; gap: 16px; margin-top: 10px; font-size: 13px }
 .sides > :last-child { text-align: right }
-#reader { position: relative; min-height: 320px }
+#reader { position: sticky; top: 16px; grid-area: 1 / 2 / span 7; height: min(100vh - 32px, 720px) }
 #reader article { position: absolute; inset: 16px; display: flex; flex-direction: column; gap: 4px }
 #reader article[hidden] { display: none }
 pre { flex: 1; margin-top: 6px; padding: 10px; overflow: auto; white-space: pre-wrap; unicode-bidi: plaintext;
   font: 12px/1.5 ui-monospace, monospace; background: var(--page); border-radius: 6px }
-.turns li { display: grid; grid-template-columns: 7.5em minmax(0, 5fr) 9.5em minmax(0, 6fr); gap: 0 14px; align-items: center;
+.turns li { display: grid; grid-template-columns: 6em minmax(0, 3fr) 8.5em minmax(0, 6fr); gap: 0 14px; align-items: center;
   padding: 4px 0; border-top: 1px solid var(--rule) }
-.turns svg { display: block; width: 100%; height: 14px }
+.bars { display: grid; gap: 1px }
+.turns svg { width: 100%; height: 6px }
+.turns svg:only-child { height: 14px }
 .turns rect { fill: var(--colour); height: 100% }
 .figures { text-align: right; white-space: nowrap }
 .rebase b, .warning b { color: var(--warning) }
@@ -59,14 +67,23 @@ pre { flex: 1; margin-top: 6px; padding: 10px; overflow: auto; white-space: pre-
 summary { cursor: pointer; font-size: 15px; font-weight: 700 }
 table { width: 100%; margin-top: 8px; border-collapse: collapse; text-align: left }
 td, th { padding: 4px 8px 4px 0; border-top: 1px solid var(--rule) }
+.ranking .key { white-space: nowrap }
+.ranking .legend { margin: 0 }
 td button { text-decoration: underline; text-decoration-color: var(--rule); text-underline-offset: 3px }
 .divide td { border-top: 2px dashed var(--ink); color: var(--quiet) }
 footer { margin-top: 16px; font-size: 13px }
 @media (max-width: 900px) {
-  .top { display: block }
-  #reader { height: 70vh }
+  main { display: flex; flex-direction: column; align-items: stretch }
+  #reader { order: 1; top: auto; bottom: 0; z-index: 3; height: 34vh; border-color: var(--ink) }
+  .ranking .key { white-space: normal }
   .turns li { grid-template-columns: 6.5em minmax(0, 1fr) auto; column-gap: 8px }
   .turns li > :last-child { grid-column: 1 / -1 }
+}
+@media (forced-colors: active) {
+  .tile, .key::before, .turns svg, mark { forced-color-adjust: none }
+  .tile { border: 1px solid CanvasText; color: var(--ink) }
+  .tile[aria-pressed="true"] { border: 3px solid Highlight }
+  .tile:focus-visible { outline-color: Highlight }
 }
 @media (max-width: 640px) {
   body { padding: 12px }
@@ -92,10 +109,7 @@ function show(index) {
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-part]");
-  if (!button) return;
-  show(Number(button.dataset.part));
-  articles[shown].scrollIntoView({ block: "nearest" });
-  if (!tiles.includes(button)) articles[shown].querySelector("pre").focus();
+  if (button) show(Number(button.dataset.part));
 });
 
 document.querySelector(".map").addEventListener("keydown", (event) => {
@@ -103,6 +117,6 @@ document.querySelector(".map").addEventListener("keydown", (event) => {
   if (!tiles[next] || event.altKey || event.metaKey) return;
   event.preventDefault();
   show(next);
-  tiles[next].focus();
+  tiles[next].focus({ preventScroll: true });
 });
 `;

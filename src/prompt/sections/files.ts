@@ -49,6 +49,13 @@ export const heartbeatFile = dynamicSection({
   parts: ({ heartbeatFiles, host }) => fileParts(heartbeatFiles, host),
 });
 
+export const folderRules = dynamicSection({
+  id: "folder_rules",
+  title: "Folder Rules",
+  render: ({ folderRules }) => folderRules?.length && "Follow each of these files when you work in its folder.",
+  parts: ({ folderRules = [], host }) => fileParts(folderRules, host),
+});
+
 /** Last of all, so that whatever comes before it is the same for every user. */
 export const user = dynamicSection({
   id: "user",

@@ -46,5 +46,6 @@ export const SECTIONS: readonly Section[] = [
   channel.heartbeats,
   host.runtime,
   host.reasoning,
+  files.folderRules,
   files.user,
 ];

@@ -29,6 +29,7 @@ export function permittedPath(given: string, use: Use, context: FileAccess): str
   const target = new Target(path, context);
   const refusal = refusalOf(target, use);
   if (refusal) throw new Error(`${given} ${refusal}.`);
+  context.worksOn?.(target.real);
   return target.real;
 }
 

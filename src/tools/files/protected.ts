@@ -3,7 +3,7 @@ import type { Setup } from "../../config/setup.js";
 import { cacheFolder } from "../../disk/cache-folder.js";
 import { expandPath, isInside, OWN_CODE } from "../../disk/paths.js";
 import { pathsIn } from "../../disk/read.js";
-import { standardName } from "../../workspace/scan.js";
+import { standardName } from "../../workspace/file.js";
 
 /** Files that hold keys: the config with its includes, `.env` files and secret files. */
 export function secretFiles({ stamps, config, home, configDir, stateDir }: Setup): string[] {

@@ -95,6 +95,8 @@ const RULES: Rule[] = [
     refuse: "is part of a hook, a plugin or a program's setup, which file tools never change",
   },
   { when: (target) => target.isOwnFile },
+  // The marker in a cut file sends the model to it, and it may lie above the workspace.
+  { use: "read", when: (target) => target.within(target.context.promptFiles).length > 0 },
   { when: isState, refuse: "is part of the agent's state, which file tools never open" },
   { when: isHomeSetting, refuse: "is among the home folder's settings, which file tools do not open" },
   { use: "read", when: (target) => target.skillFolders.length > 0 || isDocumentation(target) },

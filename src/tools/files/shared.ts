@@ -2,8 +2,8 @@ import { join, posix, relative, sep } from "node:path";
 import picomatch from "picomatch";
 import { isInside } from "../../disk/paths.js";
 import { statOf } from "../../disk/stamps.js";
+import { standardName } from "../../workspace/file.js";
 import { memoryFolders } from "../../workspace/notes.js";
-import { standardName } from "../../workspace/scan.js";
 import { realTarget } from "./links.js";
 import type { Target } from "./target.js";
 

@@ -2,8 +2,8 @@ import { dirname, join, relative, sep } from "node:path";
 import { isInside } from "../../disk/paths.js";
 import { isMarkdown, pathsIn } from "../../disk/read.js";
 import { identityOf, statOf } from "../../disk/stamps.js";
+import { standardName } from "../../workspace/file.js";
 import { memoryFolders } from "../../workspace/notes.js";
-import { standardName } from "../../workspace/scan.js";
 import type { FileAccess } from "../tool.js";
 import { realTarget } from "./links.js";
 

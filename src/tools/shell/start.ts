@@ -1,4 +1,6 @@
+import { resolve } from "node:path";
 import { expandPath } from "../../disk/paths.js";
+import { realPathOf } from "../../disk/read.js";
 import { statOf } from "../../disk/stamps.js";
 import { clip } from "../../text/clip.js";
 import { lines } from "../../text/join.js";
@@ -11,6 +13,9 @@ import { commandEnvironment } from "./environment.js";
 import { execSettings, permitCommand } from "./permission.js";
 import { withPlaceholders } from "./placeholders.js";
 import { assertRoom, enlist, type Listed, newOutput } from "./table.js";
+
+/** Any of this many words of a command may name the folder that it works in. */
+const MAX_WORDS = 200;
 
 interface ExecInput {
   command: string;
@@ -45,6 +50,8 @@ async function start(input: ExecInput, context: CallContext): Promise<Command> {
     elevated,
     asked: input.ask === "always",
   });
+  for (const named of [".", ...(input.command.match(/[^\s"'`;&|<>()=]+/g) ?? []).slice(0, MAX_WORDS)])
+    context.worksOn?.(resolve(realPathOf(workdir), named));
 
   // Set inside the sandbox, so that a variable such as LD_PRELOAD cannot act on bubblewrap itself.
   const inside = Object.entries(extra).flatMap(([name, value]) => ["--setenv", name, value]);
