@@ -189,7 +189,9 @@ export async function assemble(sources: Sources, facts: TurnFacts, options: Asse
     notices,
     Boolean(chosen.inputs.heartbeatFiles?.length),
   );
-  const unfitted = allowance.without.length ? build(draft(full).inputs) : undefined;
+  const unfitted = allowance.without.length
+    ? build(draft({ ...full, withoutTools: allowance.withoutTools }).inputs)
+    : undefined;
   const { inputs, specs, tools, skills } = chosen;
   const promptFiles = reports.flatMap(({ path, injectedChars }) => (injectedChars ? path : []));
   const barred = (name: string): string | undefined =>

@@ -86,7 +86,7 @@ function inState({ config, openclawDir, agentId }: Setup): Notice[] {
       "info",
       "sessions",
       found(join(agent, "sessions"), join(agent, "agent", "openclaw-agent.sqlite")),
-      "OpenClaw's sessions are not imported, so conversations start afresh. They stay in",
+      "OpenClaw's sessions are not imported, so conversations start afresh. They stay here",
       "Have OpenClaw save what matters to MEMORY.md first.",
     ),
     ...about("warning", "jobs", jobNames, "OpenClaw's scheduled jobs do not run in Proem", again),
@@ -94,7 +94,7 @@ function inState({ config, openclawDir, agentId }: Setup): Notice[] {
       "info",
       "jobs",
       found(join("state", "openclaw.sqlite")),
-      "Any scheduled jobs that OpenClaw has do not run in Proem. They stay in",
+      "Any scheduled jobs that OpenClaw has do not run in Proem. They stay here",
       again,
     ),
   ];
@@ -125,7 +125,13 @@ function inPackage({ access: { setup, skills }, toolset, model }: Assembly, fact
       "Proem lacks these tools of OpenClaw's",
       "Add an MCP server that has them to mcp.servers, or list them in tools.deny in proem.json.",
     ),
-    ...about("info", "tools", lacked(OTHER_TOOLS), "It also lacks these, and those that OpenClaw's plugins add", PROXY),
+    ...about(
+      "info",
+      "tools",
+      lacked(OTHER_TOOLS),
+      "Proem also lacks these tools of OpenClaw's, and any that its plugins add",
+      PROXY,
+    ),
     ...about(
       "info",
       "skills",

@@ -1,6 +1,6 @@
 import type { Setup } from "../config/setup.js";
 import { findProgram } from "../disk/paths.js";
-import type { Notice } from "../text/notice.js";
+import { listSome, type Notice } from "../text/notice.js";
 import { word } from "../text/quote.js";
 import type { SkillRoot, SkillScan } from "./discover.js";
 import { checkGates, type Machine, type Refusal } from "./gates.js";
@@ -59,6 +59,8 @@ export function judgeSkills(scan: SkillScan, setup: Setup, hides: (path: string)
   }
 
   const winners = winnersOf(scan);
+  // Nobody chose a bundled skill, so those that cannot run here share one quiet notice.
+  const idle: string[] = [];
   for (const { skills, source } of scan.roots) {
     const inRoot = new Set(skills);
     for (const skill of skills) {
@@ -66,7 +68,8 @@ export function judgeSkills(scan: SkillScan, setup: Setup, hides: (path: string)
       const refuse = (status: SkillRow["status"], { reason, fix }: Refusal): void => {
         result.refused.push({ name, path, source, status, reason, description });
         const message = `The skill ${word(name)} at ${path} is not listed: ${reason}.`;
-        result.notices.push({ level: fix ? "warning" : "info", code: `skill-${status}`, message, path, fix });
+        if (source === "bundled" && status === "ineligible") idle.push(name);
+        else result.notices.push({ level: fix ? "warning" : "info", code: `skill-${status}`, message, path, fix });
       };
       const winner = winners.get(name);
       if (skill.fault) {
@@ -85,9 +88,7 @@ export function judgeSkills(scan: SkillScan, setup: Setup, hides: (path: string)
         });
       } else {
         const refused = refusal(skill, source);
-        // Nobody chose a bundled skill, so one that cannot run here needs no warning.
-        const mend = source === "bundled" ? undefined : refused?.fix;
-        const fix = mend && `${mend}, or set skills.entries.${word(skill.key)}.enabled to false.`;
+        const fix = refused?.fix && `${refused.fix}, or set skills.entries.${word(skill.key)}.enabled to false.`;
         if (refused) refuse("ineligible", { reason: refused.reason, fix });
         else if (skill.hidden) refuse("hidden", { reason: "it has disable-model-invocation" });
         else {
@@ -96,6 +97,16 @@ export function judgeSkills(scan: SkillScan, setup: Setup, hides: (path: string)
         }
       }
     }
+  }
+  if (idle.length) {
+    const message = `These bundled skills are switched off or cannot run here: ${listSome(idle.map(word))}.`;
+    result.notices.push({
+      level: "info",
+      code: "skill-ineligible",
+      message,
+      fix: '"proem skills" says why.',
+      names: idle,
+    });
   }
   for (const name of allowlist ?? []) {
     if (winners.has(name)) continue;

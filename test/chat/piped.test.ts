@@ -149,3 +149,24 @@ test("an interrupt stops the turn and not the chat, and a terminate ends it", as
   running.child.kill("SIGTERM");
   expect(await running).toMatchObject({ code: 130, stderr: expect.stringContaining("Ending background work.") });
 });
+
+test("a command's output and an edit's diff are shown, and one command can be allowed for the session", async () => {
+  const { chat, model } = await start({ files: { "a.txt": "jam\nbread\n" } });
+  const edit = {
+    call: { name: "edit", input: { path: "a.txt", old_string: "jam\nbread", new_string: "honey\nbread" } },
+  };
+  model.script.push(exec("cat a.txt"), edit, exec("cat a.txt"), exec("cat a.txt -n"));
+  const { stderr } = await chat(["Go.", "/approve session"]);
+  expect(stderr).toMatch(/ {2}jam\n {2}bread\n[\s\S]* {2}- jam\n {2}\+ honey\n[\s\S]* {2}honey\n/);
+  expect(stderr.match(/(?<=Approval needed: ).*/g)).toEqual(["cat a.txt", "cat a.txt -n"]);
+});
+
+test("/skill:name sends a skill with the message, even one that the model may not pick", async () => {
+  const files = { "skills/deploy/SKILL.md": skillFile("deploy", "Deploys.", "disable-model-invocation: true") };
+  const { chat, model } = await start({ files });
+  const { stderr } = await chat(["/skill:deploy to staging", "/skill:deplyo"]);
+  expect(model.requests.map(lastWords)).toEqual([
+    expect.stringMatching(/Use the skill deploy\.\n.*says:\n\nFollow these steps\.\n\nThe task: to staging$/),
+  ]);
+  expect(stderr).toContain("The skill deplyo does not exist.");
+});

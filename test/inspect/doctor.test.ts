@@ -160,10 +160,10 @@ test("heartbeats are costed by the day, and cost nothing without a task", async 
 test("unset keys are no fault, unless a skill or the prompt needs them", async () => {
   const unset = (name) => `\${${name}}`;
   const config = {
-    agents: { defaults: { model: "lab/q", memorySearch: { remote: { apiKey: unset("EMBED_KEY") } } } },
+    agents: { defaults: { model: "lab/q" } },
     models: { providers: { lab: { baseUrl: unset("LAB_URL"), apiKey: unset("LAB_KEY") } } },
     skills: { entries: { maps: { apiKey: unset("MAPS_KEY") } } },
-    channels: { telegram: { botToken: unset("BOT_TOKEN") } },
+    gateway: { auth: { token: unset("GATEWAY_TOKEN") } },
   };
   expect(losses(await diagnose({}, config))).toEqual([]);
 

@@ -85,7 +85,7 @@ test("approvals take y, n and /approve, and never a line that was typed ahead", 
     ["b", "y"],
     ["c", "/approve"],
   ]) {
-    await shows(new RegExp(`Approval needed: touch ${name}\\n.*\\nRun it\\? \\[y/n\\]$`));
+    await shows(new RegExp(`Approval needed: touch ${name}\\n.*\\nRun it\\? .*session\\]$`));
     keys(answer, "Enter");
   }
   await shows(/> yes\nReply 5/);
@@ -108,7 +108,7 @@ test("a sub-agent's question and result leave a half-typed line whole", async ()
   asks.open();
   await shows(/Approval needed: touch made\n.*\n.*\n> yes$/);
   keys("Enter");
-  await shows(/Run it\? \[y\/n\]$/);
+  await shows(/Run it\? .*session\]$/);
   expect(existsSync(join(workspace, "made"))).toBe(false);
   const draft = "A line that is long enough to wrap around in a narrow terminal window";
   keys("y", "Enter");
@@ -118,4 +118,16 @@ test("a sub-agent's question and result leave a half-typed line whole", async ()
   reports.open();
   await shows(new RegExp(`Background:\\nIt is made.\\n.*cached.*\\n> ${draft}$`));
   expect(screen().split("A line that")).toHaveLength(2);
+});
+
+test("a message can have several lines, and a resumed chat shows its last turns", async () => {
+  const { model, workspace } = await startAgent();
+  const first = await openChat(workspace);
+  first.keys("one", "M-Enter", "two\\", "Enter", "three", "Enter");
+  await first.shows(/Reply 1\.\n.*cached.*\n>$/);
+  expect(lastWords(model.requests[0])).toMatch(/one\ntwo\nthree$/);
+  for (const words of ["Second.", "Third.", "Fourth."]) first.keys(words, "Enter");
+  await first.shows(/Reply 4\.\n.*cached.*\n>$/);
+  const { screen } = await openChat(workspace);
+  expect(screen()).toMatch(/commands\.\n> Second\.\nReply 2\.\n> Third\.\nReply 3\.\n> Fourth\.\nReply 4\.\n>$/);
 });

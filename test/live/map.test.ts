@@ -113,12 +113,12 @@ test("tiles are sized by tokens, lie on their side of the boundary, and show the
     "rebase",
     "keep",
     "append",
-    "rebase",
+    "miss, rebase",
     "append",
     "keep",
   ]);
   expect(await page.locator(".turns li").nth(3).textContent()).toContain("a refresh was asked for");
-  expect(await page.locator(".notices").textContent()).toContain("labelctl");
+  expect(await page.locator("#notices").textContent()).toContain("labelctl");
 });
 
 test("it works by keyboard alone", async () => {
@@ -132,7 +132,7 @@ test("it works by keyboard alone", async () => {
   expect(await press("End", "ArrowUp")).toBe(parts.at(-2).name);
   await press("Tab");
   expect(await page.evaluate(() => document.activeElement.tagName)).toBe("PRE");
-  expect(await press("Tab", "Enter", "Tab", "Enter")).toBe(parts[0].name);
+  expect(await press("Tab", "Enter")).toBe(await page.locator(".ranking button").first().textContent());
 });
 
 test.each([
@@ -182,4 +182,44 @@ test("markup in a file, skill, session or message stays text", async () => {
   expect(ran).toBeUndefined();
   await expect.poll(() => faults.join()).toContain("Content Security Policy");
   faults.length = 0;
+});
+
+test("a cut file, 260 skills and 40 turns are plain on the first screen, by keyboard and in forced colours", async () => {
+  const skills = Array.from({ length: 260 }, (_, n) => [
+    `skills/s${n}/SKILL.md`,
+    skillFile(`s${n}`, `Does job number ${n}.`),
+  ]);
+  const { agent, model, save } = await setUp({
+    "AGENTS.md": Array.from({ length: 40 }, (_, n) => `## Part ${n}\n${"A rule to keep in mind. ".repeat(35)}`).join(
+      "\n",
+    ),
+    "SOUL.md": `Be warm.\n${"Keep to three lines. ".repeat(150)}`,
+    "stock.csv": "rye,7\n".repeat(400),
+    ...Object.fromEntries(skills),
+  });
+  for (let turn = 1; turn <= 40; turn++) {
+    if (turn === 20) model.script.push({ call: { name: "read", input: { path: "stock.csv" } } });
+    if (turn === 38) save("SOUL.md", `Be dry.\n${"Keep to three lines. ".repeat(150)}`);
+    await agent.run({ message: `Question ${turn}?` });
+  }
+  const { html } = await agent.contextMap({ session: "main" });
+  for (const forcedColors of ["none", "active"]) {
+    const { page, shown } = await open(html, { forcedColors });
+    await page.screenshot({ path: join(SHOTS, `crowded-${forcedColors}.png`), fullPage: true });
+    expect(await page.locator(".alerts").textContent()).toMatch(/AGENTS.md was cut/);
+    expect((await page.locator(".tile mark:visible").allTextContents()).sort()).toEqual(["cut", "superseded"]);
+    expect(await page.locator(".ranking td:nth-child(2)").first().textContent()).toMatch(/^Skills list/);
+    const tile = page.getByRole("button", { name: /^result of read stock.csv, turn 20,/ });
+    const colourOf = (locator) => locator.evaluate((element) => getComputedStyle(element).backgroundColor);
+    expect(await colourOf(tile)).not.toBe(await colourOf(page.locator(".card").first()));
+
+    for (const button of [tile, page.locator(".ranking button").last()]) {
+      await button.focus();
+      const top = await page.evaluate(() => scrollY);
+      await page.keyboard.press("Enter");
+      await button.click();
+      expect(await button.evaluate((element) => [element === document.activeElement, scrollY])).toEqual([true, top]);
+      expect(await shown.evaluate((element) => element.getBoundingClientRect().top >= 0)).toBe(true);
+    }
+  }
 });

@@ -58,6 +58,11 @@ const providerAt = (url, api, id) => ({
   models: [{ id, name: id, contextWindow: 200_000, maxTokens: 16_000 }],
 });
 
+export function runOpenClaw(HOME, ...args) {
+  const env = { HOME, OPENCLAW_NO_AUTO_UPDATE: "1", OPENCLAW_DISABLE_BONJOUR: "1", DO_NOT_TRACK: "1" };
+  return printedBy(node24(), [join(peerRoot("openclaw"), "openclaw.mjs"), ...args], HOME, env);
+}
+
 // Each of these gives a function that runs the next turn of one conversation in a new process, and gives its output.
 
 export function openclaw(url, workspace, { api, id }) {
@@ -73,9 +78,7 @@ export function openclaw(url, workspace, { api, id }) {
       logging: { file: join(folder(), "openclaw.log") },
     },
   });
-  const env = { HOME, OPENCLAW_NO_AUTO_UPDATE: "1", OPENCLAW_DISABLE_BONJOUR: "1", DO_NOT_TRACK: "1" };
-  const args = [join(peerRoot("openclaw"), "openclaw.mjs"), "agent", "--local", "--session-key", "agent:main:main"];
-  return (message) => printedBy(node24(), [...args, "-m", message], workspace, env);
+  return (message) => runOpenClaw(HOME, "agent", "--local", "--session-key", "agent:main:main", "-m", message);
 }
 
 export function pi(url, workspace, { api, id }) {

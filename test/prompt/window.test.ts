@@ -46,8 +46,9 @@ test.each(Object.entries(SENTENCES))("%s files and 40 skills fit 8,192 tokens wi
 
 test("a tighter window gives up spare sections, lists each, and keeps Safety", async () => {
   const agent = await agentWith(crowded(SENTENCES.English));
-  const [roomy, tight] = [await agent.render(), await agent.render({ window: 4400 })];
-  const dropped = sectionIds(roomy).filter((id) => !sectionIds(tight).includes(id));
+  const [roomy, tight] = [await agent.render(), await agent.render({ window: 3500 })];
+  // That one goes with the gateway tool.
+  const dropped = sectionIds(roomy).filter((id) => !sectionIds(tight).includes(id) && id !== "self_update");
   expect(dropped).toContain("documentation");
   expect(dropped).not.toContain("safety");
   const reported = tight.notices.filter(({ code }) => code === "section-dropped");
@@ -73,4 +74,14 @@ test("what cannot fit is refused with the counts", async () => {
   );
   const extraContext = SENTENCES.Japanese.repeat(400);
   await expect(renderWith({}, {}, { window: 8192, extraContext })).rejects.toThrow(/extra context/);
+});
+
+test("optional tools go before any of the user's rules, unless they were asked for", async () => {
+  const agent = await agentWith({ "AGENTS.md": chapters(10, 17_500, SENTENCES.English) });
+  const { tools, notices } = await agent.render({ window: 8192 });
+  expect(notices.filter(({ level }) => level !== "info")).toMatchObject([{ code: "tools-dropped" }]);
+  expect(tools).toEqual(expect.arrayContaining(["read", "write", "edit", "exec", "memory_search"]));
+  expect(tools).not.toContain("gateway");
+  const all = (await agent.render()).tools;
+  expect((await agent.render({ window: 8192, tools: all })).tools).toEqual(all);
 });
