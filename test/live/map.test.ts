@@ -208,7 +208,7 @@ test("a cut file, 260 skills and 40 turns are plain on the first screen, by keyb
     await page.screenshot({ path: join(SHOTS, `crowded-${forcedColors}.png`), fullPage: true });
     expect(await page.locator(".alerts").textContent()).toMatch(/AGENTS.md was cut/);
     expect((await page.locator(".tile mark:visible").allTextContents()).sort()).toEqual(["cut", "superseded"]);
-    expect(await page.locator(".ranking td:nth-child(2)").first().textContent()).toMatch(/^Skills list/);
+    expect((await page.locator(".ranking td.key").allTextContents()).join()).toMatch(/^Workspace files.*,Skills list/);
     const tile = page.getByRole("button", { name: /^result of read stock.csv, turn 20,/ });
     const colourOf = (locator) => locator.evaluate((element) => getComputedStyle(element).backgroundColor);
     expect(await colourOf(tile)).not.toBe(await colourOf(page.locator(".card").first()));

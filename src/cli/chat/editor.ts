@@ -28,6 +28,7 @@ export interface Stroke {
 
 /**
  * The line that the user types on. It can leave the screen while other text is printed, and come back as it was.
+ * It is Node's readline, since the editors on npm that have history and pastes need Node 22.
  * Keys go to `onStroke`, and reach the line only through `type`, so that they can wait while a reply streams.
  */
 export class LineEditor {

@@ -38,6 +38,7 @@ mark { padding: 0 4px; border-radius: 3px; background: var(--warning); color: va
 .tile { position: absolute; overflow: hidden; background: var(--colour); border-radius: 4px; container-type: size;
   box-shadow: inset 0 0 0 1px var(--card) }
 .tile > span { position: absolute; inset: 4px 4px auto 6px; font-size: 11.5px; line-height: 1.3 }
+.tile mark { white-space: nowrap }
 .tile b { display: block; font-weight: 500; overflow: hidden; white-space: nowrap; text-overflow: ellipsis }
 @container (max-width: 36px) or (max-height: 22px) { .tile > span { display: none } }
 @container (max-height: 38px) { .tile small { display: none } }

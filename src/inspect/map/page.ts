@@ -87,7 +87,7 @@ function rankingCard(parts: Parts): Markup {
   const rows = groupsOf(parts).map(({ group, own, tokens }) => {
     const largest = own.toSorted(bySize).slice(0, MAX_RANKED);
     const named = largest.map(
-      (part) => html`<li>${partButton(parts, part)} <span class="quiet">${figure(part.tokens)}</span></li>`,
+      (part) => html`<li>${partButton(parts, part)} <span class="quiet">(${figure(part.tokens)})</span></li>`,
     );
     return html`<tr><td class="figures">${figure(tokens)}</td><td class="key ${group}">${GROUPS[group]}, ${plural(own.length, "part")}</td><td><ul class="legend">${named}</ul></td></tr>`;
   });
