@@ -13,42 +13,59 @@ const sharedLength = (a, b, same) => {
 };
 const sharedBlocks = (a, b) => sharedLength(a, b, (one, other) => one.role === other.role && one.text === other.text);
 
-/** Where an Anthropic body has cache marks, as counts of the blocks up to and including each. */
+/** An Anthropic body's cache marks. `end` counts the blocks up to and including each. */
 function marksOf(body, blocks) {
   const parts = (content) => (typeof content === "string" ? [{}] : (content ?? []));
   const all = [...(body.tools ?? []), ...parts(body.system), ...body.messages.flatMap(({ content }) => parts(content))];
-  return [
-    ...all.flatMap((part, index) => (part.cache_control ? index + 1 : [])),
-    ...(body.cache_control ? [blocks.length] : []),
-  ];
+  return [...all.map((part, index) => [part, index + 1]), [body, blocks.length]].flatMap(
+    ([{ cache_control: mark }, end]) => (mark ? { end, minutes: mark.ttl === "1h" ? 60 : 5 } : []),
+  );
 }
 
-/** Each takes a request's body and the earlier ones, and gives the tokens that come from the cache. */
-const CACHES = {
-  // A mark finds any prefix that an earlier request marked, up to 20 blocks back. Nothing expires.
-  "anthropic-messages"({ blocks, body }, earlier) {
+/**
+ * Anthropic's cache, as a function from a request and its minute to its bill in plain input tokens. A mark finds any
+ * live prefix that an earlier request marked, up to 20 blocks back, and a hit renews what it found.
+ */
+export function anthropicCache() {
+  const stored = [];
+  return (body, now = 0) => {
+    const blocks = wireBlocks(body);
     const marks = marksOf(body, blocks);
-    const hits = earlier.flatMap((old) => {
-      const shared = sharedBlocks(blocks, old.blocks);
-      return marksOf(old.body, old.blocks).filter(
-        (end) => end <= shared && marks.some((mark) => mark >= end && mark - end <= LOOKBACK),
-      );
-    });
-    return sizeOf(blocks.slice(0, Math.max(0, ...hits)));
-  },
-  // A local server with one slot reuses whatever begins the request before.
-  "openai-completions"({ blocks }, earlier) {
-    const before = earlier.at(-1)?.blocks ?? [];
+    const live = stored.filter(({ prefix, until }) => now < until && sharedBlocks(blocks, prefix) === prefix.length);
+    const found = live.filter(({ prefix: { length } }) =>
+      marks.some(({ end }) => end >= length && end - length <= LOOKBACK),
+    );
+    const hit = Math.max(0, ...found.map(({ prefix }) => prefix.length));
+    for (const one of found) one.until = now + one.minutes;
+    for (const { end, minutes } of marks.filter(({ end }) => end > hit))
+      stored.push({ prefix: blocks.slice(0, end), minutes, until: now + minutes });
+    const upTo = (least) => Math.max(hit, ...marks.flatMap(({ end, minutes }) => (minutes >= least ? end : [])));
+    const [cached, long, short, all] = [hit, upTo(60), upTo(5), blocks.length].map((end) =>
+      sizeOf(blocks.slice(0, end)),
+    );
+    return { cached, billed: 0.1 * cached + 2 * (long - cached) + 1.25 * (short - long) + (all - short) };
+  };
+}
+
+/** A local server with one slot reuses whatever begins the request before. */
+function localCache() {
+  let before = [];
+  return (body) => {
+    const blocks = wireBlocks(body);
     const whole = sharedBlocks(blocks, before);
     const [now, then] = [blocks, before].map((list) => [...(list[whole]?.text ?? "")]);
-    return sizeOf(blocks.slice(0, whole)) + tokensIn(now.slice(0, sharedLength(now, then, Object.is)).join(""));
-  },
-};
+    before = blocks;
+    return {
+      cached: sizeOf(blocks.slice(0, whole)) + tokensIn(now.slice(0, sharedLength(now, then, Object.is)).join("")),
+    };
+  };
+}
 
+/** Each request's cached and processed tokens, where nothing expires. */
 export function score(api, bodies) {
-  const requests = bodies.map((body) => ({ body, blocks: wireBlocks(body) }));
-  return requests.map((request, index) => {
-    const cached = CACHES[api](request, requests.slice(0, index));
-    return { cached, processed: sizeOf(request.blocks) - cached };
+  const cache = api === "anthropic-messages" ? anthropicCache() : localCache();
+  return bodies.map((body) => {
+    const { cached } = cache(body);
+    return { cached, processed: sizeOf(wireBlocks(body)) - cached };
   });
 }

@@ -1,37 +1,39 @@
 import { writeFileSync } from "node:fs";
 
-const LOOKS = { proem: ["Proem", "#0b7a53"], pi: ["pi", "#2f63c4"], openclaw: ["OpenClaw", "#c2410c"] };
-const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [820, 420, 72, 150, 48, 110];
+const COLOURS = { Proem: "#0b7a53", pi: "#2f63c4", OpenClaw: "#c2410c" };
+const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [860, 380, 72, 270, 48, 40];
+const LABEL_HEIGHT = 16;
+const TITLE = "The bill for 24 messages over 12 hours, in plain input tokens";
 
-/** Draws each subject's running total of processed tokens over the day. */
-export function writeChart(path, series, steps) {
-  const most = Math.max(...Object.values(series).flat());
+/** Draws each series of `[minute, running total]`. */
+export function writeChart(path, series) {
+  const ends = Object.entries(series).sort(([, a], [, b]) => b.at(-1)[1] - a.at(-1)[1]);
+  const [minutes, most] = ends[0][1].at(-1);
   const unit = 10 ** Math.floor(Math.log10(most));
-  const gap = most / unit > 5 ? unit * 2 : most / unit > 2 ? unit : unit / 2;
-  const ticks = Array.from({ length: Math.ceil(most / gap) + 1 }, (_, index) => index * gap);
-  const x = (turn) => (LEFT + (turn * (WIDTH - LEFT - RIGHT)) / (steps.length - 1)).toFixed(1);
-  const y = (tokens) => (HEIGHT - BOTTOM - (tokens * (HEIGHT - TOP - BOTTOM)) / ticks.at(-1)).toFixed(1);
-  const number = (value) => value.toLocaleString("en-US");
-  const title = "Tokens processed after the first request, over one day of 24 turns";
+  const ticks = Array.from({ length: Math.ceil(most / unit) + 1 }, (_, index) => index * unit);
+  const x = (minute) => Math.round(LEFT + (minute * (WIDTH - LEFT - RIGHT)) / minutes);
+  const y = (tokens) => Math.round(HEIGHT - BOTTOM - (tokens * (HEIGHT - TOP - BOTTOM)) / ticks.at(-1));
+  const number = (value) => Math.round(value).toLocaleString("en-US");
+  let labelY = 0;
   const parts = [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${HEIGHT}" font-family="system-ui, sans-serif" font-size="12" fill="#444">`,
-    `<title>${title}</title><rect width="${WIDTH}" height="${HEIGHT}" rx="8" fill="#fff"/>`,
-    `<text x="${LEFT}" y="26" font-size="15" font-weight="600" fill="#111">${title}</text>`,
+    `<title>${TITLE}</title><rect width="${WIDTH}" height="${HEIGHT}" rx="8" fill="#fff"/>`,
+    `<text x="${LEFT}" y="26" font-size="15" font-weight="600" fill="#111">${TITLE}</text>`,
     ...ticks.map(
       (tick) =>
         `<path d="M${LEFT} ${y(tick)}H${WIDTH - RIGHT}" stroke="#e5e5e5"/><text x="${LEFT - 8}" y="${y(tick)}" dy="4" text-anchor="end">${number(tick)}</text>`,
     ),
-    ...steps.map(({ label }, turn) =>
-      label
-        ? `<text transform="translate(${x(turn)} ${HEIGHT - BOTTOM + 14}) rotate(-45)" text-anchor="end" font-size="11">${label}</text>`
-        : "",
+    ...[0, 3, 6, 9, 12].map(
+      (hour) => `<text x="${x(60 * hour)}" y="${HEIGHT - 18}" text-anchor="middle">${hour} h</text>`,
     ),
-    ...Object.entries(series).map(([name, totals]) => {
-      const [label, colour] = LOOKS[name];
-      const points = totals.map((total, turn) => `${x(turn)},${y(total)}`).join(" ");
-      return `<polyline points="${points}" fill="none" stroke="${colour}" stroke-width="2.5" stroke-linejoin="round"/><text x="${WIDTH - RIGHT + 8}" y="${y(totals.at(-1))}" dy="4" fill="${colour}" font-size="13" font-weight="600">${label} ${number(totals.at(-1))}</text>`;
+    ...ends.map(([label, totals]) => {
+      const [program] = /\w+/.exec(label);
+      const colour = COLOURS[label.includes("proxy") ? "Proem" : program];
+      const points = totals.map(([minute, total]) => `${x(minute)},${y(total)}`).join(" ");
+      labelY = Math.max(y(totals.at(-1)[1]), labelY + LABEL_HEIGHT);
+      return `<polyline points="${points}" fill="none" stroke="${colour}" stroke-width="2.5" stroke-linejoin="round"${label === program ? "" : ' stroke-dasharray="5 4"'}/><text x="${WIDTH - RIGHT + 8}" y="${labelY}" dy="4" fill="${colour}" font-weight="600">${label} ${number(totals.at(-1)[1])}</text>`;
     }),
     "</svg>\n",
   ];
-  writeFileSync(path, parts.filter(Boolean).join("\n"));
+  writeFileSync(path, parts.join("\n"));
 }

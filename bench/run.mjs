@@ -1,6 +1,7 @@
 // npm run bench -- [--peers] [--chart FILE] [--count CONVERSATIONS] [--server URL] [MEASURE...]
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { clock } from "./measures/clock.mjs";
 import { commands } from "./measures/commands.mjs";
 import { day } from "./measures/day.mjs";
 import { firstTokenAfterEdit } from "./measures/first-token.mjs";
@@ -9,15 +10,29 @@ import { library } from "./measures/library.mjs";
 import { proxy } from "./measures/proxy.mjs";
 import { mcp, search } from "./measures/search.mjs";
 import { size } from "./measures/size.mjs";
+import { speedUps } from "./measures/speed-ups.mjs";
 import { storage } from "./measures/storage.mjs";
 import { tokens } from "./measures/tokens.mjs";
 import { users } from "./measures/users.mjs";
 import { installPeers } from "./peers.mjs";
 
-const MEASURES = { day, tokens, library, commands, search, mcp, http, proxy, size };
+const MEASURES = {
+  clock,
+  day,
+  tokens,
+  library,
+  commands,
+  search,
+  mcp,
+  http,
+  proxy,
+  users,
+  "speed-ups": speedUps,
+  size,
+};
 const USUAL = Object.keys(MEASURES);
 // These take many minutes, so they run only when they are named.
-Object.assign(MEASURES, { storage, users, "first-token": firstTokenAfterEdit });
+Object.assign(MEASURES, { storage, "first-token": firstTokenAfterEdit });
 
 try {
   const { values, positionals } = parseArgs({

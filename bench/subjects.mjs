@@ -47,8 +47,9 @@ export const configFor = (setup, port = 18_789) =>
         skipBootstrap: true,
         model: { primary: `mock/${modelId(setup)}` },
         userTimezone: "Europe/Lisbon",
-        heartbeat: { every: "720h", target: "none" },
-        params: { cacheRetention: "short" },
+        heartbeat: { every: setup.heartbeatEvery ?? "720h", target: "none" },
+        // OpenClaw has this by default on Anthropic's own address, which the loopback model does not have.
+        params: { cacheRetention: setup.retention ?? "short" },
       },
     },
   });
@@ -106,12 +107,12 @@ export async function listening(name, [program, ...args], env, port, health) {
   return { url, pid: child.pid, stop };
 }
 
-export async function startProxy(upstream) {
+export async function startProxy(upstream, env) {
   const port = await freePort();
   return listening(
     "proem",
     [process.execPath, BIN, "proxy", "--upstream", upstream.url, "--port", String(port)],
-    cleanEnv(),
+    cleanEnv(env),
     port,
     "/health",
   );
@@ -123,7 +124,7 @@ function proem(setup) {
     turn: ({ message, channel, extra, heartbeat, args = [] }) =>
       node(
         [
-          BIN,
+          setup.bin ?? BIN,
           "run",
           ...(heartbeat ? ["--trigger", "heartbeat"] : ["-m", message]),
           ...option("--channel", channel),
@@ -160,7 +161,10 @@ function pi(given) {
   ];
   return {
     turn: ({ message, extra }) =>
-      node([...args, ...option("--append-system-prompt", extra), "--", message], { cwd: workspace, env }),
+      node([...args, ...option("--append-system-prompt", extra), "--", message], {
+        cwd: workspace,
+        env: { ...env, PI_CACHE_RETENTION: setup.retention },
+      }),
   };
 }
 

@@ -6,30 +6,17 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import ranks from "gpt-tokenizer/bpeRanks/o200k_base";
 import { createJiti } from "jiti";
+import { bundleCommand, shared } from "./build/command.mjs";
 import { plainConfigDeclaration } from "./build/config-type.mjs";
 import { prune, reachedDeclarations } from "./build/declarations.mjs";
 import { licenceNotices } from "./build/licences.mjs";
 import { bundledFolders, bundleImports, checkPackages } from "./build/packages.mjs";
-import { englishOnly, ownHeaders } from "./build/patches.mjs";
+import { englishOnly } from "./build/patches.mjs";
 import { packVocabulary } from "./build/vocabulary.mjs";
 
 const [manifest, lock] = ["package.json", "package-lock.json"].map((file) => JSON.parse(readFileSync(file, "utf8")));
 const entries = Object.values(manifest.exports).filter((entry) => entry.types);
 const jiti = createJiti(import.meta.url, { fsCache: false });
-
-const shared = {
-  bundle: true,
-  platform: "node",
-  target: "node20.19",
-  mainFields: ["module", "main"],
-  minifyWhitespace: true,
-  minifySyntax: true,
-  legalComments: "none",
-  external: ["#o200k", "@ai-sdk/provider", "jiti", "pg"],
-  metafile: true,
-  write: false,
-  logLevel: "warning",
-};
 
 /** These entry points run anywhere. Their bundle fails if they come to need a module of Node's. */
 const NEUTRAL = [manifest.exports["./ledger"], manifest.exports["./fetch"]];
@@ -60,29 +47,16 @@ const [library, neutral, launcher, command] = await Promise.all([
     target: "es2023",
   }),
   build({ ...shared, entryPoints: ["src/cli/bin.ts"], outfile: "dist/cli.js", format: "esm" }),
-  // The command is one function, in the form that src/cli/bin.ts can cache and call.
-  build({
-    ...shared,
-    entryPoints: ["src/cli/main.ts"],
-    outfile: "dist/command.cjs",
-    format: "iife",
-    globalName: "command",
-    plugins: [englishOnly, ...ownHeaders],
-    supported: { "dynamic-import": false },
-    define: { "import.meta": "importMeta" },
-  }),
+  bundleCommand(),
 ]);
 
 // The tokenizer's vocabulary is a file of its own, which only a count of tokens loads.
 const vocabulary = packVocabulary(ranks.map((token) => Buffer.from(token))).toString("base64");
 
-// With every other character escaped, the launcher can load it as Latin-1, which needs no decoding.
-const [{ path: commandPath, hash, text }] = command.outputFiles;
-const ascii = text.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 const outputFiles = [
   ...library.outputFiles,
   ...neutral.outputFiles,
-  { path: commandPath, contents: `// ${hash}\n(function (require, importMeta) {${ascii}\nreturn command;\n});\n` },
+  command,
   { path: "dist/o200k.cjs", contents: `module.exports = "${vocabulary}";\n` },
   ...launcher.outputFiles,
 ];

@@ -5,7 +5,7 @@ import { generateWorkspace } from "../workspace.mjs";
 const SIZES = { Usual: {}, "Ten times": { scale: 10 }, "Usual, Japanese": { language: "ja" } };
 
 const FIRST_RUN = "proem, the first run after installing";
-const COMMANDS = ["render", "context list", "doctor", "skills search invoices"];
+const COMMANDS = ["render", "context list", "doctor", "skills search invoices", "sessions list"];
 
 /** A table with a column for each size, from a function that gives each row's samples. */
 export async function bySize(title, measure) {

@@ -1,30 +1,26 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { score } from "../cache.mjs";
-import { writeChart } from "../chart.mjs";
 import { startSubject } from "../subjects.mjs";
 import { folder, printTable, put, ROOT, skillFile, startModel } from "../support.mjs";
 import { generateWorkspace, writer } from "../workspace.mjs";
 
 const append = (file, line) => ({
-  label: `${file} grows`,
   expect: line,
   edit: (dir) => appendFileSync(join(dir, file), `- ${line}\n`),
 });
 const insert = (file, line) => ({
-  label: `${file} edited`,
   expect: line,
   edit(dir) {
     const lines = readFileSync(join(dir, file), "utf8").split("\n");
     put(join(dir, file), lines.toSpliced(lines.length >> 1, 0, `- ${line}`).join("\n"));
   },
 });
-const skill = (label, description) => ({
-  label,
+const skill = (description) => ({
   expect: description,
   edit: (dir) => put(join(dir, "skills/tide-times/SKILL.md"), skillFile("tide-times", description)),
 });
-const heartbeat = { label: "heartbeat", heartbeat: true };
+const heartbeat = { heartbeat: true };
 const extra = "The owner is on a train, so send no links.";
 
 const STEPS = [
@@ -35,17 +31,17 @@ const STEPS = [
   append("MEMORY.md", "The dentist moved to the ninth."),
   {},
   insert("USER.md", "Has taken up rowing."),
-  skill("skill added", "Look up high and low tide for a harbour."),
+  skill("Look up high and low tide for a harbour."),
   {},
   heartbeat,
   {},
-  skill("skill edited", "Look up tides and currents for a harbour or beach."),
+  skill("Look up tides and currents for a harbour or beach."),
   append("MEMORY.md", "The spare key is with the neighbours."),
-  { label: "midnight", midnight: true },
+  { midnight: true },
   {},
-  { label: "extra context", extra, expect: extra },
+  { extra, expect: extra },
   {},
-  { label: "other channel", channel: "telegram" },
+  { channel: "telegram" },
   {},
   insert("AGENTS.md", "Confirm any payment over fifty euros."),
   {},
@@ -65,7 +61,6 @@ async function play(name, api) {
     NODE_OPTIONS: `--require ${JSON.stringify(join(ROOT, "bench/midnight.cjs"))}`,
   };
   const subject = await startSubject(name, { api, model, workspace, env, resident: true });
-  const ends = [];
   let stale = 0;
   for (const [index, step] of STEPS.entries()) {
     step.edit?.(workspace);
@@ -74,7 +69,6 @@ async function play(name, api) {
     if (step.heartbeat) model.script.push({ text: "HEARTBEAT_OK" });
     await subject.turn({ ...step, message: `Turn ${index}: what is left to do today, and what should come first?` });
     if (step.expect && !model.requests.at(-1).raw.includes(step.expect)) stale++;
-    ends.push(model.requests.length);
   }
   subject.stop?.();
   model.close();
@@ -84,32 +78,20 @@ async function play(name, api) {
     model.requests.map(({ body }) => body),
   );
   const sum = (list, pick) => list.reduce((total, one) => total + pick(one), 0);
-  const byTurn = ends.map((end) => sum(scores.slice(1, end), ({ processed }) => processed));
-  const billed = sum(scores, ({ processed, cached }) => 1.25 * processed + 0.1 * cached);
   return {
-    byTurn,
-    figures: {
-      "First request": scores[0].processed,
-      "Processed later": byTurn.at(-1),
-      Billed: billed,
-      "Stale edits": stale,
-    },
+    "First request": scores[0].processed,
+    "Processed later": sum(scores.slice(1), ({ processed }) => processed),
+    Billed: sum(scores, ({ processed, cached }) => 1.25 * processed + 0.1 * cached),
+    "Stale edits": stale,
   };
 }
 
-export async function day(subjects, { chart }) {
+export async function day(subjects) {
   const rows = {};
-  const series = {};
   for (const [api, cache] of [
     ["anthropic-messages", "cache marks"],
     ["openai-completions", "local prefix"],
-  ]) {
-    for (const name of subjects) {
-      const { byTurn, figures } = await play(name, api);
-      rows[`${name}, ${cache}`] = figures;
-      series[name] ??= byTurn;
-    }
-  }
-  printTable("A day, in tokens", rows);
-  if (chart) writeChart(chart, series, STEPS);
+  ])
+    for (const name of subjects) rows[`${name}, ${cache}`] = await play(name, api);
+  printTable("A day of edits, in tokens", rows);
 }

@@ -6,6 +6,7 @@ import { isRecord } from "../text/values.js";
 
 /** Keys that change nothing of what a model gets, or that Proem reads without the schema's help. */
 const HARMLESS = [
+  /(^|\.)(_\w*|comment)$/,
   /^(\$schema|meta|wizard|gateway|logging|diagnostics|telemetry|ui|discovery|nodeHost|security|auth|secrets|update)\b/,
   /^models\.(mode|catalogRefresh|providers\..*\.(name|auth|metadataSource))$/,
   /^agents\.(ownership|.*\.(name|description|agentDir|identity|skipBootstrap|skipOptionalBootstrapFiles|maxConcurrent))$/,
