@@ -5,7 +5,6 @@ import { historyPrefix } from "../session/history-index.js";
 import { type Job, readAgenda, updateAgenda } from "../session/jobs.js";
 import { checkUserId } from "../session/user.js";
 import { scratchOfUser } from "../tools/sandbox-facts.js";
-import { sessionKey } from "../turn/session-key.js";
 import type { Runtime } from "../turn/turn.js";
 
 /** The keys and the names of what was deleted. */
@@ -32,11 +31,9 @@ export async function forget(runtime: Runtime, given: string | number): Promise<
   const deleted: string[] = [];
   // Files that cannot be read must go too.
   const files = Object.keys(await users.read(id).catch(() => ({})));
-  // A first turn that is under way has claimed nothing yet, but holds the lock of its session.
-  const usual = await sessionKey(runtime, { user: { id } });
   for (let done = false; !done; ) {
     const claimed = await users.claimed(id);
-    for (const key of new Set([usual, ...claimed])) {
+    for (const key of new Set(claimed)) {
       await sessions.whenFree(key);
       if (await deleteSession(runtime, key, () => sessions.isUsers(key, id))) deleted.push(key);
     }

@@ -86,7 +86,7 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
   const host = hostOf(setup, options, facts);
   const run = { privacy, audience, mode, light: facts.light, hasHost: Boolean(host.name) };
   const files = await gatherFiles(scan, hooks, run);
-  const hasRules = scan.files.some(({ role }) => role === "AGENTS.md");
+  const hasRules = scan.files.some(({ name }) => /^(\.claude\/)?CLAUDE\.md$/i.test(name));
   const mayBeMissed = ({ name }: WorkspaceFile): boolean =>
     run.hasHost && !isPlainRepository(scan) && !(name === "AGENTS.md" && hasRules);
   files.given = files.given.filter((file) => exists(file) || mayBeMissed(file));
@@ -149,7 +149,7 @@ export async function gather(sources: Sources, facts: TurnFacts, setting: TurnSe
       repoRoot: settings.repoRoot ? expandPath(settings.repoRoot, setup.home, setup.configDir) : scan.repository,
     },
   };
-  const skills = sources.skills[user || !host.name ? "product" : "all"];
+  const skills = sources.skills[user || !host.name ? "product" : privacy.allowed.has("repository") ? "all" : "shared"];
   // A sandbox has another home folder, so `~` would lead astray there.
   const listSkills = skills.refresh(scan, privacy, !sandbox);
   const access = {

@@ -53,7 +53,7 @@ export function originsOf(
   const sensitivityOf = (path: string): Origin["sensitive"] =>
     reader !== "owner" ? "everything" : isPrivatePath(sources.scan(), path) ? "deletions" : "nothing";
   function textOf(path: string): string | undefined {
-    if (isUserPath(path)) return user?.isUnknown(path) ? undefined : (user?.files[path] ?? "");
+    if (isUserPath(path)) return user?.isUnknown ? undefined : (user?.files[path] ?? "");
     return privacy.hides(path) ? "" : currentText(path);
   }
 

@@ -7,6 +7,7 @@ import type { SectionChanges } from "../prompt/changes.js";
 import type { ProviderContribution } from "../prompt/facts.js";
 import type { HOSTS, Host } from "../prompt/host.js";
 import type { Sessions } from "../session/sessions.js";
+import type { SkillRoot } from "../skills/discover.js";
 import { SkillLibrary } from "../skills/library.js";
 import { adoptTool } from "../tools/host-tools.js";
 import type { McpServers } from "../tools/mcp/servers.js";
@@ -30,8 +31,8 @@ export interface Sources {
   options: SourceOptions;
   setup: Setup;
   extensions: Extensions;
-  /** `product` leaves out the skills in the owner's home and state folders. */
-  skills: Record<"all" | "product", SkillLibrary>;
+  /** `shared` leaves out a repository's skills, and `product` those in the owner's home and state folders too. */
+  skills: Record<"all" | "shared" | "product", SkillLibrary>;
   hostTools: AnyTool[];
   mcp?: McpServers;
   sessions(): Promise<Sessions>;
@@ -50,8 +51,13 @@ async function loadSources(options: SourceOptions, sessions: Sources["sessions"]
     last = scanWorkspace(setup.workspace, last);
     return last;
   };
-  const library = (productOnly: boolean): SkillLibrary => new SkillLibrary(setup, extensions.skillFolders, productOnly);
-  const skills = { all: library(false), product: library(true) };
+  const library = (...without: SkillRoot["source"][]): SkillLibrary =>
+    new SkillLibrary(setup, extensions.skillFolders, without);
+  const skills = {
+    all: library(),
+    shared: library("repository"),
+    product: library("repository", "personal", "managed", "bundled"),
+  };
   const mcp =
     servers && new (await import("../tools/mcp/servers.js")).McpServers(setup, async () => (await sessions()).store);
   return { options, setup, extensions, hostTools, mcp, sessions, scan, skills };

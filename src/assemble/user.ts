@@ -13,8 +13,8 @@ import type { Sources } from "./sources.js";
 export interface UserInput extends UserAccess {
   /** By path. */
   files: Record<string, string>;
-  /** The paths whose text is not known, since the stored files could not be read. */
-  isUnknown(path: string): boolean;
+  /** The stored files could not be read. */
+  isUnknown: boolean;
 }
 
 export async function gatherUser(sources: Sources, user: User, notices: Notice[]): Promise<UserInput> {
@@ -35,8 +35,8 @@ export async function gatherUser(sources: Sources, user: User, notices: Notice[]
     id,
     timezone: user.timezone || undefined,
     files: joined(stored ?? {}),
-    // The agent saves to MEMORY.md, so that may have stored text even where the call passes some.
-    isUnknown: (path) => !stored && (!(path in input.files) || path === userPath("MEMORY.md")),
+    // Stored text follows the passed text, so a passed file is not known whole either.
+    isUnknown: !stored,
     async readFiles() {
       input.files = joined(await users.read(id));
       return input.files;

@@ -1,3 +1,4 @@
+import { realPathOf } from "../disk/read.js";
 import { checkEach, oneOf } from "../session/checks.js";
 import { FORMAT } from "../session/format.js";
 import { historyPrefix } from "../session/history-index.js";
@@ -53,12 +54,19 @@ export async function prune(runtime: Runtime, options: PruneOptions = {}, signal
   const [sessions, { setup }] = await Promise.all([runtime.sessions(), runtime.sources.current()]);
   const { olderThan = setup.config.storage?.retention, user, dryRun } = options;
   const limitMs = olderThan === undefined ? Number.POSITIVE_INFINITY : spanMs(olderThan);
+  // One project's retention must not reach another's conversations in the state folder.
+  async function isOwn(key: string): Promise<boolean> {
+    if (!sessions.store.shared) return true;
+    const { workspace = setup.workspace } = (await sessions.read(key).catch(() => EMPTY)).latest;
+    return realPathOf(workspace) === realPathOf(setup.workspace);
+  }
   const deleted: string[] = [];
   for (const { key, updatedAt } of await sessions.list(user)) {
     if (signal?.aborted) break;
     const idleMs = Date.now() - updatedAt;
     const mayBeLeftover = idleMs > LEFTOVER_MS && LEFTOVER_KEY.test(key);
-    if (idleMs < limitMs && !(mayBeLeftover && (await isLeftover(sessions, key, idleMs).catch(() => false)))) continue;
+    const isPastItsTime = idleMs >= limitMs && (await isOwn(key));
+    if (!isPastItsTime && !(mayBeLeftover && (await isLeftover(sessions, key, idleMs).catch(() => false)))) continue;
     // A turn may have come since the list was made.
     const isIdle = async (): Promise<boolean> =>
       (await sessions.read(key).catch(() => EMPTY)).usedAt <= updatedAt + 1000;

@@ -39,12 +39,18 @@ function inConfig({ config, openclawDir, workspace }: Setup): Notice[] {
     ),
   );
   const { enabled, entries } = config.hooks?.internal ?? {};
+  const found = enabled
+    ? entriesIn(join(openclawDir, "hooks")).filter(
+        (name) => !entries?.[name] && statOf(join(openclawDir, "hooks", name, "HOOK.md")),
+      )
+    : [];
   const isBootstrap = (name: string): boolean =>
     name === "bootstrap-extra-files" ||
     [openclawDir, workspace].some((root) =>
       /agent(:bootstrap|["'\],\n])/.test(peekText(join(root, "hooks", name, "HOOK.md"))),
     );
-  const hooks = enabled === false ? [] : switchedOn(entries).filter((name) => !isBootstrap(name));
+  const hooks =
+    enabled === false ? [] : [...new Set([...switchedOn(entries), ...found])].filter((name) => !isBootstrap(name));
   return [
     ...about(
       "warning",

@@ -5,6 +5,7 @@ import type { Attachment } from "../session/attachments.js";
 import type { Entry, SessionItem } from "../session/format.js";
 import { apply, EMPTY } from "../session/state.js";
 import { splitThinking } from "../text/thinking.js";
+import { GREETING } from "../turn/commands.js";
 import { parseReply } from "../turn/reply.js";
 import { contentOf } from "../turn/reply-text.js";
 import { messageText } from "../wire/ai-sdk.js";
@@ -46,9 +47,9 @@ export function transcriptOf(entries: readonly Entry[]): TranscriptMessage[] {
         { role: "tool", content: messageText(message), at, call: { name, input: inputs.get(toolCallId) }, ...files },
       ];
     }
-    // What starts a heartbeat or a wake-up is Proem's text, and nobody's words.
+    // What starts a heartbeat, a wake-up or a bare /new is Proem's text, and nobody's words.
     if (message.role !== "assistant")
-      return cause === "heartbeat" || cause === "wake"
+      return cause === "heartbeat" || cause === "wake" || textOf(message) === GREETING
         ? []
         : [{ role: "user", content: textOf(message), at, ...files }];
     for (const part of message.content)

@@ -127,13 +127,16 @@ export function parseChatRequest(body: Record<string, unknown>, headers: Headers
   const effort = fields.reasoning_effort ?? undefined;
   return {
     model: fields.model.toLowerCase(),
-    facts: factsOf(fields, {
-      ...(isRecord(fields.user)
-        ? { user: fields.user }
-        : { account: fields.user || fields.safety_identifier || undefined }),
-      instructions: system.join("\n\n").trim() || undefined,
-      thinking: effort === "none" ? "off" : effort,
-    }),
+    facts: Object.assign(
+      factsOf(fields, {
+        ...(isRecord(fields.user)
+          ? { user: fields.user }
+          : { account: fields.user || fields.safety_identifier || undefined }),
+        instructions: system.join("\n\n").trim() || undefined,
+        thinking: effort === "none" ? "off" : effort,
+      }),
+      fields.user !== undefined && !fields.user && !fields.safety_identifier && { user: undefined },
+    ),
     messages,
     stream: fields.stream ?? false,
     includeUsage: fields.stream_options?.include_usage ?? false,

@@ -94,7 +94,7 @@ export function router(service: Service): RequestHandler {
         return json(await render(agentFor, body, request.headers, defaults), exchange);
       },
     },
-    ...sessionRoutes(agentFor, maxBodyBytes),
+    ...sessionRoutes([...agents.values()], agentFor, maxBodyBytes),
     {
       method: "GET",
       path: "/health",

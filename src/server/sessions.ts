@@ -24,7 +24,11 @@ function decoded(text: string): string {
 }
 
 /** The endpoints that manage sessions and users. With `user`, a request reaches only that user's sessions. */
-export function sessionRoutes(agentFor: (model?: string) => Agent, maxBodyBytes: number): Route[] {
+export function sessionRoutes(
+  agents: readonly Agent[],
+  agentFor: (model?: string) => Agent,
+  maxBodyBytes: number,
+): Route[] {
   function scope(request: Request): [Agent, TurnFacts] {
     const { model, user } = queryOf(z.strictObject(who), request);
     return [agentFor(model), user === undefined ? {} : { user: { id: user } }];
@@ -70,8 +74,11 @@ export function sessionRoutes(agentFor: (model?: string) => Agent, maxBodyBytes:
       path: "/v1/users/",
       async answer(request, exchange, user) {
         const { model } = queryOf(z.strictObject({ model: who.model }), request);
-        const { sessions: deleted, files } = await agentFor(model).forget(decoded(user));
-        return json({ deleted, files }, exchange);
+        const all = await Promise.all((model ? [agentFor(model)] : agents).map((agent) => agent.forget(decoded(user))));
+        return json(
+          { deleted: all.flatMap(({ sessions }) => sessions), files: all.flatMap(({ files }) => files) },
+          exchange,
+        );
       },
     },
   ];

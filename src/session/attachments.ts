@@ -45,7 +45,7 @@ function checkedFile({ mediaType: given, data, filename }: FilePart): Attachment
     refused(`${name} is over the limit of ${limit / 1e6} MB. Send a smaller one.`);
   if (data?.length > 2 * MAX_ATTACHED_BYTES) throw tooLarge(MAX_ATTACHED_BYTES);
   const base64 = typeof data === "string" ? data.replace(/^data:[^,]*;base64,/, "") : undefined;
-  if (base64 === undefined ? !(data instanceof Uint8Array) : /[^\w+/=\s-]/.test(base64))
+  if (base64 === undefined ? !(data instanceof Uint8Array) : /[^\w+/=\s-]|^\/(?!9j\/)/.test(base64))
     throw refused(`${name} needs its data as base64 or bytes. Proem opens no path or URL for you.`);
   const bytes = base64 === undefined ? Buffer.from(data) : Buffer.from(base64, "base64");
   if (!bytes.length) throw refused(`${name} is empty.`);

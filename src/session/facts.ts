@@ -6,7 +6,7 @@ import { assertOwnNames } from "../prompt/names.js";
 import { isRecord, stated } from "../text/values.js";
 import { badFacts, type Check, checkEach, must, oneOf, record, type Texts, texts } from "./checks.js";
 import type { User } from "./user.js";
-import { checkUser, USER_PROMPT_FILES } from "./user.js";
+import { checkUser } from "./user.js";
 
 /** What is true of one turn. Every field is optional. */
 export interface TurnFacts {
@@ -131,6 +131,12 @@ const CHECKS: Record<string, Check> = Object.fromEntries([
 export function checkFacts(facts: TurnFacts): void {
   assertOwnNames(facts);
   checkEach(facts, CHECKS);
+  // A user whom a program failed to find must not pass for the owner.
+  if ("user" in facts && (facts.user ?? facts.sender ?? facts.senderId) === undefined)
+    throw badFacts(
+      'user is empty. Give the user\'s id, or else say who speaks with sender: "guest" or "owner".',
+      "user",
+    );
 }
 
 const pick = (facts: object, test: (fact: (typeof FACTS)["chat"]) => unknown): TurnFacts => {
@@ -141,17 +147,7 @@ const pick = (facts: object, test: (fact: (typeof FACTS)["chat"]) => unknown): T
 /** The facts among a call's options. */
 export const factsIn = (request: object): TurnFacts => pick(request, () => true);
 
-export function lastingFacts(facts: TurnFacts): TurnFacts {
-  const kept = pick(facts, ({ lasting }) => lasting);
-  const { files } = kept.user ?? {};
-  // Notes can be large, and no prompt needs them.
-  if (kept.user && files)
-    kept.user = {
-      ...kept.user,
-      files: stated(Object.fromEntries(USER_PROMPT_FILES.map((name) => [name, files[name]]))),
-    };
-  return kept;
-}
+export const lastingFacts = (facts: TurnFacts): TurnFacts => pick(facts, ({ lasting }) => lasting);
 
 /** The time zone that a turn's date is told in. */
 export const zoneOf = ({ user }: TurnFacts, { userTimezone }: { userTimezone?: string }): string | undefined =>

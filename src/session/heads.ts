@@ -12,6 +12,8 @@ export interface StoredHead {
   blob: string;
   /** The blocks that are one session's own, each with its position. They are deleted with the session. */
   personal: [number, Block][];
+  /** Set where the tools are that session's own too. */
+  tools?: Head["tools"];
 }
 
 /** Stores each head once, by its hash. A head is most of a short session, and most sessions have the same one. */
@@ -23,16 +25,20 @@ export class Heads {
     this.#store = store;
   }
 
-  async save(head: Head): Promise<StoredHead> {
+  async save(head: Head, ownTools = false): Promise<StoredHead> {
     const text = JSON.stringify({
       v: FORMAT,
-      head: { ...head, blocks: head.blocks.filter(({ personal }) => !personal) },
+      head: { ...head, tools: ownTools ? [] : head.tools, blocks: head.blocks.filter(({ personal }) => !personal) },
     });
     const blob = sha256(text);
     const key = `blob:${blob}`;
     // The store is asked each time, since the blob may have been deleted or damaged since it was last seen.
     if ((await this.#store.get(key)) !== text) await this.#store.lock(key, (lease) => lease.put(text));
-    return { blob, personal: [...head.blocks.entries()].filter(([, { personal }]) => personal) };
+    return {
+      blob,
+      personal: [...head.blocks.entries()].filter(([, { personal }]) => personal),
+      tools: ownTools ? head.tools : undefined,
+    };
   }
 
   async #shared(blob: string): Promise<Head | undefined> {
@@ -45,8 +51,14 @@ export class Heads {
   }
 
   /** It gives nothing where the blob is missing or damaged. */
-  async load({ blob, personal }: StoredHead): Promise<Head | undefined> {
+  async load({ blob, personal, tools }: StoredHead): Promise<Head | undefined> {
     const head = this.#cache.get(blob) ?? (await this.#shared(blob));
-    return head && { ...head, blocks: personal.reduce((all, [at, block]) => all.toSpliced(at, 0, block), head.blocks) };
+    return (
+      head && {
+        ...head,
+        tools: tools ?? head.tools,
+        blocks: personal.reduce((all, [at, block]) => all.toSpliced(at, 0, block), head.blocks),
+      }
+    );
   }
 }

@@ -49,6 +49,8 @@ function fromCheckpoint(text = ""): Reading {
 
 /** A session whose lock is held. */
 export interface OpenSession {
+  /** Notes that it is a user's before anything is stored in it, so that forgetting them waits for this turn. */
+  claim(id: string): Promise<void>;
   readonly key: string;
   readonly state: SessionState;
   /** Stores one step whole, or not at all. */
@@ -163,16 +165,21 @@ export class Sessions {
         await lease.put(checkpoint);
         this.#cache.set(key, { ...reading, saved: checkpoint.length, unsaved: 0 });
       }
+      let claimed: Promise<void> | undefined;
+      const claim = (id: string): Promise<void> => (claimed ??= this.users.claim(id, key));
       const commit = async ({ rebase, ...step }: Step): Promise<void> => {
-        const { party } = step.set ?? {};
-        if (party?.reader === "user") await this.users.claim(party.id ?? "", key);
-        const stored = rebase && { ...rebase, head: await this.#heads.save(rebase.head) };
+        if (step.set?.party?.reader === "user") await claim(step.set.party.id ?? "");
+        // A caller may build its tools for each user, as with a list of their addresses.
+        const ownTools =
+          (step.set?.party ?? session.state.party)?.reader === "user" &&
+          (step.set?.kind ?? session.state.kind).type === "external";
+        const stored = rebase && { ...rebase, head: await this.#heads.save(rebase.head, ownTools) };
         const record = JSON.stringify({ ...stamped(step), rebase: stored });
         await lease.append(record);
         // Going through the stored form makes this process send what a restarted one would.
         [, session.state] = await this.#step(key, reading.count, record, session.state);
       };
-      const session = { key, state: reading.state, commit };
+      const session = { key, state: reading.state, commit, claim };
       return work(session);
     };
     const upkeep = this.#upkeep.get(key);

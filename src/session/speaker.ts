@@ -23,7 +23,7 @@ function isListed({ commands }: Config, { senderId, channel = "" }: TurnFacts): 
  * or a sender whom the list of owners can judge.
  */
 export function overDefaults(config: Config, defaults: TurnFacts, own: TurnFacts): TurnFacts {
-  checkFacts(own);
+  checkFacts({ ...own, sender: own.sender === undefined ? defaults.sender : own.sender });
   const facts = { ...defaults, ...stated(own) };
   if (own.user) return { ...facts, sender: own.sender };
   const judged = own.chat === "group" || (own.senderId !== undefined && isListed(config, facts) !== undefined);

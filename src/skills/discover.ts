@@ -3,7 +3,7 @@ import { basename, join, sep } from "node:path";
 import { bundledSkillFolders } from "../config/openclaw.js";
 import type { Setup } from "../config/setup.js";
 import { errorNotice, isUnreadable, spellingNotice } from "../disk/errors.js";
-import { expandPath, foldersBetween } from "../disk/paths.js";
+import { expandPath } from "../disk/paths.js";
 import { identityOf, isCurrent, type Stamp, stamp, stampNow, statOf } from "../disk/stamps.js";
 import { listSome, messageOf, type Notice, ProemError } from "../text/notice.js";
 import { compare } from "../text/values.js";
@@ -32,7 +32,7 @@ export function skillRoots(
   setup: Setup,
   skillsFolders: string[],
   pluginFolders: string[],
-  repository = setup.workspace,
+  above: readonly string[],
 ): SkillRoot[] {
   const { workspace, home, stateDir, openclawDir, agentId, config, configDir, env } = setup;
   const { extraDirs = [], bundledDir = env.OPENCLAW_BUNDLED_SKILLS_DIR } = config.skills?.load ?? {};
@@ -40,8 +40,8 @@ export function skillRoots(
     folders.map((folder) => ({ source, folder: expandPath(folder, home, configDir) }));
   const agentsIn = (folder: string): string[] => [".agents", ".claude"].map((name) => join(folder, name, "skills"));
   return [
-    ...from("workspace", [...skillsFolders, ...agentsIn(workspace)]),
-    ...from("repository", foldersBetween(repository, workspace).slice(0, -1).reverse().flatMap(agentsIn)),
+    ...from("workspace", [...skillsFolders, join(workspace, ".agents", "skills")]),
+    ...from("repository", [join(workspace, ".claude", "skills"), ...above.toReversed().flatMap(agentsIn)]),
     ...from("personal", [join(home, ".agents", "skills")]),
     ...from("managed", [join(stateDir, "skills"), join(openclawDir, "skills")]),
     ...from("managed", [join(openclawDir, "agents", agentId, "agent", "workshop-skills")]),

@@ -9,20 +9,19 @@ import { type SkillScan, scanSkills, skillRoots } from "./discover.js";
 import { type Eligibility, judgeSkills } from "./eligible.js";
 
 const MAX_REMEMBERED = 32;
-const PRODUCT_SOURCES = ["workspace", "plugin", "extra"];
 
 /** One agent's skills. It checks every file on each use, and redoes only the work that a change calls for. */
 export class SkillLibrary {
   readonly #setup: Setup;
   readonly #pluginFolders: string[];
-  readonly #productOnly: boolean;
+  readonly #without: readonly string[];
   #folders = "";
   #scan: SkillScan | undefined;
   #linked: string[] = [];
   #judged = new Map<string, { eligibility: Eligibility; catalogues: Map<string, Catalogue> }>();
 
-  constructor(setup: Setup, pluginFolders: string[], productOnly: boolean) {
-    this.#productOnly = productOnly;
+  constructor(setup: Setup, pluginFolders: string[], without: readonly string[]) {
+    this.#without = without;
     this.#setup = setup;
     this.#pluginFolders = pluginFolders;
   }
@@ -34,7 +33,7 @@ export class SkillLibrary {
 
   /** Brings the skills up to date, and returns a function that lists them within a budget. */
   refresh(
-    { skillsFolders: folderNames, repository }: WorkspaceScan,
+    { skillsFolders: folderNames, repository, above }: WorkspaceScan,
     privacy: Privacy,
     homeAsTilde: boolean,
   ): (budget: ListBudget) => Catalogue {
@@ -42,8 +41,8 @@ export class SkillLibrary {
     if (!this.#scan?.stamps.every(isCurrent) || this.#folders !== [repository, ...folderNames].join()) {
       const own = folderNames.map((name) => join(setup.workspace, name));
       const maxBytes = setup.config.skills?.limits?.maxSkillFileBytes ?? 256_000;
-      const roots = skillRoots(setup, own, this.#pluginFolders, repository);
-      const wanted = roots.filter(({ source }) => !this.#productOnly || PRODUCT_SOURCES.includes(source));
+      const roots = skillRoots(setup, own, this.#pluginFolders, above);
+      const wanted = roots.filter(({ source }) => !this.#without.includes(source));
       this.#scan = scanSkills(wanted, maxBytes, this.#scan);
       this.#folders = [repository, ...folderNames].join();
       this.#linked = this.#scan.roots.flatMap(({ skills }) =>

@@ -1,10 +1,16 @@
 import { dollars, figure } from "./figures.js";
 
 /** The words that the terminal and the map share. */
-export const savingText = (one: { tokens: number; tokensPerDay: number; dollarsPerDay: number | null }): string =>
-  one.dollarsPerDay === null
-    ? `${figure(one.tokensPerDay)} tokens a day`
-    : `${dollars(one.dollarsPerDay)} and ${figure(one.tokensPerDay)} tokens a day`;
+export function savingText({
+  tokensPerDay,
+  dollarsPerDay,
+}: {
+  tokensPerDay: number;
+  dollarsPerDay: number | null;
+}): string {
+  const savings = [dollarsPerDay !== null && dollars(dollarsPerDay), tokensPerDay && `${figure(tokensPerDay)} tokens`];
+  return `${savings.filter(Boolean).join(" and ") || "An unknown sum"} a day`;
+}
 
 export function rhythmText(rhythm: { requestsPerDay: number; uncachedPerDay: number; measured: boolean }): string {
   const [all, uncached] = [rhythm.requestsPerDay, rhythm.uncachedPerDay].map((count) => Number(count.toFixed(1)));

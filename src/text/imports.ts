@@ -12,7 +12,7 @@ export function importsIn(text: string): string[] {
     path
       .slice(0, 1000)
       .replaceAll("\\ ", " ")
-      .replace(/#.*|[.,;:!?"'。、]+$/g, ""),
+      .replace(/(?<=\.(?:md|mdx|mdc|markdown))(?![\w/-]|\.\w).*|[.,;:!?"']+$/gi, ""),
   );
   return [...new Set(paths)].filter(Boolean);
 }

@@ -26,7 +26,7 @@ export interface SessionCommand {
   run(turn: Turn, argument: string): Promise<CommandResult>;
 }
 
-const GREETING = "A new session has begun. Greet me in one or two sentences.";
+export const GREETING = "A new session has begun. Greet me in one or two sentences.";
 
 const driverOf = ({ runtime, facts, sources }: Turn): Promise<Driver> =>
   runtime.driver(driverName(facts, sources.setup));

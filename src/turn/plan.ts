@@ -1,5 +1,6 @@
 import type { AssembleOptions, Assembly } from "../assemble/assemble.js";
 import { assemble } from "../assemble/assemble.js";
+import { realPathOf } from "../disk/read.js";
 import type { LedgerInput } from "../ledger/advance.js";
 import { advance } from "../ledger/advance.js";
 import { layoutOf } from "../ledger/layout.js";
@@ -12,6 +13,7 @@ import type { SessionPatch } from "../session/format.js";
 import { bindTo } from "../session/speaker.js";
 import { closingItems, messagesOf, userItem } from "../session/transcript.js";
 import { sentences } from "../text/join.js";
+import { ProemError } from "../text/notice.js";
 import { escapeReservedTags, literal } from "../text/quote.js";
 import type { ModelMessage } from "../wire/ai-sdk.js";
 import { factsOf } from "../wire/model.js";
@@ -25,6 +27,13 @@ export async function assembleTurn(turn: TurnInput, options: AssembleOptions = {
   const { head, kind } = state;
   const { settings, workspace } = sources.setup;
   const last = head?.model?.id ? `${head.model.provider}/${head.model.id}` : undefined;
+  const lastWorkspace = state.latest.workspace ?? workspace;
+  const isElsewhere = lastWorkspace !== workspace && realPathOf(lastWorkspace) !== realPathOf(workspace);
+  if (isElsewhere && facts.user && (await sources.sessions()).store.shared)
+    throw new ProemError(
+      "other-audience",
+      `Session "${key}" belongs to a user of ${lastWorkspace}. Use another key, or give each project its own store.`,
+    );
   const assembly = await assemble(
     sources,
     { ...facts, model: facts.model ?? modelRefs(settings.model)[0] ?? last },
@@ -38,7 +47,7 @@ export async function assembleTurn(turn: TurnInput, options: AssembleOptions = {
       ...options,
     },
   );
-  if ((state.latest.workspace ?? workspace) !== workspace && state.items.length) {
+  if (isElsewhere && state.items.length) {
     assembly.report.notices.push({
       level: "warning",
       code: "other-workspace",

@@ -109,6 +109,7 @@ export async function runInSession(
     throw new ProemError("no-message", "There is no message. Give one with -m, or on standard input.");
   // A reply that cannot be stored would be paid for and lost.
   await (await runtime.sessions()).checkWritable(key);
+  if (turn.facts.user && !state.party) await session.claim(String(turn.facts.user.id));
   // A sub-agent's task is written by a model, so a leading slash in it is plain text.
   if (
     state.kind.type !== "subagent" &&

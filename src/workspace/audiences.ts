@@ -8,7 +8,7 @@ export type Audience = Reader | "subagent" | "cron";
 
 /** What an audience may have. */
 interface Row {
-  /** File names, `memory` for daily notes, `repository` for the rules above the workspace, and `extra` for files that hooks add. */
+  /** File names, `memory` for daily notes, `repository` for a repository's other rules and skills, and `extra` for files that hooks add. */
   files: string[];
   /** Names, groups and patterns, as in tool policy. Where this is absent, every tool is allowed. */
   tools?: string[];

@@ -1,4 +1,4 @@
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { foldersBetween, isInside } from "../disk/paths.js";
 import { entriesIn, isMarkdown, realPathOf, spellings } from "../disk/read.js";
 import { identityOf, type Stamp, stampNow, statOf } from "../disk/stamps.js";
@@ -39,9 +39,13 @@ export class RuleFiles {
   #isPrivate(path: string): boolean {
     const { folder } = this.#workspace;
     const [real, stats] = [realPathOf(path), statOf(path)];
+    // A page such as docs/user.md is no agent's USER.md.
+    const hasPrivateName = (one: string): boolean =>
+      PRIVATE_NAMES.has(basename(one)) ||
+      (isPrivateName(one) && spellings(entriesIn(dirname(one)), "SOUL.md").length > 0);
     const isSame = (other: string): boolean => statOf(other)?.ino === stats?.ino;
     return (
-      [path, real].some((one) => isPrivateName(one) || PERSONAL.test(one)) ||
+      [path, real].some((one) => hasPrivateName(one) || PERSONAL.test(one)) ||
       memoryFolders(folder).some((notes) => isInside(path, notes) || isInside(real, realPathOf(notes))) ||
       ((stats?.nlink ?? 0) > 1 && listNotes(folder).some(isSame))
     );
@@ -93,7 +97,9 @@ export class RuleFiles {
   }
 
   /** A folder's AGENTS.md, or else its CLAUDE.md, with what that imports. */
-  in(folder: string, role: WorkspaceFile["role"] = "AGENTS.md"): WorkspaceFile[] {
+  in(folder: string): WorkspaceFile[] {
+    // These were written for a coding agent, and not for guests or users.
+    const role = "repository";
     const names = entriesIn(folder);
     const [name = ".claude/CLAUDE.md"] = ["AGENTS.md", "CLAUDE.md"].flatMap((one) => spellings(names, one));
     const path = join(folder, name);
@@ -106,6 +112,10 @@ export class RuleFiles {
   }
 }
 
+/** A skill, a dependency and another agent's workspace have rules that are not for this agent. */
+export const isForeign = (folder: string, names: readonly string[]): boolean =>
+  basename(folder) === "node_modules" || ["SKILL.md", "SOUL.md"].some((name) => spellings(names, name).length);
+
 /** The folders with rules of their own on the way to a real path, from the workspace down. Each is relative to that. */
 export function ruleFoldersTo(workspace: string, real: string): string[] {
   const top = realPathOf(workspace);
@@ -114,9 +124,9 @@ export function ruleFoldersTo(workspace: string, real: string): string[] {
   for (const folder of foldersBetween(top, real).slice(1)) {
     const names = entriesIn(folder);
     const has = (name: string): boolean => spellings(names, name).length > 0;
-    // A skill, a dependency and another agent's workspace have rules that are not for this agent.
-    if (has("SKILL.md") || has("SOUL.md") || folder.endsWith(`${sep}node_modules`)) break;
-    if (has("AGENTS.md") || has("CLAUDE.md")) found.push(relative(top, folder));
+    if (isForeign(folder, names)) break;
+    if (has("AGENTS.md") || has("CLAUDE.md") || (has(".claude") && statOf(join(folder, ".claude/CLAUDE.md"))))
+      found.push(relative(top, folder));
   }
   return found;
 }

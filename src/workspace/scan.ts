@@ -1,12 +1,13 @@
 import { join } from "node:path";
 import { spellingNotice } from "../disk/errors.js";
 import { findRepository, foldersBetween } from "../disk/paths.js";
-import { namesIn, peekText, spellings } from "../disk/read.js";
+import { namesIn, peekText, realPathOf, spellings } from "../disk/read.js";
 import { identityOf, isCurrent, type Stamp, stamp, stampNow, statOf } from "../disk/stamps.js";
 import { parseJson } from "../text/json.js";
 import { valueAt } from "../text/values.js";
 import { FILE_NAMES, loadWorkspaceFile, type WorkspaceFile } from "./file.js";
 import { RuleFiles } from "./rules.js";
+import { STARTER } from "./starter.js";
 
 const STATE_FILES = ["openclaw-workspace-state.json", ".openclaw/workspace-state.json"];
 /** Files that are made or copied together are written within this time of each other. */
@@ -17,26 +18,35 @@ export interface WorkspaceScan {
   files: WorkspaceFile[];
   /** The root of the Git repository that it lies in. */
   repository?: string;
+  /** The folders from that root down to its parent. */
+  above: string[];
   /** Every spelling of the `skills` folder that is there. */
   skillsFolders: string[];
   setupCompleted: boolean;
   stamps: Stamp[];
 }
 
-/** First-run setup ends when OpenClaw has recorded that, or once IDENTITY.md has been written. */
+/** A line such as `- **Name:** Wren`. A template has nothing there, or a hint in brackets. */
+const NAMED = /^[-*_ ]*name[*_]*[:：][*_ ]*(?:\n +)?[^\s*_([<{-]/im;
+
+/** First-run setup ends when OpenClaw has recorded that, or once IDENTITY.md gives a name or is written later. */
 function isSetUp(files: readonly WorkspaceFile[], states: readonly string[]): boolean {
-  const [identity = 0, bootstrap = 0] = ["IDENTITY.md", "BOOTSTRAP.md"].map(
-    (name) => statOf(files.find((file) => file.name === name)?.path ?? "")?.mtimeMs,
-  );
+  const [identity, bootstrap] = ["IDENTITY.md", "BOOTSTRAP.md"].map((name) => files.find((file) => file.name === name));
+  const [writtenAt = 0, begunAt = 0] = [identity, bootstrap].map((file) => statOf(file?.path ?? "")?.mtimeMs);
+  const text = identity?.text ?? "";
   return (
-    identity > bootstrap + TOGETHER_MS ||
+    NAMED.test(text) ||
+    (writtenAt > begunAt + TOGETHER_MS && text !== STARTER["IDENTITY.md"]?.trimEnd()) ||
     states.some((path) => valueAt(parseJson(peekText(path)), ["setupCompletedAt"]))
   );
 }
 
 /** Loads the standard files and the repository's rules, or returns `previous` if nothing that it rests on has changed. */
 export function scanWorkspace(folder: string, previous?: WorkspaceScan): WorkspaceScan {
-  const repository = findRepository(folder);
+  const around = findRepository(folder);
+  // A workspace may be a link into a repository.
+  const start = around ? folder : realPathOf(folder);
+  const repository = start === folder ? around : findRepository(start);
   if (previous?.folder === folder && previous.repository === repository && previous.stamps.every(isCurrent))
     return previous;
   const stamps = [stampNow(folder)];
@@ -59,7 +69,7 @@ export function scanWorkspace(folder: string, previous?: WorkspaceScan): Workspa
   stamps.push(...states.map(stampNow));
 
   const rules = new RuleFiles({ folder, files, repository }, stamps);
-  const above = foldersBetween(repository ?? folder, folder).slice(0, -1);
+  const above = foldersBetween(repository ?? start, start).slice(0, -1);
   stamps.push(...above.map(stampNow));
   const [agents, ...others] = files as [WorkspaceFile, ...WorkspaceFile[]];
   // The workspace's own come first, so that a file which both import counts as the workspace's.
@@ -67,8 +77,9 @@ export function scanWorkspace(folder: string, previous?: WorkspaceScan): Workspa
     agents.identities.length || agents.fault ? [agents, ...rules.importsOf(agents)] : [agents, ...rules.in(folder)];
   return {
     folder,
-    files: [...above.flatMap((one) => rules.in(one, "repository")), ...own, ...others],
+    files: [...above.flatMap((one) => rules.in(one)), ...own, ...others],
     repository,
+    above,
     skillsFolders: spellings(names, "skills"),
     setupCompleted: states.length > 0 && isSetUp(files, states),
     stamps,

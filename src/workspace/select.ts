@@ -50,13 +50,13 @@ export interface Run {
 
 /** A repository that is no agent's home has no use for a persona, so the files of one are not missing there. */
 export const isPlainRepository = ({ repository, files }: WorkspaceScan): boolean =>
-  Boolean(repository || files.some(({ name }) => name.endsWith("CLAUDE.md"))) &&
+  Boolean(repository || files.some(({ name }) => /CLAUDE\.md$/i.test(name))) &&
   !files.some((file) => ["SOUL.md", "IDENTITY.md", "USER.md"].includes(file.name) && exists(file));
 
 /** The files of a scan that a run gets, before hooks and budgets. */
 export function selectFiles(scan: WorkspaceScan, setup: Setup, run: Run): Selection {
   const gate = ({ name, role }: WorkspaceFile): string | undefined => {
-    if (role === "repository" && !run.hasHost) return "a prompt with no host has only the workspace's rules";
+    if (role === "repository" && !run.hasHost) return "a prompt with no host has no rules of a repository";
     if (run.mode === "none") return "mode none has no files";
     if (setup.settings.contextInjection === "never") return "contextInjection is never";
     if (run.light && name !== "HEARTBEAT.md") return "this run has light context";

@@ -4,7 +4,7 @@ import { namesIn, spellings } from "../disk/read.js";
 import { codeOf, messageOf, ProemError } from "../text/notice.js";
 
 /** Every word here is paid for in each session, so these say only what is true of any agent. */
-const STARTER: Record<string, string> = {
+export const STARTER: Record<string, string> = {
   "AGENTS.md":
     "# Rules\n\n- Ask before you delete anything or send anything to someone else.\n- Keep lasting facts in MEMORY.md, and each day's notes in memory/YYYY-MM-DD.md.\n",
   "SOUL.md": "# Persona\n\nBe direct, kind and brief. Say so when you do not know.\n",

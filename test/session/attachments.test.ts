@@ -48,6 +48,7 @@ test("Ollama gets an image, and a file's type comes from its bytes", async () =>
 test.each([
   [file(bytes("\x89PNG", 4e6)), /over the limit of 3.9 MB/],
   [file(bytes("%PDF-1.7", 21e6), "application/pdf"), /over the limit of 20 MB/],
+  [file("/tmp/uploads/abc123"), /base64 or bytes/],
   [file(""), /is empty/],
   [file("https://example.com/a.png"), /base64 or bytes/],
   [file(bytes("PK"), "application/zip"), /not a PNG/],

@@ -71,7 +71,12 @@ test("forgetting leaves nothing of a user: no fork, index, attachment, job or su
   history.push(assistant((await t.agent.converse({ user: zed, messages: history })).content));
   for (const next of ["Quince jam?", "Quince tart?"])
     await t.agent.converse({ user: zed, messages: [...history, user(next)] });
-  await t.agent.prepare({ user: zed, messages: history.slice(0, 1), context: { cart: "quince" } });
+  await t.agent.prepare({
+    user: zed,
+    messages: history.slice(0, 1),
+    context: { cart: "quince" },
+    tools: [{ name: "ship", description: "To Quince Road." }],
+  });
 
   const { sessions, files } = await t.agent.forget("zed-9");
   expect([sessions.length, files]).toEqual([5, ["MEMORY.md"]]);
@@ -85,7 +90,7 @@ test("forgetting leaves nothing of a user: no fork, index, attachment, job or su
 test("forgetting waits for a turn that is under way", async () => {
   const t = await startAgent();
   const { reached, release } = holdNext(t.model, call("memory_save", { text: "Likes quince." }));
-  const turn = t.say("Quince?", { user: ANN });
+  const turn = t.say("Quince?", { user: ANN, session: "new" });
   await reached;
   const forgotten = t.agent.forget("ann");
   release();
@@ -174,6 +179,8 @@ test("the server does the same, and forgets posts that wait", async () => {
     { content: "Reply 1." },
   ]);
   expect((await server.call("/v1/sessions/a?user=bo")).status).toBe(403);
+  for (const nobody of ["", null])
+    await expect(server.ask("Hi.", { user: nobody })).rejects.toMatchObject({ status: 400 });
   expect((await server.call("/v1/sessions?usr=bo")).status).toBe(400);
   expect((await server.call("/v1/sessions/prune", {})).body).toEqual({ deleted: [] });
   expect((await remove("/v1/users/a%2Fn"))[1].deleted).toHaveLength(2);

@@ -75,3 +75,20 @@ test.each([
     message: expect.stringContaining("book"),
   });
 });
+
+test("a user who was not found is nobody, at every entry", async () => {
+  const { agent, say } = await startAgent();
+  const { session } = await say("Hi.", { user: ANN });
+  const nobody = { user: undefined };
+  const { messages: show, delete: remove } = agent.sessions;
+  for (const call of [
+    () => agent.prepare({ ...nobody, messages }),
+    () => agent.tools(nobody),
+    () => agent.render(nobody),
+    () => agent.converse({ ...nobody, messages }),
+    () => agent.withDefaults({}, nobody),
+    () => show(session, nobody),
+    () => remove(session, nobody),
+  ])
+    await expect(call()).rejects.toThrow("user is empty");
+});

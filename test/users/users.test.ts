@@ -96,15 +96,16 @@ describe("a user", () => {
   });
 
   test("keeps the last text where the host's files cannot be read", async () => {
-    const rows = { ann: { "MEMORY.md": "Likes rye." } };
+    const rows = { ann: { "USER.md": "Cannot eat peanuts or sesame." } };
     let down = false;
     const read = async (id) => (down ? Promise.reject(new Error("no database")) : rows[id]);
     const t = await startAgent({
       userFiles: { read, write: async () => {}, delete: async (id) => void delete rows[id] },
     });
-    await t.say("One.", { user: { id: "ann" } });
+    const user = { id: "ann", files: { "USER.md": "Has the gold plan." } };
+    await t.say("One.", { user });
     down = true;
-    const { ledger, notices } = await t.say("Two.", { user: { id: "ann" } });
+    const { ledger, notices } = await t.say("Two.", { user });
     expect([ledger.kind, t.news()]).toEqual(["keep", "Two."]);
     expect(notices).toContainEqual(expect.objectContaining({ level: "warning", code: "user-files-unreadable" }));
     await t.agent.forget("ann");
@@ -123,7 +124,8 @@ describe("a user", () => {
 
   test("is refused in another's session, and keeps their own when a turn names nobody", async () => {
     const t = await startAgent();
-    await t.say("One.", { user: ANN, session: "s" });
+    t.model.script.push(call("memory_search", { query: "rolls" }));
+    await t.say("One.", { user: { ...ANN, files: { "memory/a.md": "Ordered spelt rolls." } }, session: "s" });
     for (const facts of [{ user: { id: "bo" } }, { sender: "owner" }, { sender: "guest", senderId: "ann" }])
       await expect(t.say("Two.", { session: "s", ...facts })).rejects.toMatchObject({ code: /^(other|wider)-/ });
     await t.say("Two.", { session: "s" });
@@ -147,6 +149,7 @@ describe("a user", () => {
       /user\.id/,
     ]),
     [{ user: null }, /user must be/],
+    [{ user: undefined }, /user is empty/],
     [{ user: "ann" }, /user must be/],
     [{ user: { id: "a", timezone: "Mars/Base" } }, /time zone/],
     [{ user: { id: "a", files: { "../AGENTS.md": "x" } } }, /USER\.md, MEMORY\.md or memory/],
@@ -162,9 +165,13 @@ describe("a user", () => {
   });
 
   test("of one workspace is not another workspace's, in the state folder that they share", async () => {
-    const [a, b] = await Promise.all([0, 1].map(() => openAgent({ workspace: folder(), config: {} })));
+    const { config } = await startAgent();
+    const [a, b] = await Promise.all([0, 1].map(() => openAgent({ workspace: folder(), config })));
     await a.userFiles.write("1", "MEMORY.md", "Likes rye.");
-    expect(await b.userFiles.read("1")).toEqual({});
+    const turn = { user: { id: 1 }, session: "chat-1", message: "Hi." };
+    await a.run(turn);
+    await expect(b.run(turn)).rejects.toMatchObject({ code: "other-audience" });
+    expect([await b.userFiles.read("1"), await b.sessions.prune({ olderThan: "0s" })]).toEqual([{}, []]);
   });
 });
 

@@ -58,16 +58,51 @@ test("the rules above the workspace reach the owner and sub-agents, and others o
   expect(await (await inRepository(files, { at: "bot", config })).sent({ sender: "guest" })).toEqual(["root"]);
 });
 
+test("what was written for a coding agent reaches no guest or user", async () => {
+  const { sent } = await inRepository(
+    {
+      ".claude/skills/up/SKILL.md": skillFile("up", "«up»"),
+      "bot/CLAUDE.md": "«claude»",
+      "bot/.claude/skills/own/SKILL.md": skillFile("own", "«own»"),
+      "bot/SOUL.md": "«soul»",
+    },
+    { at: "bot" },
+  );
+  for (const facts of [{ sender: "guest" }, { user: { id: 1 } }]) expect(await sent(facts)).toEqual(["soul"]);
+});
+
+test("a workspace may be a link into a repository", async () => {
+  const { root } = await inRepository({ "AGENTS.md": "«root»" }, { at: "sub" });
+  const workspace = join(folder(), "link");
+  symlinkSync(join(root, "sub"), workspace);
+  expect(marks((await (await openAgent({ workspace, config: {} })).render()).text)).toEqual(["root"]);
+});
+
+test("doctor looks below the workspace too", async () => {
+  const { agent } = await inRepository({
+    "pay/AGENTS.override.md": "# Never push to main",
+    "api/AGENTS.md": `@absent.md\n${numbered(900, "Rule")}`,
+    "web/.claude/CLAUDE.md": "Use tabs.",
+    "node_modules/x/.cursorrules": "Not ours.",
+  });
+  expect((await agent.doctor()).findings.map(({ code }) => code)).toEqual([
+    "other-rules",
+    "import-refused",
+    "file-cut",
+  ]);
+});
+
 describe("an import", () => {
   test("may loop, have a space, end a sentence, and is no handle, address or code", async () => {
     const { agent, sent } = await inRepository({
       "AGENTS.md":
         "See @a.md. Ask @ann or ann@b.md, use @types/node, not `@b.md`.\n```\n@b.md\n```\n<!-- @b.md -->\n- @my\\ docs/c.md",
-      "a.md": "«a» @AGENTS.md @a.md @./my\\ docs/../a.md",
+      "docs/user.md": "«user»",
+      "a.md": "«a» @docs/user.mdを参照。 @AGENTS.md @a.md @./my\\ docs/../a.md",
       "b.md": "«b»",
       "my docs/c.md": "«c» (@../a.md)",
     });
-    expect([await sent(), (await agent.render()).notices]).toEqual([["a", "c"], []]);
+    expect([await sent(), (await agent.render()).notices]).toEqual([["a", "user", "c"], []]);
   });
 
   test.each([
@@ -156,8 +191,8 @@ describe("a nested AGENTS.md", () => {
     expect([marks(t.news()), problems(notices)]).toEqual([["api"], [expect.stringMatching(/api\/AGENTS.md was cut/)]]);
   });
 
-  test("does not reach a guest who may not work there", async () => {
-    const t = await startAgent({ files });
+  test("does not reach a guest with whom one file there is shared", async () => {
+    const t = await startAgent({ files, defaults: { audiences: { guest: { paths: ["web/ui/a.txt"] } } } });
     t.model.script.push(read("web/ui/a.txt"));
     await t.say("Look.", { sender: "guest", senderId: "1" });
     expect(marks(t.last().raw)).toEqual([]);
@@ -209,12 +244,21 @@ test("Codex gets a long AGENTS.md from the root together with the workspace's, a
 test("first-run setup ends once IDENTITY.md has been written", async () => {
   const t = await startAgent({ files: { "IDENTITY.md": "Name:", "BOOTSTRAP.md": "«setup»" } });
   for (const name of ["IDENTITY.md", "BOOTSTRAP.md"]) utimesSync(join(t.workspace, name), 1e9, 1e9);
-  t.model.script.push(call("write", { path: "IDENTITY.md", content: "Name: Wren" }));
+  t.model.script.push(call("write", { path: "IDENTITY.md", content: "You are Wren." }));
   await t.say("You are Wren.");
   expect(marks(t.last().raw)).toEqual(["setup"]);
   await t.say("Hello.");
   expect(t.news()).toContain("no longer applies: BOOTSTRAP.md");
   expect(marks((await t.agent.render()).text)).toEqual([]);
+});
+
+test.each([
+  ["- **Name:** Wren", []],
+  ["- **Name:**\n  Wren", []],
+  ["- **Name:**\n  _(choose one)_\n- **Emoji:**", ["setup"]],
+])("in a copy, IDENTITY.md with %j tells whether it has ended", async (identity, expected) => {
+  const { sent } = await inRepository({ "IDENTITY.md": identity, "BOOTSTRAP.md": "«setup»" });
+  expect(await sent()).toEqual(expected);
 });
 
 test("a cut never leaves a heading without its text, and names that section", async () => {

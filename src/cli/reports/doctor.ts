@@ -20,7 +20,7 @@ function formatLive({ model, requests, note, cost }: NonNullable<DoctorReport["l
 }
 
 /** These are no fault, but an all-clear that passed over them would be false. */
-const LOSSES = /^(openclaw-|other-rules|no-key|bad-secret)/;
+const LOSSES = /^(openclaw-|other-rules|plugin-missing|no-key|bad-secret)/;
 
 export function formatDoctor(report: DoctorReport): string {
   const { ok, workspace, findings, live } = report;

@@ -74,7 +74,7 @@ const sections = z.object({
 const audience = z.object({
   files: key(
     names,
-    "Workspace files by name, `memory` for daily notes, `repository` for the rules above the workspace, and `extra` for files that hooks add.",
+    "Workspace files by name, `memory` for daily notes, `repository` for a repository's other rules and skills, and `extra` for files that hooks add.",
   ),
   tools: key(names, "The tools that it may have, written as in `tools.allow`."),
   paths: key(

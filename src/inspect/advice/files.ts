@@ -10,14 +10,18 @@ import type { Tip } from "./tip.js";
 
 /** Less than these is not worth anyone's time. */
 const MIN_HEADING_TOKENS = 150;
+const LARGE_FILE_TOKENS = 1000;
 const MIN_PASSAGE_CHARS = 30;
 
 function largestHeadings({ name, text: framed }: RequestPart, count: TokenCounter): Tip[] {
   const text = fileContent(framed);
-  const starts = [{ at: 0, title: "" }, ...outline(text).headings];
-  const largest = starts
-    .map(({ at, title }, index) => ({ title, tokens: count(text.slice(at, starts[index + 1]?.at)) }))
-    .filter(({ tokens }) => tokens >= MIN_HEADING_TOKENS)
+  const { headings } = outline(text);
+  // The top level that parts the file. A lone title does not.
+  const level = [1, 2, 3, 4].find((depth) => headings.filter((one) => one.depth <= depth).length > 1) ?? 1;
+  const starts = [{ at: 0, title: "" }, ...headings.filter(({ depth }) => depth <= level)];
+  const sized = starts.map(({ at, title }, index) => ({ title, tokens: count(text.slice(at, starts[index + 1]?.at)) }));
+  const largest = sized
+    .filter(({ tokens }) => tokens >= MIN_HEADING_TOKENS || (tokens && tokensIn(sized) >= LARGE_FILE_TOKENS))
     .sort((a, b) => b.tokens - a.tokens)
     .slice(0, 3);
   if (!largest.length) return [];

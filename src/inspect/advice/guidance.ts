@@ -43,8 +43,14 @@ export const priced = (tip: Tip, model: Priced, rhythm: Omit<Rhythm, "measured">
 export const bySaving = (a: Advice, b: Advice): number =>
   (b.dollarsPerDay ?? 0) - (a.dollarsPerDay ?? 0) || b.tokensPerDay - a.tokensPerDay;
 
+const leastCached = (model: Priced): number => (model && factsOf(model.settings).minCacheTokens) ?? 0;
+
+/** To cut a request to less than the model caches would raise the bill. */
+const losesCache = (model: Priced, total: number, cut: number): boolean =>
+  total >= leastCached(model) && total - cut < leastCached(model);
+
 function tooShort(model: Priced, tokens: number, rhythm: Rhythm): Advice[] {
-  const least = (model && factsOf(model.settings).minCacheTokens) ?? 0;
+  const least = leastCached(model);
   if (!model || tokens >= least) return [];
   const { requestsPerDay } = rhythm;
   const uncached = { settings: { ...model.settings, cacheRetention: "none" } } as const;
@@ -57,7 +63,7 @@ function tooShort(model: Priced, tokens: number, rhythm: Rhythm): Advice[] {
       message: `The request has ${figure(tokens)} tokens, and this model caches nothing under ${figure(least)}.`,
       fix: "Cutting it further brings no cache. Add the rules or examples that you have been leaving out, or use a model with a lower minimum.",
       tokens,
-      tokensPerDay: Math.round(tokens * requestsPerDay),
+      tokensPerDay: 0,
       dollarsPerDay: now === null ? null : Math.max(0, now - (then ?? 0)),
     },
   ];
@@ -95,7 +101,9 @@ export async function guidanceFor(
   const logs = (isOwner && (await orNothing(ownersLogs(runtime, access.setup.workspace)))) || [entries];
   const heartbeat = isOwner ? await orNothing(heartbeatCost(runtime, facts)) : undefined;
 
-  const advice = [...fileTips(parts, count), ...unusedTips(parts, logs)].map((tip) => priced(tip, model, rhythm));
+  const advice = [...fileTips(parts, count), ...unusedTips(parts, logs)]
+    .map((tip) => priced(tip, model, rhythm))
+    .filter(({ tokens }) => !losesCache(model, totalTokens, tokens));
   advice.push(...tooShort(model, totalTokens, rhythm));
   if (heartbeat) {
     const { perDay, tokensEach, uncached } = heartbeat.cost;

@@ -10,7 +10,7 @@ import { resolveSecret } from "../../config/secrets.js";
 import type { Setup } from "../../config/setup.js";
 import { expandPath, packageInfo } from "../../disk/paths.js";
 import type { ToolSpec } from "../../ledger/types.js";
-import type { Part } from "../../session/attachments.js";
+import { type Part, readContent } from "../../session/attachments.js";
 import { unlessAborted } from "../../text/abort.js";
 import { messageOf } from "../../text/notice.js";
 import { FailedRun } from "../call.js";
@@ -20,13 +20,24 @@ const ANY_OUTPUT = { getValidator: () => (data: unknown) => ({ valid: true, data
 
 type ResultPart = Awaited<ReturnType<Client["callTool"]>>["content"][number];
 
+/** The call has had its effect, so a file that no model takes must not make it look failed. */
+function filePart(mediaType: string, data: string): Part {
+  const file = { type: "file", mediaType, data } as const;
+  try {
+    readContent([file]);
+    return file;
+  } catch (error) {
+    return { type: "text", text: `[A file of type ${mediaType} is left out. ${messageOf(error)}]` };
+  }
+}
+
 function partOf(part: ResultPart): Part {
   if (part.type === "text") return { type: "text", text: part.text };
   if (part.type === "resource_link") return { type: "text", text: `${part.name}: ${part.uri}` };
-  if (part.type !== "resource") return { type: "file", mediaType: part.mimeType, data: part.data };
+  if (part.type !== "resource") return filePart(part.mimeType, part.data);
   const { resource } = part;
   if ("text" in resource) return { type: "text", text: resource.text };
-  return { type: "file", mediaType: resource.mimeType ?? "", data: resource.blob };
+  return filePart(resource.mimeType ?? "", resource.blob);
 }
 
 /** One MCP server. It is connected on first use, and again after it has gone. */
