@@ -149,9 +149,6 @@ function missOf(
     : "the provider has reported no cached tokens";
 }
 
-/** A rebase may find an earlier prefix that is still cached. */
-const isMostlyCached = ({ input, cacheRead }: Usage = NO_USAGE): boolean => cacheRead > 0.9 * input;
-
 const SUMMARY: LedgerStep = { kind: "summary", cause: "the model was asked to summarise the history", changed: [] };
 const WARMING: LedgerStep = { kind: "warming", cause: "the cache was renewed during a pause", changed: [] };
 const FAILED_WARMING: LedgerStep = { ...WARMING, cause: "a renewal got no answer" };
@@ -181,7 +178,10 @@ export function timelineOf(entries: readonly Entry[], count: TokenCounter): Time
         trigger: renewed ? "-" : (turn ?? latest?.trigger ?? "user"),
         ...step,
         cause: miss ? `${step.cause}; ${miss}` : step.cause,
-        miss: rebase && state.head && rebase.reason !== "reset" && !isMostlyCached(paid?.usage) ? step.cause : miss,
+        miss:
+          rebase && state.head && rebase.reason !== "reset" && (paid?.usage.cacheRead ?? 0) < Math.max(1, last.input)
+            ? step.cause
+            : miss,
         requests: 0,
         inputs: [],
         usage: NO_USAGE,

@@ -44,10 +44,8 @@ test("advice comes in order of what it saves, at the session's own rhythm", asyn
     const { stdout } = await cli(command);
     expect([/To pay less\n {2}1\. \$\d.* tokens a day/.test(stdout), tooWide(stdout)]).toEqual([true, []]);
   }
-  expect(Object.keys(byCode(await agent.context({ sender: "guest", senderId: "1" })))).toEqual([
-    "large-headings",
-    "repeated-text",
-  ]);
+  // Without its large headings, a guest's prompt would be too short to cache.
+  expect(Object.keys(byCode(await agent.context({ sender: "guest", senderId: "1" })))).toEqual(["repeated-text"]);
 });
 
 test("a prompt that is too short to cache is named, and an unknown price gives tokens alone", async () => {

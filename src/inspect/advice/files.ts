@@ -20,8 +20,10 @@ function largestHeadings({ name, text: framed }: RequestPart, count: TokenCounte
   const level = [1, 2, 3, 4].find((depth) => headings.filter((one) => one.depth <= depth).length > 1) ?? 1;
   const starts = [{ at: 0, title: "" }, ...headings.filter(({ depth }) => depth <= level)];
   const sized = starts.map(({ at, title }, index) => ({ title, tokens: count(text.slice(at, starts[index + 1]?.at)) }));
+  const isAllSmall = sized.every(({ tokens }) => tokens < MIN_HEADING_TOKENS);
+  const least = isAllSmall && tokensIn(sized) >= LARGE_FILE_TOKENS ? 1 : MIN_HEADING_TOKENS;
   const largest = sized
-    .filter(({ tokens }) => tokens >= MIN_HEADING_TOKENS || (tokens && tokensIn(sized) >= LARGE_FILE_TOKENS))
+    .filter(({ tokens }) => tokens >= least)
     .sort((a, b) => b.tokens - a.tokens)
     .slice(0, 3);
   if (!largest.length) return [];
