@@ -14,7 +14,7 @@ const model = await startModel();
 afterAll(model.close);
 
 describe("the docs", () => {
-  test.each(examples("js"))("%s runs", async (_, code) => {
+  test.each(examples("js").filter(([title]) => !title.startsWith("docs/guide-")))("%s runs", async (_, code) => {
     put(join(process.env.HOME, ".proem/proem.json"), model.config());
     const env = { ...process.env, ANTHROPIC_API_KEY: "dummy", ANTHROPIC_BASE_URL: `${model.url}/v1` };
     const run = promisify(execFile)(process.execPath, ["--input-type=module", "-e", code], { env });

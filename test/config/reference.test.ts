@@ -28,5 +28,5 @@ test("every key has a description", () => {
 
 test("the page on the prompt lists every section, in order", () => {
   const table = page("prompt.md").split("\n## ")[1];
-  expect(table.match(/(?<=^\| `)\w+/gm)).toEqual(SECTIONS.map(({ id }) => id));
+  expect(table.match(/^- .*/gm).flatMap((line) => line.match(/(?<=`)\w+(?=`)/g))).toEqual(SECTIONS.map(({ id }) => id));
 });

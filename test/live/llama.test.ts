@@ -5,8 +5,9 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { FILES, numbered } from "../support/agent.js";
 import { proem } from "../support/cli.js";
 import { folder, put } from "../support/files.js";
+import { freePort } from "../support/ports.js";
 import { tinyModel } from "../support/tiny-model.js";
-import { condaProgram, freePort, startServer } from "./programs.js";
+import { condaProgram, startServer } from "./programs.js";
 import { REPLIES, startProxy } from "./proxy-setup.js";
 
 /** Like many real templates, it puts the tools after the system text and rejects a later system message. */

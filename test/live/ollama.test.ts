@@ -6,8 +6,9 @@ import { FILES } from "../support/agent.js";
 import { proem } from "../support/cli.js";
 import { folder, put } from "../support/files.js";
 import { startModel } from "../support/model.js";
+import { freePort } from "../support/ports.js";
 import { tinyModel } from "../support/tiny-model.js";
-import { condaProgram, freePort, startServer } from "./programs.js";
+import { condaProgram, startServer } from "./programs.js";
 
 /** Ollama takes tools only for a model whose template names them. */
 const TEMPLATE = `{{ if .Tools }}[tools]{{ range .Tools }}{{ . }}{{ end }}{{ end }}

@@ -4,8 +4,9 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { examples, textOf } from "../support/examples.js";
+import { examples, guides, textOf } from "../support/examples.js";
 import { folder, put } from "../support/files.js";
+import { followGuide, stepsOf } from "../support/guides.js";
 import { startModel } from "../support/model.js";
 import { typeErrors } from "../support/tsc.js";
 
@@ -67,6 +68,29 @@ test.each(Object.keys(SOURCES))("it installs from %s with types, and runs there"
   expect((await run(process.execPath, ["main.js"], { cwd: project })).stdout).toContain("lighthouse keeper");
 });
 
+describe("as a new user", () => {
+  const project = folder({ "package.json": {} });
+  beforeAll(async () => npm(["install", await SOURCES["a packed tarball"](), "zod"], project));
+  test.each(guides)("%s works with the packed package", async (page) => {
+    expect((await followGuide(page, project)).requests).not.toEqual([]);
+  });
+
+  test("the README's commands work in a fresh clone", async () => {
+    const [clone, prefix] = [folder(), folder()];
+    await run("git", ["clone", "--quiet", resolve(), clone]);
+    const env = { ...globalThis.realEnvironment, npm_config_prefix: prefix };
+    const { HOME } = process.env;
+    // Only npm gets the real environment. The README's test command is the one that CI runs itself.
+    const commands = stepsOf(textOf("README.md"))
+      .flatMap(({ language, code }) => (language === "sh" ? code.split("\n") : []))
+      .filter((line) => line.startsWith("npm ") && !line.includes("npm test"));
+    const { stdout } = await run("bash", ["-ec", commands.join("\n")], { cwd: clone, env });
+    expect(stdout).toContain("<workspace_file");
+    const installed = await run(join(prefix, "bin/proem"), ["--version"], { env: { HOME, PATH: env.PATH } });
+    expect(installed.stdout.trim()).toBe(JSON.parse(textOf("package.json")).version);
+  }, 600_000);
+});
+
 /** Proem supplies this module to a plugin as it loads it, so no installed package declares it. */
 const PLUGIN_SDK = `
 declare module "openclaw/plugin-sdk/plugin-entry" {
@@ -82,7 +106,7 @@ describe("against the packed package, tsc --strict accepts", () => {
   beforeAll(async () => {
     project = folder({ "package.json": { type: "module" }, "plugin-sdk.d.ts": PLUGIN_SDK });
     const { packages } = JSON.parse(textOf("package-lock.json"));
-    const alsoImported = ["ai", "@ai-sdk/anthropic"].map(
+    const alsoImported = ["ai", "@ai-sdk/anthropic", "zod"].map(
       (name) => `${name}@${packages[`node_modules/${name}`].version}`,
     );
     await npm(["install", await SOURCES["a packed tarball"](), ...alsoImported], project);

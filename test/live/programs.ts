@@ -2,7 +2,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { vi } from "vitest";
@@ -19,14 +18,6 @@ export function condaProgram(folder, spec, name) {
     throw new Error(`This test needs ${name}, and could not install ${spec}. Put micromamba on PATH.`, { cause });
   }
   return program;
-}
-
-export async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  return port;
 }
 
 /** Starts a server, and gives its process once `healthUrl` answers. */

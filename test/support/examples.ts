@@ -4,6 +4,7 @@ export const pages = [
   "README.md",
   ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
 ];
+export const guides = pages.filter((page) => page.startsWith("docs/guide-"));
 export const textOf = (page) => readFileSync(page, "utf8");
 
 /** The docs' code blocks in one language, each as `[title, code]`. */

@@ -5,6 +5,7 @@ import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import pg from "pg";
+import { freePort, listening } from "./ports.js";
 import { until } from "./server.js";
 
 export const PASSWORD = "pw-for-tests-only";
@@ -28,18 +29,6 @@ function binFolder() {
 function account() {
   const id = (flag) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
   return process.getuid() === 0 ? { uid: id("-u"), gid: id("-g") } : {};
-}
-
-async function listening(server) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return server.address().port;
-}
-
-async function freePort() {
-  const probe = createServer();
-  const port = await listening(probe);
-  await once(probe.close(), "close");
-  return port;
 }
 
 /** Starts a PostgreSQL with default settings, in a scratch folder and on a free loopback port. */
