@@ -25,7 +25,7 @@ export interface MiddlewareOptions extends Omit<TurnFacts, "tools" | "toolsWithi
 }
 
 /** The part of a call that the middleware reads. It is the same in versions 6 and 7 of the AI SDK. */
-interface Call {
+interface CallParams {
   prompt: readonly object[];
   tools?: readonly object[];
   providerOptions?: object;
@@ -33,7 +33,7 @@ interface Call {
 
 export interface ProemMiddleware {
   readonly specificationVersion: "v3";
-  transformParams<Params extends Call>(call: {
+  transformParams<Params extends CallParams>(call: {
     params: Params;
     model: { provider: string; modelId: string };
   }): Promise<Params>;
@@ -84,8 +84,11 @@ export function proemMiddleware(agent: Agent, { onNotice, ...facts }: Middleware
   };
   return {
     specificationVersion: "v3",
-    async transformParams<Params extends Call>(call: { params: Params; model: { provider: string; modelId: string } }) {
-      const params = call.params as Call as LanguageModelV3CallOptions;
+    async transformParams<Params extends CallParams>(call: {
+      params: Params;
+      model: { provider: string; modelId: string };
+    }) {
+      const params = call.params as CallParams as LanguageModelV3CallOptions;
       const { proem: own = {}, ...providerOptions } = params.providerOptions ?? {};
       const request = {
         ...(await agent.withDefaults(facts, own as TurnFacts)),
@@ -100,7 +103,7 @@ export function proemMiddleware(agent: Agent, { onNotice, ...facts }: Middleware
         { ...params, tools: params.tools && (prepared.tools as typeof params.tools), providerOptions },
         settings,
         prepared,
-      ) as Call as Params;
+      ) as CallParams as Params;
     },
   };
 }

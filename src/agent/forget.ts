@@ -13,7 +13,7 @@ export interface Forgotten {
   files: string[];
 }
 
-/** Deletes a session, and ends the work that it began. */
+/** Deletes a session, and stops its sub-agents. Its background commands and its jobs go on. */
 export async function deleteSession(runtime: Runtime, key: string, wanted?: () => Promise<boolean>): Promise<boolean> {
   if (wanted && !(await wanted())) return false;
   for (const child of (await runtime.background()).children)

@@ -69,7 +69,7 @@ export class AgentRuntime implements Runtime {
   readonly runTurn = async (request: RunRequest): Promise<TurnResult> =>
     (await import("../turn/run.js")).runTurn(this, request).finally(() => this.tidy());
 
-  /** Prunes in the background now and then, where turns leave something behind or the config sets a retention. */
+  /** Prunes in the background now and then, if the config sets a retention or background turns leave sessions behind. */
   tidy(hasLeftovers = false): void {
     if (!(hasLeftovers || this.#retains) || Math.abs(Date.now() - this.#tidiedAt) < TIDY_EVERY_MS) return;
     this.#tidiedAt = Date.now();

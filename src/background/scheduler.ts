@@ -87,8 +87,8 @@ function jobCorrector(): (agenda: Agenda, setup: Setup) => Promise<void> {
 }
 
 /**
- * Fires heartbeats and jobs, and keeps caches warm, until the returned function is called. Any number of processes may do so at once: each
- * piece of work runs under the store's lock, and is looked up again there, so only one of them finds it due.
+ * Fires heartbeats and jobs, and keeps caches warm, until the returned function is called. Any number of processes may
+ * do so at once: each piece of work runs under the store's lock, and is looked up again there, so only one finds it due.
  */
 export async function startScheduler(
   runtime: Runtime,

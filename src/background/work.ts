@@ -126,6 +126,7 @@ export class BackgroundWork implements Background {
 
   async wake(session: string, event: SessionEvent, now = true): Promise<void> {
     // Its session has been deleted. One that was begun afresh under that key would be the owner's.
+    // A tool that is called outside any turn has an "mcp:" key, which may have no stored session yet.
     if (!session.startsWith("mcp:") && (await (await this.#runtime.sessions()).read(session)) === EMPTY) return;
     await this.enqueue(session, event);
     if (now && !this.lifetime(session).aborted) await this.turn({ session, trigger: "wake" });

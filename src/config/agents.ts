@@ -2,13 +2,13 @@ import { ProemError } from "../text/notice.js";
 import { durationMs, merge } from "../text/values.js";
 import type { AgentSettings, Config } from "./schema/index.js";
 
-type Entry = AgentSettings & { id: string };
+type AgentEntry = AgentSettings & { id: string };
 export type ToolSettings = NonNullable<Config["tools"]>;
 
 const HEARTBEAT_PROMPT = "Check HEARTBEAT.md and do what is due. If nothing needs attention, reply HEARTBEAT_OK.";
 
-function entriesOf({ agents }: Config): Entry[] {
-  const byId = new Map<string, Entry>();
+function entriesOf({ agents }: Config): AgentEntry[] {
+  const byId = new Map<string, AgentEntry>();
   const named = Object.entries(agents?.entries ?? {}).map(([id, entry]) => ({ ...entry, id }));
   for (const entry of [...(agents?.list ?? []), ...named]) {
     const id = (entry.id ?? "").toLowerCase();
@@ -25,7 +25,7 @@ export function defaultAgentId(config: Config): string {
 }
 
 /** One agent's own block, without the defaults. */
-export function agentEntry(config: Config, agentId = defaultAgentId(config)): Entry {
+export function agentEntry(config: Config, agentId = defaultAgentId(config)): AgentEntry {
   const entry = entriesOf(config).find(({ id }) => id === agentId.toLowerCase());
   if (entry) return entry;
   throw new ProemError(
@@ -35,7 +35,7 @@ export function agentEntry(config: Config, agentId = defaultAgentId(config)): En
 }
 
 /** The defaults with one agent's overrides. Its lists replace the defaults', except that section changes add up. */
-export function agentSettings(config: Config, agentId?: string): Entry {
+export function agentSettings(config: Config, agentId?: string): AgentEntry {
   const defaults = config.agents?.defaults ?? {};
   const entry = agentEntry(config, agentId);
   return { ...merge(defaults, entry), id: entry.id, sections: merge(defaults.sections, entry.sections, "join") };

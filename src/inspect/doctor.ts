@@ -7,7 +7,7 @@ import type { TurnFacts } from "../session/facts.js";
 import { checkFacts } from "../session/facts.js";
 import { NO_SCHEDULER, readAgenda, schedulerIsRunning } from "../session/jobs.js";
 import { type Notice, ProemError, plural } from "../text/notice.js";
-import { sandboxFault } from "../tools/shell/bubblewrap.js";
+import { sandboxError } from "../tools/shell/bubblewrap.js";
 import { driverName } from "../turn/resolve.js";
 import type { Runtime } from "../turn/turn.js";
 import { type Guidance, guidanceFor } from "./advice/guidance.js";
@@ -42,9 +42,9 @@ export interface DoctorFacts extends TurnFacts {
 const LEVELS = ["error", "warning", "info"];
 
 async function sandboxFindings({ settings, env }: Setup): Promise<Notice[]> {
-  const fault = (settings.sandbox?.mode ?? "off") !== "off" && (await sandboxFault(env));
-  if (!fault) return [];
-  const message = `The sandbox is on, but cannot start, so no sandboxed command will run: ${fault}.`;
+  const error = (settings.sandbox?.mode ?? "off") !== "off" && (await sandboxError(env));
+  if (!error) return [];
+  const message = `The sandbox is on, but cannot start, so no sandboxed command will run: ${error}.`;
   const fix = 'Install bubblewrap and allow user namespaces, or set agents.defaults.sandbox.mode to "off".';
   return [{ level: "error", code: "no-sandbox", message, fix }];
 }
@@ -57,7 +57,7 @@ async function jobFindings(runtime: Runtime, { agentId }: Setup): Promise<Notice
   return [{ level: "warning", code: "no-scheduler", message, fix: "Start one of them." }];
 }
 
-/** Whether the model and each fallback can be called. A key that is merely unset is no fault, since CI has none. */
+/** Whether the model and each fallback can be called. A key that is merely unset is no error, since CI has none. */
 function modelFindings(setup: Setup, facts: TurnFacts): Notice[] {
   const [primary, ...fallbacks] = modelRefs(setup.settings.model);
   if (driverName(facts, setup) !== "embedded") return [];

@@ -54,7 +54,7 @@ function foldersBelow(workspace: string): string[] {
 }
 
 /** What would be lost of the rules below the workspace, once the agent worked there. */
-function nestedLosses({ access: { setup }, report }: Assembly, files: readonly WorkspaceFile[]): Notice[] {
+function nestedNotices({ access: { setup }, report }: Assembly, files: readonly WorkspaceFile[]): Notice[] {
   const { bootstrapMaxChars: perFile = 20_000, bootstrapTotalMaxChars: all = 60_000 } = setup.settings;
   const total = Math.max(
     0,
@@ -114,5 +114,5 @@ export function otherRules(assembly: Assembly, scan: WorkspaceScan, driver: stri
     fix: "Servers go in mcp.servers, folders of skills in skills.load.extraDirs, and rules in AGENTS.md or USER.md.",
     names,
   };
-  return [...lost, ...nestedLosses(assembly, nested), ...(names.length ? [extras] : [])];
+  return [...lost, ...nestedNotices(assembly, nested), ...(names.length ? [extras] : [])];
 }

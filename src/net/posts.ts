@@ -9,7 +9,7 @@ export interface Post {
   madeAt: number;
 }
 
-interface Documents {
+interface PostStore {
   get(key: string): Promise<string | undefined>;
   describe(key: string): string;
   lock(key: string, work: (lease: { put(text: string): Promise<void> }) => Promise<void>): Promise<void>;
@@ -18,7 +18,7 @@ interface Documents {
 export const outboxKey = (agentId: string): string => `outbox:${agentId}`;
 
 /** An agent's webhook posts that wait for another try. */
-export async function readPosts(store: Documents, agentId: string): Promise<Post[]> {
+export async function readPosts(store: PostStore, agentId: string): Promise<Post[]> {
   const key = outboxKey(agentId);
   const text = await store.get(key);
   return text === undefined
@@ -26,7 +26,7 @@ export async function readPosts(store: Documents, agentId: string): Promise<Post
     : parseRecord<{ posts: Post[] }>(text, `The outbox in ${store.describe(key)}`, FORMAT).posts;
 }
 
-export const updatePosts = (store: Documents, agentId: string, change: (posts: Post[]) => Post[]): Promise<void> =>
+export const updatePosts = (store: PostStore, agentId: string, change: (posts: Post[]) => Post[]): Promise<void> =>
   store.lock(outboxKey(agentId), async (lease) =>
     lease.put(JSON.stringify({ v: FORMAT, posts: change(await readPosts(store, agentId)) })),
   );

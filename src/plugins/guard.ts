@@ -58,7 +58,7 @@ export async function importCode(path: string): Promise<Record<string, unknown>>
 }
 
 /**
- * The workspace's own code may run only where the config is meant for this workspace. Otherwise looking at a
+ * The workspace's own code may run only where the config names this workspace, or names none. Otherwise looking at a
  * stranger's folder would run whatever in it borrows the name of a hook or plugin that the user has enabled.
  */
 export const trustsWorkspace = ({ workspace, configuredWorkspace = workspace }: Setup): boolean =>

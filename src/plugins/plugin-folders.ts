@@ -125,7 +125,7 @@ export async function loadPluginFolders(setup: Setup, into: Extensions): Promise
       }
     }
   }
-  // OpenClaw ships most of the plugins that a config enables, so their absence is no fault.
+  // OpenClaw ships most of the plugins that a config enables, so their absence is no error.
   const names = Object.keys(entries).filter((id) => entries[id]?.enabled && !seen.has(id));
   if (names.length) {
     const message = `These enabled plugins were not found, and do not run: ${listSome(names)}.`;

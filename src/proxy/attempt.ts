@@ -8,8 +8,8 @@ import type { Call } from "./call.js";
 import type { Conversation, Refusable } from "./conversations.js";
 import type { Place, Trail } from "./links.js";
 import type { Openings } from "./openings.js";
-import { type Plan, planRequest, withStale } from "./plan.js";
-import type { Forecast } from "./reports.js";
+import { planRequest, type RepairPlan, withStale } from "./plan.js";
+import type { RequestForecast } from "./reports.js";
 import { type ClientRequest, modelAt } from "./request.js";
 import type { CacheModel } from "./savings.js";
 import { isRenewable, type Renewable, renewableOf, slotOf } from "./warming.js";
@@ -35,29 +35,29 @@ export interface Attempt extends Partial<Pick<Repair, "suspect">> {
   trail?: Trail;
   /** The request before it, which must no longer be renewed. */
   replaces?: string;
-  forecast: Forecast;
+  forecast: RequestForecast;
   renewable?: Renewable;
 }
 
 /** What a request does to its conversation. */
-type Change = (stored?: Conversation) => Conversation;
+type ConversationUpdate = (stored?: Conversation) => Conversation;
 
-export interface Prepared {
+export interface PreparedAttempt {
   attempt: Attempt & { trail: Trail };
   /** The body to send, where that is not the client's. */
   text?: string;
   /** Works out the parts of `attempt` that sending need not wait for. */
-  finish(): Change;
+  finish(): ConversationUpdate;
 }
 
-function causeOf({ cause, edited }: Plan, { refusal, unsigned }: AttemptOptions): string | undefined {
+function causeOf({ cause, edited }: RepairPlan, { refusal, unsigned }: AttemptOptions): string | undefined {
   if (refusal) return "the provider refused the repaired request, so the original was sent";
   if (unsigned) return "the provider refused the model's earlier reasoning";
   return cause ?? (edited ? "an earlier message was changed or taken out" : undefined);
 }
 
 const changeBy =
-  ({ head, losesCredential, refused, breaks }: Plan, altered: boolean, refusal?: Refusable): Change =>
+  ({ head, losesCredential, refused, breaks }: RepairPlan, altered: boolean, refusal?: Refusable): ConversationUpdate =>
   (stored) => {
     const { heads = [], alternates: did } = stored ?? {};
     const alternates = did || heads.slice(1).some(({ id }) => id === head.id);
@@ -74,7 +74,7 @@ export function passing(call: Call, miss: string, observed?: boolean): Attempt {
   return { wire: wireOfApi(model.api), forecast: { model, sent: "unchanged", miss, observed } };
 }
 
-export function attemptOf(request: ClientRequest, place: Place, options: AttemptOptions): Prepared {
+export function attemptOf(request: ClientRequest, place: Place, options: AttemptOptions): PreparedAttempt {
   const { refusal, unsigned, observe, warms, caches, openings } = options;
   const { wire, scope } = request;
   const now = Date.now();
@@ -88,7 +88,7 @@ export function attemptOf(request: ClientRequest, place: Place, options: Attempt
   const { model, draft } = refusal ? own : repaired;
   const original = refusal && unsigned ? withoutReasoning(request) : undefined;
   const text = observe ? undefined : refusal ? original : repaired.text;
-  const attempt: Prepared["attempt"] = {
+  const attempt: PreparedAttempt["attempt"] = {
     wire,
     trail: place.trail,
     replaces: slotOf(place.formerId ?? place.trail.id, plan.head),
@@ -101,7 +101,7 @@ export function attemptOf(request: ClientRequest, place: Place, options: Attempt
     },
   };
   const altered = place.conversation?.altered || (repaired.alters && !refusal);
-  function finish(): Change {
+  function finish(): ConversationUpdate {
     attempt.forecast.estimates = caches && {
       client: caches.client.estimate(scope, wire, own.model, own.draft, now),
       repaired: caches.repaired.estimate(scope, wire, model, draft, now),

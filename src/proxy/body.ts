@@ -7,9 +7,9 @@ import type { WireMessage } from "../wire/wire.js";
 import type { Refusable } from "./conversations.js";
 import { fingerprintOf, quickHash } from "./fingerprint.js";
 import { ledgerOf, systemText } from "./head.js";
-import type { Draft } from "./marks.js";
+import type { RequestDraft } from "./marks.js";
 import { withCacheSettings } from "./marks.js";
-import type { Plan } from "./plan.js";
+import type { RepairPlan } from "./plan.js";
 import type { ClientRequest } from "./request.js";
 
 const CACHE_FIELDS = [
@@ -23,7 +23,7 @@ const CACHE_FIELDS = [
 const KEY_CHARS = 2000;
 
 export interface Repair {
-  draft: Draft;
+  draft: RequestDraft;
   /** Its `cacheRetention` is the request's own. */
   model: ModelSettings;
   /** The body to send, where that is not the client's. */
@@ -34,7 +34,7 @@ export interface Repair {
   suspect: Refusable;
 }
 
-export const draftOf = ({ tools, system, messages, body }: ClientRequest): Draft => ({
+export const draftOf = ({ tools, system, messages, body }: ClientRequest): RequestDraft => ({
   tools,
   system,
   messages,
@@ -49,7 +49,7 @@ export const modelAsked = ({ model, retention }: ClientRequest, long = false): M
 
 const isSameList = (a: object[], b: object[]): boolean => a.length === b.length && a.every((one, at) => one === b[at]);
 
-const isSame = (a: Draft, b: Draft): boolean =>
+const isSame = (a: RequestDraft, b: RequestDraft): boolean =>
   isSameList(a.tools, b.tools) &&
   isSameList(a.system, b.system) &&
   isSameList(a.messages, b.messages) &&
@@ -57,7 +57,13 @@ const isSame = (a: Draft, b: Draft): boolean =>
 
 export function repair(
   request: ClientRequest,
-  { head, known, extends: follows, refused, marks }: Pick<Plan, "head" | "known" | "extends" | "refused" | "marks">,
+  {
+    head,
+    known,
+    extends: follows,
+    refused,
+    marks,
+  }: Pick<RepairPlan, "head" | "known" | "extends" | "refused" | "marks">,
 ): Repair {
   const { wire, body, messages, anchor } = request;
   const original = draftOf(request);
@@ -71,7 +77,7 @@ export function repair(
   }));
   const places = new Map(head.toolOrder.map((hash, at) => [hash, at]));
   const rankOf = (tool: object): number => places.get(fingerprintOf(tool).hash) ?? 0;
-  const plain: Draft = {
+  const plain: RequestDraft = {
     ...original,
     tools: original.tools.toSorted((a, b) => rankOf(a) - rankOf(b)),
     system: head.notes.length ? head.system : original.system,

@@ -2,7 +2,7 @@ import { align } from "../ledger/align.js";
 import { countMessages, EMPTY_LEDGER } from "../ledger/state.js";
 import { marksIn } from "../wire/marks.js";
 import { fingerprintOf, quickHash } from "./fingerprint.js";
-import type { Head } from "./head.js";
+import type { ProxyHead } from "./head.js";
 import { addedBy, cutBack, notePlaces, restarted, storable, systemText } from "./head.js";
 import type { Place } from "./links.js";
 import type { ClientRequest } from "./request.js";
@@ -10,7 +10,7 @@ import { holdsAny, refrozen, type Withdrawal, type WithdrawnFrom, withdrawals } 
 
 /** A head that a request may safely go on from. */
 export interface Choice {
-  head: Head;
+  head: ProxyHead;
   /** How many of the request's messages it held. */
   known: number;
   /** The request holds all that its last one did. */
@@ -35,7 +35,7 @@ function headKeyOf({ wire, body, tools, system }: ClientRequest): string {
 }
 
 /** A head with the request's own text. It keeps the rhythm of the conversation. */
-function freshHead(request: ClientRequest, key: string, latest?: Head): Head {
+function freshHead(request: ClientRequest, key: string, latest?: ProxyHead): ProxyHead {
   const { model, tools, system } = request;
   const ledger = { ...storable(EMPTY_LEDGER), pauses: latest?.ledger.pauses ?? [] };
   return {
@@ -52,8 +52,8 @@ function freshHead(request: ClientRequest, key: string, latest?: Head): Head {
 
 /** A stored head, cut back to what it shares with a request. */
 interface Candidate {
-  stored: Head;
-  head: Head;
+  stored: ProxyHead;
+  head: ProxyHead;
   known: number;
   extends: boolean;
   frozen: string;
@@ -61,7 +61,7 @@ interface Candidate {
   added: string[];
 }
 
-function candidateOf({ wire, hashes, anchor }: ClientRequest, stored: Head): Candidate {
+function candidateOf({ wire, hashes, anchor }: ClientRequest, stored: ProxyHead): Candidate {
   const { messages: known, keep } = align(stored.ledger.items, hashes.slice(0, anchor + 1));
   const head = cutBack(wire, stored, keep);
   return {
@@ -87,7 +87,7 @@ function ownHeads(candidates: Candidate[]): Candidate[] {
   return candidates.filter((one) => one.extends || isAside(one));
 }
 
-function causeOfFresh({ model, tools }: ClientRequest, { trail }: Place, latest?: Head): string | undefined {
+function causeOfFresh({ model, tools }: ClientRequest, { trail }: Place, latest?: ProxyHead): string | undefined {
   if (!latest)
     return trail.replies.length ? "no earlier request is known for sure to be this conversation's" : undefined;
   if (latest.model !== model.id) return "the model changed";

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { proseChars } from "../wire/messages.js";
 import type { Wire } from "../wire/wire.js";
 import { type Documents, valueIn } from "./documents.js";
-import type { Head } from "./head.js";
+import type { ProxyHead } from "./head.js";
 import { toldBy } from "./head.js";
 
 const MAX_HEADS = 4;
@@ -15,7 +15,7 @@ export type Refusable = "system notes" | "cache settings" | "notes";
 
 export interface Conversation {
   /** The latest first. */
-  heads: Head[];
+  heads: ProxyHead[];
   refused: Refusable[];
   /** Some request of it has had another prefix than the client gave. */
   altered?: boolean;
@@ -32,11 +32,11 @@ interface SystemRef {
 }
 
 /** The system messages are large and seldom change, so they are a document of their own. */
-type Stored = Omit<Conversation, "heads"> & { heads: (Omit<Head, "system" | "told"> & { system: SystemRef })[] };
+type Stored = Omit<Conversation, "heads"> & { heads: (Omit<ProxyHead, "system" | "told"> & { system: SystemRef })[] };
 
 export class Conversations {
   readonly #documents: Documents;
-  readonly #refs = new WeakMap<Head["system"], SystemRef>();
+  readonly #refs = new WeakMap<ProxyHead["system"], SystemRef>();
   /** What was last read or written. It serves only while the store still has that very text. */
   readonly #remembered = new LRUCache<string, { text: string; value: Conversation }>({
     maxSize: MAX_REMEMBERED_CHARS,
@@ -54,9 +54,9 @@ export class Conversations {
     if (known && known.text === text) return known.value;
     const stored = valueIn<Stored>(text);
     if (!text || !stored) return undefined;
-    const heads: Head[] = [];
+    const heads: ProxyHead[] = [];
     for (const { system: ref, ...head } of stored.heads) {
-      const system = valueIn<Head["system"]>(await this.#documents.text(ref.key));
+      const system = valueIn<ProxyHead["system"]>(await this.#documents.text(ref.key));
       if (!system) continue;
       this.#refs.set(system, ref);
       heads.push({ ...head, system, told: toldBy(wire, system, head.notes) });
@@ -66,7 +66,7 @@ export class Conversations {
     return value;
   }
 
-  async #save(system: Head["system"]): Promise<SystemRef> {
+  async #save(system: ProxyHead["system"]): Promise<SystemRef> {
     const known = this.#refs.get(system);
     if (known && Math.abs(Date.now() - known.at) < REWRITE_MS) return known;
     const ref = { key: known?.key ?? crypto.randomUUID(), at: Date.now() };

@@ -6,7 +6,7 @@ import type { Ledger } from "../ledger/types.js";
 import type { Wire, WireMessage } from "../wire/wire.js";
 
 /** One prefix that a conversation keeps cached. Heartbeats with other tools, or another channel, have their own. */
-export interface Head {
+export interface ProxyHead {
   id: string;
   /** It serves only requests with this model and this key, which stands for their tools. */
   model: string;
@@ -44,14 +44,14 @@ export const blockOf = (text: string): Block => ({
 });
 
 /** `frozen` is the text of the head's system messages. */
-export const ledgerOf = ({ ledger, told }: Head, frozen = ""): Ledger<never> => ({
+export const ledgerOf = ({ ledger, told }: ProxyHead, frozen = ""): Ledger<never> => ({
   ...ledger,
   head: { blocks: [blockOf(frozen)], tools: [] },
   told: new Map([[WHOLE_TEXT, blockOf(told ?? frozen)]]),
 });
 
 /** A head keeps its own texts. The ledger's list of deleted ones is left out, since a client's messages are never changed. */
-export const storable = ({ head: _, told: __, ...ledger }: Ledger<never>): Head["ledger"] => ({
+export const storable = ({ head: _, told: __, ...ledger }: Ledger<never>): ProxyHead["ledger"] => ({
   ...ledger,
   carried: [],
   deleted: NOTHING_DELETED,
@@ -70,17 +70,17 @@ export function toldBy(wire: Wire, system: WireMessage[], notes: Hunk[][]): stri
 }
 
 /** Where each note stands among a head's items. */
-export const notePlaces = ({ ledger }: Head): number[] =>
+export const notePlaces = ({ ledger }: ProxyHead): number[] =>
   ledger.items.flatMap(({ kind }, index) => (kind === "update" ? index : []));
 
 /** A head as it was with only its first `keep` items. The notes among the rest are taken back. */
-export function cutBack(wire: Wire, head: Head, keep: number | undefined): Head {
+export function cutBack(wire: Wire, head: ProxyHead, keep: number | undefined): ProxyHead {
   if (keep === undefined) return head;
   const ledger = storable(applyEntry(ledgerOf(head), { at: 0, keep }));
   const count = updatesIn(ledger.items).length;
   const notes = head.notes.slice(0, count);
   const told = count === head.notes.length ? head.told : toldBy(wire, head.system, notes);
-  const stale = head.stale?.map((place) => Math.min(place, countMessages(ledger.items))) as Head["stale"];
+  const stale = head.stale?.map((place) => Math.min(place, countMessages(ledger.items))) as ProxyHead["stale"];
   return {
     ...head,
     told,
@@ -91,7 +91,7 @@ export function cutBack(wire: Wire, head: Head, keep: number | undefined): Head 
 }
 
 /** A head without its notes, and with other system messages. */
-export function restarted(head: Head, system: Head["system"]): Head {
+export function restarted(head: ProxyHead, system: ProxyHead["system"]): ProxyHead {
   const items = head.ledger.items.filter(({ kind }) => kind !== "update");
   return {
     ...head,

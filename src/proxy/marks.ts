@@ -8,7 +8,7 @@ import { listOf } from "../wire/wire.js";
 import { marksOf } from "./fingerprint.js";
 
 /** A request on its way out, with the fields of its body that steer the cache. */
-export interface Draft extends WireRequest {
+export interface RequestDraft extends WireRequest {
   fields: Json;
 }
 
@@ -37,7 +37,12 @@ function takesMark({ content }: WireMessage): boolean {
 }
 
 /** Claude's: the client's own marks stay, and those that it lacks fill the free slots. */
-function withMarks(model: ModelSettings, draft: Draft, ends: Ends, { marks: marking, choosesLife }: Choices): Draft {
+function withMarks(
+  model: ModelSettings,
+  draft: RequestDraft,
+  ends: Ends,
+  { marks: marking, choosesLife }: Choices,
+): RequestDraft {
   const start = draft.system.length;
   const all = [...draft.system, ...draft.messages];
   const own = [...draft.system.map(marksIn), ...draft.messages.map(marksOf)];
@@ -91,7 +96,7 @@ function withMarks(model: ModelSettings, draft: Draft, ends: Ends, { marks: mark
 }
 
 /** OpenAI writes its cache at the end of a request, which is of no use where the last message then moves. */
-function withBreakpoint(model: ModelSettings, draft: Draft, { anchor }: Ends): Draft {
+function withBreakpoint(model: ModelSettings, draft: RequestDraft, { anchor }: Ends): RequestDraft {
   const { system, messages, fields } = draft;
   const message = messages[anchor];
   const steers =
@@ -105,7 +110,12 @@ function withBreakpoint(model: ModelSettings, draft: Draft, { anchor }: Ends): D
 }
 
 /** A draft with what its model needs in order to cache. Whatever the client has set itself stands. */
-export function withCacheSettings(model: ModelSettings, draft: Draft, ends: Ends, choices: Choices): Draft {
+export function withCacheSettings(
+  model: ModelSettings,
+  draft: RequestDraft,
+  ends: Ends,
+  choices: Choices,
+): RequestDraft {
   const { key, marks, choosesLife } = choices;
   const missing = cacheFields(choosesLife ? model : { ...model, cacheRetention: "short" }, key);
   const keyed = { ...draft, fields: merge<Json>(missing, draft.fields) };

@@ -8,14 +8,14 @@ import { cacheTerms, factsOf } from "../wire/model.js";
 import { type Choice, chooseHead } from "./choose-head.js";
 import type { Refusable } from "./conversations.js";
 import { charsOf } from "./fingerprint.js";
-import type { Head } from "./head.js";
+import type { ProxyHead } from "./head.js";
 import { blockOf, cutBack, ledgerOf, restarted, storable, systemText } from "./head.js";
 import type { Place } from "./links.js";
 import type { Marking } from "./marks.js";
 import type { ClientRequest } from "./request.js";
 
 /** How one request is to be sent. */
-export interface Plan extends Omit<Choice, "broken"> {
+export interface RepairPlan extends Omit<Choice, "broken"> {
   /** Why it cannot extend the last request, if it cannot. */
   cause?: string;
   refused: Refusable[];
@@ -47,7 +47,7 @@ function noteRoleOf(request: ClientRequest, refused: Refusable[]): Update["role"
 }
 
 /** A head without the system notes that no longer have their place, as after a turn that got no reply. */
-function withFittingNotes(request: ClientRequest, head: Head): Head {
+function withFittingNotes(request: ClientRequest, head: ProxyHead): ProxyHead {
   let at = -1;
   const misfit = head.ledger.items.findIndex((item) => {
     if (item.kind !== "update") at++;
@@ -57,7 +57,7 @@ function withFittingNotes(request: ClientRequest, head: Head): Head {
 }
 
 /** A head that sends its messages from `from` on without their signed reasoning. */
-export const withStale = (head: Head, from: number, { messages }: ClientRequest): Head => ({
+export const withStale = (head: ProxyHead, from: number, { messages }: ClientRequest): ProxyHead => ({
   ...head,
   stale: [Math.min(from, head.stale?.[0] ?? from), messages.length],
 });
@@ -66,7 +66,7 @@ export function planRequest(
   request: ClientRequest,
   place: Place,
   { now, renews }: { now: number; renews: boolean },
-): Plan {
+): RepairPlan {
   const { wire, model, system, messages, hashes, anchor } = request;
   const { refused = [], altered } = place.conversation ?? {};
   const current = systemText(wire, system);

@@ -4,7 +4,7 @@ import type { Notice } from "../text/notice.js";
 import { messageOf } from "../text/notice.js";
 import type { StreamedReply } from "../wire/replies.js";
 import type { Usage } from "../wire/wire.js";
-import { type Attempt, type AttemptOptions, attemptOf, type Prepared, passing, type Retry } from "./attempt.js";
+import { type Attempt, type AttemptOptions, attemptOf, type PreparedAttempt, passing, type Retry } from "./attempt.js";
 import { withoutReasoning } from "./body.js";
 import type { Answer, Call } from "./call.js";
 import { Conversations } from "./conversations.js";
@@ -12,7 +12,7 @@ import { Documents } from "./documents.js";
 import { forgetFingerprints } from "./fingerprint.js";
 import { addLink, placeOf } from "./links.js";
 import { Openings } from "./openings.js";
-import type { Billed, Forecast, ProxyReport } from "./reports.js";
+import type { Billed, ProxyReport, RequestForecast } from "./reports.js";
 import { reportOf } from "./reports.js";
 import { readRequest, textOf } from "./request.js";
 import { retryAfter } from "./retry.js";
@@ -30,7 +30,7 @@ export interface RelayOptions {
   onReport?(report: ProxyReport): void;
   /** Gets the body of each request for a reply, as it was sent. */
   onSend?(body: string): void;
-  /** Hears of each fault that made a request pass as it was. */
+  /** Hears of each error that made a request pass as it was. */
   onNotice?(notice: Notice): void;
 }
 
@@ -79,7 +79,7 @@ export class Relay {
     };
   }
 
-  /** No fault in a caller's function may cost the client its reply. */
+  /** No error in a caller's function may cost the client its reply. */
   #tell(callback: () => unknown): void {
     void (async () => callback())().catch(this.#warn("A report failed"));
   }
@@ -89,11 +89,11 @@ export class Relay {
     this.#documents.sweep();
   }
 
-  #report(forecast: Forecast, status: number, usage?: Billed): void {
+  #report(forecast: RequestForecast, status: number, usage?: Billed): void {
     this.#tell(() => this.#options.onReport?.(reportOf(forecast, status, usage)));
   }
 
-  async #prepare(call: Call, retry: Retry): Promise<Prepared | undefined> {
+  async #prepare(call: Call, retry: Retry): Promise<PreparedAttempt | undefined> {
     forgetFingerprints();
     const request = readRequest(call);
     if (!request) return undefined;
@@ -108,7 +108,7 @@ export class Relay {
     });
   }
 
-  async #store({ attempt, finish }: Prepared, ready?: Promise<unknown>): Promise<void> {
+  async #store({ attempt, finish }: PreparedAttempt, ready?: Promise<unknown>): Promise<void> {
     if (ready && (await ready) === false) return;
     const change = finish();
     forgetFingerprints();
@@ -150,7 +150,7 @@ export class Relay {
     });
   }
 
-  #renewalReporter({ model, estimates }: Forecast): (status: number, usage?: Usage) => void {
+  #renewalReporter({ model, estimates }: RequestForecast): (status: number, usage?: Usage) => void {
     return (status, usage) => {
       if (usage && estimates) this.#caches?.repaired.use(estimates.repaired);
       this.#report({ model, sent: "renewal" }, status, usage);

@@ -32,7 +32,7 @@ function dollarsOf(model: ModelSettings, { longWrite, ...usage }: Billed): numbe
 }
 
 /** All that is known of a request before its reply. */
-export interface Forecast extends Pick<ProxyReport, "sent" | "miss"> {
+export interface RequestForecast extends Pick<ProxyReport, "sent" | "miss"> {
   model: ModelSettings;
   /** Of the client's request, and of the repaired one. */
   estimates?: { client: Estimate; repaired: Estimate };
@@ -41,7 +41,7 @@ export interface Forecast extends Pick<ProxyReport, "sent" | "miss"> {
 }
 
 function missOf(
-  { model, miss, estimates, observed }: Forecast,
+  { model, miss, estimates, observed }: RequestForecast,
   usage?: Usage,
 ): { miss?: string; unforeseen?: boolean } {
   if (!estimates) return { miss };
@@ -54,7 +54,7 @@ function missOf(
   return { miss: miss ?? (repaired.expired ? "the cache had expired" : undefined) };
 }
 
-export function reportOf(forecast: Forecast, status: number, billed?: Billed): ProxyReport {
+export function reportOf(forecast: RequestForecast, status: number, billed?: Billed): ProxyReport {
   const usage = billed && {
     input: billed.input,
     cacheRead: billed.cacheRead,

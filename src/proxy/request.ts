@@ -39,7 +39,7 @@ const APIS: [RegExp, string][] = [
   [/\/models\/[^/]+:(generate|streamGenerate)Content$/, "google-generative-ai"],
 ];
 /** With these, the body is packed, or a signature covers it. */
-const SEALING = ["content-encoding", "content-digest", "content-md5", "digest", "signature", "x-amz-date"];
+const PACKED_OR_SIGNED = ["content-encoding", "content-digest", "content-md5", "digest", "signature", "x-amz-date"];
 /** With these, the provider holds part of the prompt. */
 const STORED = ["previous_response_id", "conversation", "prompt", "cachedContent", "cached_content"];
 /** Headers and fields that say who calls, or for whom. */
@@ -53,7 +53,7 @@ const apiAt = ({ pathname }: URL): string | undefined => APIS.find(([path]) => p
 
 /** Whether a request may be one that can be repaired. The body of any other is never read. */
 export const isRepairable = (url: URL, method: string, headers: HeaderMap): boolean =>
-  method.toUpperCase() === "POST" && Boolean(apiAt(url)) && !SEALING.some((name) => headers.has(name));
+  method.toUpperCase() === "POST" && Boolean(apiAt(url)) && !PACKED_OR_SIGNED.some((name) => headers.has(name));
 
 function modelOf(url: URL, body: Json): ModelSettings {
   const id = typeof body.model === "string" ? body.model : (/\/models\/([^/]+):\w+$/.exec(url.pathname)?.[1] ?? "");

@@ -9,7 +9,7 @@ import type { Wire } from "../wire/wire.js";
 import { listOf } from "../wire/wire.js";
 import { chainOf, fingerprintOf, marksOf, quickHash } from "./fingerprint.js";
 import { systemText } from "./head.js";
-import type { Draft } from "./marks.js";
+import type { RequestDraft } from "./marks.js";
 
 const MAX_ENTRIES = 20_000;
 /** A cache that needs no marks keeps any start of the system text, so that is compared in pieces of this size. */
@@ -43,7 +43,7 @@ export class CacheModel {
     scope: string,
     wire: Wire,
     model: ModelSettings,
-    { tools, system, messages, fields }: Draft,
+    { tools, system, messages, fields }: RequestDraft,
     now: number,
   ): Estimate {
     const style = cacheStyle(model);

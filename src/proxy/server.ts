@@ -28,7 +28,7 @@ const HOP_BY_HOP = new Set(
 const LOOPBACK = /^(localhost|127\.0\.0\.1)(:\d+)?$/i;
 const SWEEP_MS = 60_000;
 
-interface Reply extends Answer {
+interface UpstreamAnswer extends Answer {
   message: IncomingMessage;
   /** Set once `text` has read the message. */
   body?: Promise<Buffer>;
@@ -43,9 +43,9 @@ function open(url: URL, method: string, headers: HeaderMap, signal?: AbortSignal
   return request(url, { method, headers: Object.fromEntries(headers), signal }).on("error", () => undefined);
 }
 
-async function replyTo(sent: SentRequest): Promise<Reply> {
+async function replyTo(sent: SentRequest): Promise<UpstreamAnswer> {
   const [message] = (await once(sent, "response")) as [IncomingMessage];
-  const reply: Reply = {
+  const reply: UpstreamAnswer = {
     message,
     status: message.statusCode ?? 502,
     headers: headersOf(message),
@@ -67,7 +67,7 @@ function flushed(): Promise<void> | undefined {
 }
 
 const renewer =
-  (url: URL, headers: HeaderMap): Call<Reply>["renew"] =>
+  (url: URL, headers: HeaderMap): Call<UpstreamAnswer>["renew"] =>
   (text, signal) =>
     replyTo(open(url, "POST", headers, signal).end(text));
 
@@ -95,7 +95,7 @@ async function forward(
   url: URL,
   incoming: IncomingMessage,
   start: (headers: HeaderMap) => SentRequest,
-): Promise<{ answer: Reply; watcher?: ReplyWatcher }> {
+): Promise<{ answer: UpstreamAnswer; watcher?: ReplyWatcher }> {
   const headers = headersOf(incoming);
   const { bytes, isWhole = false } = isRepairable(url, incoming.method ?? "", headers) ? await readBody(incoming) : {};
   if (!bytes || !isWhole) {
@@ -118,7 +118,7 @@ async function forward(
 }
 
 async function pass(
-  { message, status, body }: Reply,
+  { message, status, body }: UpstreamAnswer,
   watcher: ReplyWatcher | undefined,
   outgoing: ServerResponse,
 ): Promise<void> {

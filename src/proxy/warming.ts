@@ -13,9 +13,9 @@ import type { Call } from "./call.js";
 import type { Conversations } from "./conversations.js";
 import { readExactly } from "./exact-json.js";
 import { charsOf, forgetFingerprints } from "./fingerprint.js";
-import type { Head } from "./head.js";
+import type { ProxyHead } from "./head.js";
 import { ledgerOf, storable } from "./head.js";
-import { type Plan, termsOf } from "./plan.js";
+import { type RepairPlan, termsOf } from "./plan.js";
 import { type ClientRequest, readRequest, textOf } from "./request.js";
 
 const POLL_MS = 500;
@@ -28,8 +28,8 @@ const MAX_BYTES = 16 * 1024 * 1024;
 export interface Renewable {
   slot: string;
   conversation: string;
-  head: Pick<Head, "id" | "key">;
-  plan: Pick<Plan, "known" | "extends" | "refused" | "marks">;
+  head: Pick<ProxyHead, "id" | "key">;
+  plan: Pick<RepairPlan, "known" | "extends" | "refused" | "marks">;
   askedAt?: number;
   dueAt: number;
   model: ModelSettings;
@@ -54,7 +54,7 @@ export function isRenewable({ model, body }: ClientRequest): boolean {
   return canRenew(model) && !barred && !body.background;
 }
 
-function noOutput({ model, call, plan }: Waiting, head: Head): string {
+function noOutput({ model, call, plan }: Waiting, head: ProxyHead): string {
   const { text = textOf(call.body) ?? "" } = repair(readRequest(call) as ClientRequest, { ...plan, head });
   const { value, write } = readExactly(text);
   forgetFingerprints();
@@ -64,12 +64,12 @@ function noOutput({ model, call, plan }: Waiting, head: Head): string {
 }
 
 /** Of the heads with one model and one set of tools, only the latest is kept warm. */
-export const slotOf = (conversation: string, { model, key }: Head): string => `${conversation} ${model} ${key}`;
+export const slotOf = (conversation: string, { model, key }: ProxyHead): string => `${conversation} ${model} ${key}`;
 
 export function renewableOf(
   request: ClientRequest,
   conversation: string,
-  { head, ...plan }: Plan,
+  { head, ...plan }: RepairPlan,
   { model, draft }: Repair,
 ): Renewable | undefined {
   const headChars = charsOf([...draft.tools, ...draft.system]);
@@ -138,7 +138,7 @@ export class Warmer {
     if (!waiting) return;
     const { conversation, terms, headShare, model } = waiting;
     const wire = wireOfApi(model.api);
-    let renewed: Head | undefined;
+    let renewed: ProxyHead | undefined;
     let goesOn = false;
     try {
       // The renewal is stored before it is sent, so that no other process sends it too.

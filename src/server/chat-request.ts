@@ -20,15 +20,15 @@ export interface ChatRequest {
 
 const isEmpty = (value: unknown): boolean => value == null || (Array.isArray(value) && !value.length);
 const isOptional = (choice: unknown): boolean => choice === "auto" || choice === "none";
-const OWN_TOOLS = "The agent runs its own tools, and takes none from a client.";
+const NO_CLIENT_TOOLS = "The agent runs its own tools, and takes none from a client.";
 
 /** Fields that would change what a reply is, each with the values that ask for nothing. */
 const UNSUPPORTED: Record<string, { harmless?(value: unknown): boolean; reason: string }> = {
-  tools: { reason: OWN_TOOLS },
-  functions: { reason: OWN_TOOLS },
-  tool_choice: { harmless: isOptional, reason: OWN_TOOLS },
-  function_call: { harmless: isOptional, reason: OWN_TOOLS },
-  web_search_options: { reason: OWN_TOOLS },
+  tools: { reason: NO_CLIENT_TOOLS },
+  functions: { reason: NO_CLIENT_TOOLS },
+  tool_choice: { harmless: isOptional, reason: NO_CLIENT_TOOLS },
+  function_call: { harmless: isOptional, reason: NO_CLIENT_TOOLS },
+  web_search_options: { reason: NO_CLIENT_TOOLS },
   n: { harmless: (value) => value === 1, reason: "A turn has one reply." },
   response_format: { harmless: (value) => isRecord(value) && value.type === "text", reason: "Replies are free text." },
   modalities: { harmless: (value) => String(value) === "text", reason: "Replies are text." },
@@ -81,7 +81,7 @@ function partOf({ type, text, image_url: image, file }: z.infer<typeof part>, pa
 function contentIn({ role, content, name, ...calls }: z.infer<typeof message>, index: number): string | Part[] {
   const param = `messages[${index}]`;
   if (role === "tool" || role === "function" || !Object.values(calls).every(isEmpty))
-    throw new RequestError("unsupported", `${param} is a tool call or result. ${OWN_TOOLS}`, param);
+    throw new RequestError("unsupported", `${param} is a tool call or result. ${NO_CLIENT_TOOLS}`, param);
   const all = typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
   // A client may send back the reasoning that it showed. The session has its own copy.
   const parts = all

@@ -80,20 +80,20 @@ function withHeaders(body: Record<string, unknown>, headers: Headers): Record<st
   return merged;
 }
 
-function faultOf(issue: z.core.$ZodIssue, fields: string[]): RequestError {
+function errorOf(issue: z.core.$ZodIssue, fields: string[]): RequestError {
   const path = issue.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
   const param = z.core.toDotPath(path);
-  const fault = (message: string): RequestError => new RequestError("bad-request", message, param);
+  const invalid = (message: string): RequestError => new RequestError("bad-request", message, param);
   if (issue.code === "unrecognized_keys") {
     const near = closest(param.slice(0, 60), fields);
     const fix =
       distance(near, param) <= 3
         ? `Did you mean ${near}?`
         : "Remove it. To say who is asking, put chat and sender beside model.";
-    return fault(`The field ${quoted(param)} would have no effect. ${fix}`);
+    return invalid(`The field ${quoted(param)} would have no effect. ${fix}`);
   }
-  if (issue.code === "invalid_value") return fault(`${param} is not valid. Use one of: ${issue.values.join(", ")}.`);
-  return fault(
+  if (issue.code === "invalid_value") return invalid(`${param} is not valid. Use one of: ${issue.values.join(", ")}.`);
+  return invalid(
     `${param} is not valid: ${issue.code === "invalid_type" ? `expected ${issue.expected}` : issue.message}.`,
   );
 }
@@ -106,7 +106,7 @@ export function parseFields<Schema extends z.ZodMiniObject>(
 ): z.infer<Schema> {
   const parsed = schema.safeParse(withHeaders(body, headers));
   if (parsed.success) return parsed.data;
-  throw faultOf(parsed.error.issues[0] as z.core.$ZodIssue, Object.keys(schema.shape));
+  throw errorOf(parsed.error.issues[0] as z.core.$ZodIssue, Object.keys(schema.shape));
 }
 
 /** The facts that a request gives. `more` holds those that only one endpoint takes. */

@@ -121,7 +121,7 @@ export async function readJson(
   throw new RequestError("bad-request", "The body must be a JSON object in UTF-8.");
 }
 
-export interface Route {
+export interface Endpoint {
   method: "GET" | "POST" | "DELETE";
   /** One that ends in a slash takes a name after it. */
   path: string;

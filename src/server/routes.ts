@@ -3,7 +3,7 @@ import { literal } from "../text/quote.js";
 import { ignoredNotice, parseChatRequest } from "./chat-request.js";
 import { complete } from "./completions.js";
 import { RequestError } from "./errors.js";
-import type { Exchange, RequestHandler, Route } from "./http.js";
+import type { Endpoint, Exchange, RequestHandler } from "./http.js";
 import { json, readJson } from "./http.js";
 import { log } from "./log.js";
 import { render } from "./render.js";
@@ -74,7 +74,7 @@ export function router(service: Service): RequestHandler {
     return complete((turn) => converse(agent, turn, asked.ignored), { ...asked, facts }, exchange);
   }
 
-  const routes: Route[] = [
+  const routes: Endpoint[] = [
     { method: "POST", path: "/v1/chat/completions", answer: chat },
     {
       method: "GET",

@@ -3,7 +3,7 @@ import type { Agent, TurnFacts } from "../index.js";
 import { stated } from "../text/values.js";
 import { RequestError } from "./errors.js";
 import { id, name, parseFields } from "./fields.js";
-import { json, type Route, readJson } from "./http.js";
+import { type Endpoint, json, readJson } from "./http.js";
 
 const who = { model: z.optional(name), user: z.optional(id) };
 const listing = z.strictObject({
@@ -28,7 +28,7 @@ export function sessionRoutes(
   agents: readonly Agent[],
   agentFor: (model?: string) => Agent,
   maxBodyBytes: number,
-): Route[] {
+): Endpoint[] {
   function scope(request: Request): [Agent, TurnFacts] {
     const { model, user } = queryOf(z.strictObject(who), request);
     return [agentFor(model), user === undefined ? {} : { user: { id: user } }];

@@ -28,16 +28,16 @@ function tidy(given: unknown, schema: Schema = {}): unknown {
   return Object.fromEntries(kept.map(([key, item]) => [key, tidy(item, properties[key])]));
 }
 
-/** A call's arguments in the shape of the tool's schema. It throws, naming the fault, where they cannot have it. */
+/** A call's arguments in the shape of the tool's schema. It throws, naming the error, where they cannot have it. */
 export async function checkedArguments(tool: AnyTool, raw: unknown, context: CallContext): Promise<never> {
   const parsed = parseArguments(raw);
   if (!parsed) throw new Error("The arguments were not a JSON object. Send them again.");
   const given = tidy(parsed, tool.parameters) as Record<string, unknown>;
   const input = tool.adapt ? tidy(tool.adapt(given, context), tool.parameters) : given;
   const { Validator } = await import("@cfworker/json-schema");
-  const fault = new Validator(structuredClone(tool.parameters), "2020-12").validate(input).errors.at(-1);
-  if (!fault) return input as never;
-  const place = fault.instanceLocation.slice(2).replaceAll("/", ".");
-  const cause = fault.error.replace("Instance does not match any of", "Use one of").replace(/^Instance/, "It");
+  const issue = new Validator(structuredClone(tool.parameters), "2020-12").validate(input).errors.at(-1);
+  if (!issue) return input as never;
+  const place = issue.instanceLocation.slice(2).replaceAll("/", ".");
+  const cause = issue.error.replace("Instance does not match any of", "Use one of").replace(/^Instance/, "It");
   throw new Error(`${place ? `Bad value for ${place}` : "Bad arguments"}: ${cause}`);
 }

@@ -5,8 +5,8 @@ import type { AnyTool, Tool } from "./tool.js";
 
 const NO_OBJECT = "it does not describe an object";
 
-const badTool = (name: string, fault: string): ProemError =>
-  new ProemError("bad-tool", `The tool ${word(name)} ${fault}`);
+const badTool = (name: string, problem: string): ProemError =>
+  new ProemError("bad-tool", `The tool ${word(name)} ${problem}`);
 
 /** A host's tool in the form of the built-in ones. A zod or other Standard Schema becomes JSON Schema, and checks calls. */
 export async function adoptTool(tool: Tool<never>): Promise<AnyTool> {

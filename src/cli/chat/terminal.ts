@@ -2,14 +2,14 @@ import type { ApprovalRequest } from "../../index.js";
 import { printApproval } from "../approval.js";
 import { aside, paint } from "../output.js";
 import { endLine } from "../turn-printer.js";
-import { type Answer, answerIn, type ChatConsole } from "./console.js";
+import { type ApprovalAnswer, answerIn, type ChatConsole } from "./console.js";
 import { LineEditor, type Stroke } from "./editor.js";
 import type { InputHistory } from "./history.js";
 
 interface Question {
   request: ApprovalRequest;
   shown: boolean;
-  settle(approved: Answer): void;
+  settle(approved: ApprovalAnswer): void;
 }
 
 const isControl = ({ key }: Stroke, name: string): boolean => Boolean(key?.ctrl && key.name === name);
@@ -54,7 +54,7 @@ export class TerminalConsole implements ChatConsole {
     });
   }
 
-  approve = (request: ApprovalRequest, signal: AbortSignal): Promise<Answer> =>
+  approve = (request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer> =>
     new Promise((resolve) => {
       if (this.#closed || signal.aborted) return resolve(false);
       const withdraw = (): void => {

@@ -1,8 +1,8 @@
 import { ProemCommand, type PromptOptions, withAgent } from "../options.js";
 
 async function chat(options: PromptOptions): Promise<void> {
-  const conversation = new (await import("../chat/conversation.js")).Conversation();
-  await withAgent(options, (agent, facts) => conversation.run(agent, facts), conversation.host);
+  const chatRun = new (await import("../chat/run.js")).ChatRun();
+  await withAgent(options, (agent, facts) => chatRun.run(agent, facts), chatRun.host);
 }
 
 export const command = new ProemCommand("chat")

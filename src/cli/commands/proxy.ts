@@ -9,7 +9,7 @@ import { ProxyLog } from "../reports/proxy.js";
 /** How long replies that are under way may go on after a signal. */
 const FLUSH_MS = 10_000;
 
-interface Options {
+interface ProxyFlags {
   upstream: string;
   port: number;
   record?: string;
@@ -27,7 +27,7 @@ function recorder(path: string): (body: string) => void {
   }
 }
 
-async function proxy({ upstream, port, record, observe, warming }: Options): Promise<void> {
+async function proxy({ upstream, port, record, observe, warming }: ProxyFlags): Promise<void> {
   saveMemoryOnceBusy();
   // The program behind the proxy must go on, even when nothing reads these lines any more.
   process.stderr.on("error", () => undefined);

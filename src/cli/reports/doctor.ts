@@ -19,26 +19,26 @@ function formatLive({ model, requests, note, cost }: NonNullable<DoctorReport["l
   );
 }
 
-/** These are no fault, but an all-clear that passed over them would be false. */
-const LOSSES = /^(openclaw-|other-rules|plugin-missing|no-key|bad-secret)/;
+/** These notices are not errors, but they name something that the model does not get, so the summary must say so. */
+const UNAVAILABLE = /^(openclaw-|other-rules|plugin-missing|no-key|bad-secret)/;
 
 export function formatDoctor(report: DoctorReport): string {
   const { ok, workspace, findings, live } = report;
   const problems = findings.filter(({ level }) => level !== "info");
   // The advice gives the cost of heartbeats.
   const notes = findings.filter(({ level, code }) => level === "info" && code !== "heartbeat-cost");
-  const losses = notes.filter(({ code }) => LOSSES.test(code));
-  const rest = notes.filter((note) => !losses.includes(note));
+  const unavailable = notes.filter(({ code }) => UNAVAILABLE.test(code));
+  const rest = notes.filter((note) => !unavailable.includes(note));
   return paragraphs(
     workspace && `Workspace: ${workspace}`,
     problems.length && `Problems\n${noticeList(problems)}`,
-    losses.length && `Not available to the model\n${noticeList(losses)}`,
+    unavailable.length && `Not available to the model\n${noticeList(unavailable)}`,
     rest.length && `By design\n${noticeList(rest)}`,
     formatGuidance(report),
     live && formatLive(live),
     !ok
       ? `${plural(problems.length, "problem")} found.`
-      : losses.length
+      : unavailable.length
         ? "No problem was found, apart from what is named above as not available."
         : "Everything that is meant for the model reaches it.",
   );

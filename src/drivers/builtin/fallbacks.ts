@@ -24,8 +24,12 @@ export class Fallbacks {
     for (let next = this.#left.shift(); next; next = this.#left.shift()) {
       try {
         connectionFor(sources.setup, resolveModel(sources.setup, next).settings);
-      } catch (fault) {
-        notice({ level: "warning", code: "model-fallback", message: `A fallback is passed over. ${messageOf(fault)}` });
+      } catch (refusal) {
+        notice({
+          level: "warning",
+          code: "model-fallback",
+          message: `A fallback is passed over. ${messageOf(refusal)}`,
+        });
         continue;
       }
       notice({ level: "warning", code: "model-fallback", message: `${error.message} Trying ${next}.` });

@@ -87,7 +87,7 @@ async function cliRequest(
   const told = [...plan.after.told.values()].sort((a, b) => place(a) - place(b));
   const system = harness.promptFile(toPrompt(harness.keepsPrompt ? told : (plan.after.head?.blocks ?? [])));
   const text = paragraphs(plan.carried, plan.thread?.unconfirmed, plan.update, plan.context, plan.words);
-  // Both programs take a leading slash for a command of their own.
+  // Claude Code and Gemini CLI both take a leading slash for a command of their own.
   const input = harness.plainInput(/^\s*\//.test(text) ? `The user says:\n${text}` : text, plan);
   const layers = [
     ...(plan.thread ? [] : [{ name: "System prompt", text: system }]),

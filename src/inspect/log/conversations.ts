@@ -21,7 +21,7 @@ export const headOf = (blocks: readonly Counted[]): Counted[] => blocks.filter((
 const isReply = ({ name }: Counted): boolean => name === "assistant";
 
 /** A log does not say which conversation a request is from, so this tells them apart by their messages. */
-export class Conversations {
+export class ConversationFinder {
   readonly #cache: Cache;
   /** The most recent last. */
   readonly #latest: Latest[] = [];

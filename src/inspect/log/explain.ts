@@ -5,7 +5,7 @@ import { loadTokenCounter } from "../../tokens/count.js";
 import { isEstimate, tokensIn } from "../parts.js";
 import { Cache, type Counted } from "./cache.js";
 import { differences, lostTokens, topicOf } from "./changes.js";
-import { Conversations, headOf, messageBlocks } from "./conversations.js";
+import { ConversationFinder, headOf, messageBlocks } from "./conversations.js";
 import { linesOf, MAX_LINE_CHARS } from "./lines.js";
 import type { Difference } from "./locate.js";
 import { type LogRequest, readRequest } from "./request.js";
@@ -99,7 +99,7 @@ function analyser(
   limit?: number,
   observe?: Observer,
 ): (request: LogRequest, line: number) => void {
-  const conversations = new Conversations(cache);
+  const conversations = new ConversationFinder(cache);
   return (request, line) => {
     const blocks = cache.take(request);
     const messages = messageBlocks(blocks);

@@ -47,7 +47,7 @@ function placeOf(lines: readonly string[], index: number): { file?: string; head
   return place;
 }
 
-interface Hunk {
+interface PlacedHunk {
   /** Where it starts in each text. */
   old: number;
   new: number;
@@ -55,7 +55,7 @@ interface Hunk {
   added: string[];
 }
 
-function hunksOf(before: string[], after: string[]): Hunk[] {
+function hunksOf(before: string[], after: string[]): PlacedHunk[] {
   const parts = diffArrays(before, after, { maxEditLength: MAX_EDITS });
   if (!parts) {
     const same = Math.max(
@@ -64,7 +64,7 @@ function hunksOf(before: string[], after: string[]): Hunk[] {
     );
     return [{ old: same, new: same, removed: before.slice(same), added: after.slice(same) }];
   }
-  const hunks: Hunk[] = [];
+  const hunks: PlacedHunk[] = [];
   let old = 0;
   let fresh = 0;
   let open = false;
@@ -79,7 +79,7 @@ function hunksOf(before: string[], after: string[]): Hunk[] {
   return hunks;
 }
 
-function causeOf(hunk: Hunk, before: string[], after: string[]): string {
+function causeOf(hunk: PlacedHunk, before: string[], after: string[]): string {
   const firstText = (lines: string[]): number =>
     lines.findIndex((line) => line.trim() && !/^\s*<\/?skill>$/.test(line));
   const isNew = firstText(hunk.added) >= 0 || !hunk.removed.length;

@@ -4,7 +4,7 @@ import { statOf } from "../../disk/stamps.js";
 import { SCRATCH } from "../sandbox-facts.js";
 import type { FileAccess } from "../tool.js";
 import { realTarget } from "./links.js";
-import { refusalOf, type Use } from "./rules.js";
+import { type FileUse, refusalOf } from "./rules.js";
 import { Target } from "./target.js";
 
 /** A path as the model means it. Where the sandbox hides the workspace, a relative one starts where commands do. */
@@ -18,7 +18,7 @@ function isScratch(path: string, { setup, sandbox }: FileAccess): boolean {
 }
 
 /** The real path that a file tool may use for `given`. It throws where the rules forbid that use. */
-export function permittedPath(given: string, use: Use, context: FileAccess): string {
+export function permittedPath(given: string, use: FileUse, context: FileAccess): string {
   const path = absolutePath(given, context);
   if (context.sandbox && isScratch(path, context)) {
     const scratch = realTarget(context.sandbox.scratch);

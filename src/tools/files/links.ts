@@ -5,7 +5,7 @@ import { statOf } from "../../disk/stamps.js";
 
 const MAX_LINKS = 40;
 
-interface Link {
+interface Symlink {
   path: string;
   target: string;
 }
@@ -19,8 +19,8 @@ function targetOf(path: string): string | undefined {
 }
 
 /** Follows an absolute path as the kernel would, but on through parts that do not exist. A loop ends at its link. */
-export function trace(path: string): { end: string; links: Link[] } {
-  const links: Link[] = [];
+export function trace(path: string): { end: string; links: Symlink[] } {
+  const links: Symlink[] = [];
   const follow = (start: string, way: string): string => {
     const { root } = parse(way);
     return way

@@ -9,7 +9,7 @@ import { codePaths, SETUP_NAMES, secretFiles, stateFolders } from "./protected.j
 import { isShared } from "./shared.js";
 import type { Target } from "./target.js";
 
-export type Use = "read" | "write";
+export type FileUse = "read" | "write";
 
 const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).+)?$/i;
 const CONFIG_FILE = /^(proem|openclaw|clawdbot)\.json(\.bak.*)?$/i;
@@ -67,7 +67,7 @@ const accessOf = ({ context }: Target): string => context.sandbox?.workspaceAcce
 
 interface Rule {
   /** Default: both uses. */
-  use?: Use;
+  use?: FileUse;
   when(target: Target): boolean;
   /** Without this, the rule permits. */
   refuse?: string;
@@ -111,5 +111,5 @@ const RULES: Rule[] = [
 ];
 
 /** Why a file tool may not use a path in this way, or undefined if it may. */
-export const refusalOf = (target: Target, use: Use): string | undefined =>
+export const refusalOf = (target: Target, use: FileUse): string | undefined =>
   RULES.find((rule) => (rule.use ?? use) === use && rule.when(target))?.refuse;

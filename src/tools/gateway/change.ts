@@ -18,7 +18,7 @@ import { guardEffect, guardKeys } from "./guard.js";
 import { patched, patchTowards } from "./patch.js";
 import { configHash, redactedConfig } from "./show.js";
 
-interface Change {
+interface ConfigChange {
   action: string;
   raw: string;
   baseHash?: string;
@@ -45,7 +45,7 @@ function parseObject(raw: string): Record<string, unknown> {
 }
 
 /** The file's new content. It throws if the change is refused. */
-async function changedContent(setup: Setup, file: string, { action, raw, baseHash }: Change): Promise<Buffer> {
+async function changedContent(setup: Setup, file: string, { action, raw, baseHash }: ConfigChange): Promise<Buffer> {
   if (baseHash && baseHash !== configHash(setup))
     throw new Error("The config has changed since that hash. Get it again.");
   const bytes = statOf(file) ? readFileSync(file) : Buffer.alloc(0);
@@ -73,7 +73,7 @@ async function changedContent(setup: Setup, file: string, { action, raw, baseHas
   return encodeLike(bytes, draft);
 }
 
-export async function changeConfig({ setup, reload, signal }: CallContext, change: Change): Promise<string> {
+export async function changeConfig({ setup, reload, signal }: CallContext, change: ConfigChange): Promise<string> {
   const file = writableFile(setup);
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   // The config is loaded under the lock, so that the change is judged against what another process has just saved.

@@ -15,6 +15,7 @@ import { unlessAborted } from "../../text/abort.js";
 import { messageOf } from "../../text/notice.js";
 import { FailedRun } from "../call.js";
 
+const CONNECT_TIMEOUT_MS = 30_000;
 /** Proem passes a result on as text, so it has no need to check one against the server's output schema. */
 const ANY_OUTPUT = { getValidator: () => (data: unknown) => ({ valid: true, data, errorMessage: undefined }) };
 
@@ -92,7 +93,7 @@ export class McpConnection {
     const client = new Client(packageInfo(), { jsonSchemaValidator: ANY_OUTPUT as never });
     this.#complaint = "";
     const connecting = (async () => {
-      const signal = AbortSignal.timeout(this.#config.connectionTimeoutMs ?? 30_000);
+      const signal = AbortSignal.timeout(this.#config.connectionTimeoutMs ?? CONNECT_TIMEOUT_MS);
       await unlessAborted(client.connect(this.#transport()), signal).catch(async (error) => {
         await client.close();
         throw error;
@@ -111,7 +112,7 @@ export class McpConnection {
   async list(): Promise<ToolSpec[]> {
     const wasConnected = Boolean(this.#client);
     try {
-      const timeout = this.#config.connectionTimeoutMs ?? 30_000;
+      const timeout = this.#config.connectionTimeoutMs ?? CONNECT_TIMEOUT_MS;
       const { tools } = await (await this.#connected()).listTools(undefined, { timeout, cacheMode: "bypass" });
       return tools.map(({ name, description = "", inputSchema: { $schema: _, ...parameters } }) => ({
         name,

@@ -26,7 +26,7 @@ function toolName(server: string, tool: string): string {
     : `${name.slice(0, 57)}-${sha256(`${server} ${tool}`).slice(0, 6)}`;
 }
 
-interface Listing {
+interface ToolListing {
   specs: ToolSpec[];
   failure?: string;
 }
@@ -37,7 +37,7 @@ class ToolList {
   readonly #key: string;
   readonly #store: () => Promise<Store>;
   #stored: string | undefined;
-  #listing: Promise<Listing> | undefined;
+  #listing: Promise<ToolListing> | undefined;
   #keepUntil = 0;
 
   constructor(name: string, config: McpServerConfig, setup: Setup, store: () => Promise<Store>) {
@@ -46,13 +46,13 @@ class ToolList {
     this.#store = store;
   }
 
-  async #fetch(): Promise<Listing> {
+  async #fetch(): Promise<ToolListing> {
     const [store, start] = [await this.#store(), performance.now()];
     this.#stored ??= await store.get(this.#key);
     const specs = await this.connection.list().catch(messageOf);
     if (typeof specs === "string") {
       this.#keepUntil = performance.now() + BACK_OFF * (performance.now() - start);
-      return { specs: (parseJson(this.#stored ?? "") as Listing | undefined)?.specs ?? [], failure: specs };
+      return { specs: (parseJson(this.#stored ?? "") as ToolListing | undefined)?.specs ?? [], failure: specs };
     }
     const text = JSON.stringify({ v: FORMAT, specs: specs.sort((a, b) => compare(a.name, b.name)) });
     if (text !== this.#stored) await store.lock(this.#key, (lease) => lease.put(text));
@@ -61,7 +61,7 @@ class ToolList {
   }
 
   /** Turns that ask together share one answer. */
-  current(): Promise<Listing> {
+  current(): Promise<ToolListing> {
     if (this.#listing && performance.now() < this.#keepUntil) return this.#listing;
     this.#keepUntil = Number.POSITIVE_INFINITY;
     this.#listing = this.#fetch().finally(() => {

@@ -9,7 +9,7 @@ import type { FileAccess, Sandbox } from "../tool.js";
 import { mountsFor } from "./mounts.js";
 
 /** Why bubblewrap cannot start here, or undefined if it can. */
-export async function sandboxFault(
+export async function sandboxError(
   env: NodeJS.ProcessEnv,
   args = ["--unshare-all", "--ro-bind", "/", "/"],
 ): Promise<string | undefined> {
@@ -34,7 +34,7 @@ export async function sandboxPrefix(context: FileAccess, sandbox: Sandbox, workd
     ...mountsFor(context, sandbox.workspaceAccess),
     ...["--remount-ro", "/", "--chdir", workdir],
   ];
-  const fault = await sandboxFault(context.setup.env, args);
-  if (fault) throw new Error(`The sandbox could not start, so nothing ran: ${fault}.`);
+  const error = await sandboxError(context.setup.env, args);
+  if (error) throw new Error(`The sandbox could not start, so nothing ran: ${error}.`);
   return [findProgram("bwrap", context.setup.env) ?? "bwrap", ...args];
 }

@@ -11,7 +11,7 @@ export const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Skills are written for bash. Without `--norc` it takes a socket on its input for ssh, and runs ~/.bashrc. */
 const SHELL = findProgram("/bin/bash", {}) ? ["/bin/bash", "--norc", "-c"] : ["/bin/sh", "-c"];
 
-interface Options {
+interface CommandOptions {
   prefix?: string[];
   cwd?: string;
   env: Env;
@@ -37,7 +37,7 @@ export class Command {
   #stoppedFor: string | undefined;
   readonly #group: ProcessGroup;
 
-  constructor(line: string, { prefix = [], cwd, env, timeoutSeconds, takesInput }: Options) {
+  constructor(line: string, { prefix = [], cwd, env, timeoutSeconds, takesInput }: CommandOptions) {
     const [program = "", ...args] = [...prefix, ...SHELL, line];
     this.line = line;
     this.#group = new ProcessGroup(program, args, { cwd, env, takesInput });

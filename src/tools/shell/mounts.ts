@@ -27,15 +27,15 @@ const SYSTEM = [
   ].map((name) => `/etc/${name}`),
 ];
 
-interface Layer {
+interface MountLayer {
   paths: string[];
   /** What these paths get, given what the folder around them has. */
   access(around: Access): Access;
 }
 
-const hide = (paths: string[]): Layer => ({ paths, access: () => "none" });
-const show = (paths: string[]): Layer => ({ paths, access: (around) => (around === "none" ? "ro" : around) });
-const freeze = (paths: string[]): Layer => ({ paths, access: (around) => (around === "rw" ? "ro" : around) });
+const hide = (paths: string[]): MountLayer => ({ paths, access: () => "none" });
+const show = (paths: string[]): MountLayer => ({ paths, access: (around) => (around === "none" ? "ro" : around) });
+const freeze = (paths: string[]): MountLayer => ({ paths, access: (around) => (around === "rw" ? "ro" : around) });
 
 /** Whole roots keep the mounts few, but not one that a command could have linked to a place of its choice. */
 function skillPaths(context: FileAccess, access: Access): string[] {
@@ -57,7 +57,7 @@ export function mountsFor(context: FileAccess, access: Access): string[] {
   const { setup } = context;
   const skills = skillPaths(context, access);
   // Of two layers with one path, the later wins.
-  const layers: Layer[] = [
+  const layers: MountLayer[] = [
     show(SYSTEM),
     hide(stateFolders(setup)),
     { paths: [setup.workspace], access: () => access },

@@ -29,7 +29,7 @@ function printUsage({ usage, cost, ledger, reply }: TurnResult): void {
 }
 
 /** One run of `proem chat`. */
-export class Conversation {
+export class ChatRun {
   readonly #interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb");
   readonly #leaving = new AbortController();
   readonly #allowed = new Set<string>();
