@@ -14,10 +14,10 @@ import { heartbeatFileOnEveryTurn } from "../workspace/select.js";
 import { type FileReport, reportFiles } from "./files.js";
 import { gather, type TurnSetting } from "./gather.js";
 import { withHookText } from "./hook-blocks.js";
+import { namedHost } from "./host.js";
 import { droppedTools, omissionNotices } from "./omissions.js";
 import { originsOf } from "./origins.js";
 import type { Sources } from "./sources.js";
-import { namedHost } from "./surroundings.js";
 import { fitUser } from "./user.js";
 import { type Allowance, assertRoomToReply, fitWindow } from "./window.js";
 

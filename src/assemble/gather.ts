@@ -20,9 +20,9 @@ import { RuleFiles } from "../workspace/rules.js";
 import type { Selection } from "../workspace/select.js";
 import { exists, isPlainRepository, selectFiles } from "../workspace/select.js";
 import { gatherFiles } from "./files.js";
+import { capabilitiesOf, hostOf } from "./host.js";
 import { sectionChanges } from "./section-changes.js";
 import type { Sources } from "./sources.js";
-import { capabilitiesOf, hostOf } from "./surroundings.js";
 import type { UserInput } from "./user.js";
 import { gatherUser } from "./user.js";
 

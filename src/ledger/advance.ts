@@ -92,12 +92,12 @@ function withUnreadable(told: Ledger["told"], fresh: readonly Block[], origins?:
 }
 
 /** What has to change besides the text. */
-interface Settings {
+interface SettingsChange {
   tools: ReturnType<typeof toolChange>;
   effort?: string;
 }
 
-function settingsChange(ledger: Ledger, { head, toolFreedom = "none" }: LedgerInput): Settings {
+function settingsChange(ledger: Ledger, { head, toolFreedom = "none" }: LedgerInput): SettingsChange {
   const was =
     updatesIn([...ledger.items, ...ledger.carried]).findLast(({ effort }) => effort)?.effort ?? ledger.head?.effort;
   const native = toolFreedom === "additions" || toolFreedom === "all";
@@ -110,7 +110,7 @@ function forcedRebase(
   ledger: Ledger,
   input: LedgerInput,
   found: Deleted,
-  { tools, effort }: Settings,
+  { tools, effort }: SettingsChange,
 ): RebaseReason | undefined {
   const { head, told, due } = ledger;
   const { force, keep, add = [], urgent, origins, noteRole = "user" } = input;

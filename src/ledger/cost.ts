@@ -17,7 +17,7 @@ export interface CacheTerms {
 export const USUAL_TERMS: CacheTerms = { read: 0.1, write: 1.25 };
 
 /** What is known of when a conversation's next turn will come. */
-export interface Rhythm {
+export interface PauseHistory {
   /** The pauses before its last turns, the latest last. */
   pauses: readonly number[];
   /** A turn, such as a heartbeat, is sure to come within this long of the last. */
@@ -33,14 +33,14 @@ type Sample = { ms: number; weight: number };
 const sum = (samples: Sample[], value: (ms: number) => number): number =>
   samples.reduce((total, { ms, weight }) => total + weight * value(ms), 0);
 
-const ownSamples = ({ pauses }: Rhythm): Sample[] =>
+const ownSamples = ({ pauses }: PauseHistory): Sample[] =>
   pauses.map((ms, index) => ({ ms, weight: FADING ** (pauses.length - 1 - index) }));
 
 /** How long after its last use a cache is renewed. The rest of its life is for the request to get there. */
 export const renewalMs = (ttlMs: number): number => ttlMs - Math.min(ttlMs / 4, 3 * MINUTE_MS);
 
-/** What the choice of a lifetime turns on, besides the rhythm. */
-export interface Outlook extends Rhythm {
+/** What the choice of a lifetime turns on, besides the pauses. */
+export interface Outlook extends PauseHistory {
   /** The share of this request that has to be written. Only that part pays for the long life. */
   written(): number;
   /** The cache will be renewed in the next pause, where that pays. */
@@ -76,7 +76,7 @@ const USUAL_PAUSES: Sample[] = Array.from({ length: 40 }, (_, step) => ({
 const NEVER = 0.3;
 
 /** A pause that is under way. */
-export interface Pause extends Rhythm {
+export interface Pause extends PauseHistory {
   idleMs: number;
   renewals: number;
   /** How long the cache lasts without a renewal, and how long a renewal gives it. */

@@ -43,12 +43,8 @@ function onlyGainedWords(before: string[], after: string[]): boolean {
 
 /** Whether a word or two gave way to as many others, as Porto to Lisbon. */
 function isCorrection(before: string[], after: string[]): boolean {
-  const shortest = Math.min(before.length, after.length);
-  let [start, end] = [0, 0];
-  while (start < shortest && before[start] === after[start]) start++;
-  while (start + end < shortest && before.at(-1 - end) === after.at(-1 - end)) end++;
-  const [from, to] = [before.slice(start, before.length - end), after.slice(start, after.length - end)];
-  if (from.length !== to.length || from.length > Math.min(MAX_SWAPPED_WORDS, start + end)) return false;
+  const { removed: from, added: to } = changedSpan(before, after);
+  if (from.length !== to.length || from.length > Math.min(MAX_SWAPPED_WORDS, before.length - from.length)) return false;
   return !NO_CORRECTION.from.test(from.join("")) && !NO_CORRECTION.to.test(to.join(" "));
 }
 

@@ -2,14 +2,14 @@ import type { CacheTerms, Pause } from "./cost.js";
 import { renewalMs, worthRenewing } from "./cost.js";
 import type { Ledger, Sent } from "./types.js";
 
-type Use = Pick<Ledger, "usedAt" | "longAt">;
+type CacheUse = Pick<Ledger, "usedAt" | "longAt">;
 
 /** How long the last request stays cached as a whole. A start of it may have a longer life from before. */
-export const lifeOf = ({ usedAt, longAt }: Use, { ttlMs, long }: CacheTerms): number | undefined =>
+export const lifeOf = ({ usedAt, longAt }: CacheUse, { ttlMs, long }: CacheTerms): number | undefined =>
   (longAt === usedAt && long?.ttlMs) || ttlMs;
 
 /** When the stated life of the last part of the cache ends, where that is known. */
-export function expiryOf({ usedAt, longAt }: Use, { ttlMs, long }: CacheTerms): number | undefined {
+export function expiryOf({ usedAt, longAt }: CacheUse, { ttlMs, long }: CacheTerms): number | undefined {
   const longEnd = long && longAt !== undefined ? longAt + long.ttlMs : 0;
   return ttlMs === undefined ? undefined : Math.max(usedAt + ttlMs, longEnd);
 }

@@ -69,7 +69,7 @@ function matchAt(
 
 export const isNothing = ({ passages, credentials }: Deleted): boolean => !passages.length && !credentials.length;
 
-function withMarks(root: WordTree, text: string): string {
+function withoutDeleted(root: WordTree, text: string): string {
   const words = wordsIn(text);
   let [kept, done] = ["", 0];
   for (const [index, { start }] of words.entries()) {
@@ -86,7 +86,7 @@ const known = new WeakMap<Deleted, { root: WordTree; results: Map<string, string
 export function redact(text: string, deleted: Deleted): string {
   if (isNothing(deleted)) return text;
   const memo = known.get(deleted) ?? { root: treeOf(deleted), results: new Map<string, string>() };
-  const result = memo.results.get(text) ?? withMarks(memo.root, text);
+  const result = memo.results.get(text) ?? withoutDeleted(memo.root, text);
   known.set(deleted, memo);
   memo.results.set(text, result);
   return result;

@@ -1,7 +1,7 @@
 import { clip } from "../text/clip.js";
 import { literal } from "../text/quote.js";
 import { diffLines } from "./line-diff.js";
-import { linesOf, type Section, type Statement, sectionsOf, statementsOf } from "./statements.js";
+import { linesOf, type MarkdownSection, type Statement, sectionsOf, statementsOf } from "./statements.js";
 
 /** A section of this size is restated whole when something in it gives way. */
 export const SMALL_CHARS = 500;
@@ -12,10 +12,10 @@ const ANCHOR_CHARS = 80;
 /** As a block quote, so that no line of a file can pass for one of the note's own. */
 const quoted = (lines: readonly string[]): string => lines.map((line) => `> ${line}`).join("\n");
 const keysOf = (statements: readonly Statement[]): string[] => statements.map(({ key }) => key);
-const bodyOf = ({ body }: Section): string[] => body.split("\n").filter((line) => line.trim());
+const bodyOf = ({ body }: MarkdownSection): string[] => body.split("\n").filter((line) => line.trim());
 const capital = (text: string): string => text.replace(/^the /, "The ");
 
-function nameOf({ titles }: Section, key: string, owner?: string): string {
+function nameOf({ titles }: MarkdownSection, key: string, owner?: string): string {
   if (!titles.length) return owner ? `the start of ${owner}` : "the text before the first heading";
   const count = Number.parseInt(key, 10);
   const parent = titles.length > 2 ? ` under ${literal(titles.at(-2) ?? "")}` : "";
@@ -34,11 +34,16 @@ function removal(name: string, removed: Statement[], all: Statement[]): string[]
   ];
 }
 
-const restated = (name: string, section: Section): string =>
+const restated = (name: string, section: MarkdownSection): string =>
   bodyOf(section).length ? `${capital(name)} now reads:\n${quoted(bodyOf(section))}` : `${capital(name)} is now empty.`;
 
 /** What has changed in one section. `stays` says whether a statement is still somewhere in the text. */
-function changesIn(name: string, before: Section, after: Section, stays: (key: string) => boolean): string[] {
+function changesIn(
+  name: string,
+  before: MarkdownSection,
+  after: MarkdownSection,
+  stays: (key: string) => boolean,
+): string[] {
   const [old, now] = [statementsOf(before.body), statementsOf(after.body)];
   const hunks = diffLines(keysOf(old), keysOf(now));
   if (!hunks) return [restated(name, after)];
@@ -81,7 +86,7 @@ export function describeSections(before: string, after: string, owner?: string):
     keys ??= new Set(keysOf(statementsOf(after)));
     return keys.has(key);
   }
-  const name = (section: Section, key: string): string =>
+  const name = (section: MarkdownSection, key: string): string =>
     now.size + old.size === 2 ? (owner ?? "the system text") : nameOf(section, key, owner);
   const gone = new Map([...old].filter(([key]) => !now.has(key)));
   const changes = [...now].flatMap(([key, section]) => {

@@ -10,7 +10,7 @@ export interface Statement {
   previous?: Statement;
 }
 
-export interface Section {
+export interface MarkdownSection {
   /** The titles of its heading and of those above that. The text before the first heading has none. */
   titles: string[];
   /** Its text, without its subsections. */
@@ -29,7 +29,7 @@ const SHORT_CHARS = 240;
 const LONG_CHARS = 400;
 
 /** A text's sections, by a key that two versions of the text have in common. */
-export function sectionsOf(text: string): Map<string, Section> {
+export function sectionsOf(text: string): Map<string, MarkdownSection> {
   const { headings } = outline(text);
   const sections = new Map([["", { titles: [] as string[], body: text.slice(0, headings[0]?.at) }]]);
   const counts = new Map<string, number>();

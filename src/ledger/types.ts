@@ -120,15 +120,16 @@ export interface LedgerEntry<Message = unknown> {
   items?: Item<Message>[];
   /** What the model answered. */
   reply?: Item<Message>[];
+  /** Replaces the carried updates. */
+  carried?: Update[];
+  sent?: Sent;
+  /** Replaces the pauses so far. */
+  pauses?: number[];
   /** Empties the history, and so its quotes. */
   clear?: boolean;
   /** Replaces the lists of these files. */
   quotes?: Quotes;
   due?: RebaseReason;
-  carried?: Update[];
-  sent?: Sent;
-  /** Replaces the pauses so far. */
-  pauses?: number[];
 }
 
 /** A request that uses the cache. A cache's life counts from the start of one. */
@@ -170,5 +171,6 @@ export interface Ledger<Message = unknown> {
   /** When the cache was last given the long life, and for how many items. */
   longAt?: number;
   longItems: number;
+  /** The milliseconds that passed before each recent turn, the latest last. */
   pauses: number[];
 }

@@ -8,7 +8,7 @@ import { aiSdkWire } from "../wire/ai-sdk.js";
 import { toModelError } from "./errors.js";
 import type { ModelRequest } from "./request.js";
 import { callOptions } from "./request.js";
-import type { Route } from "./route.js";
+import type { ModelRoute } from "./route.js";
 import { clientFor } from "./route.js";
 
 const TIMEOUT_MS = 20_000;
@@ -32,7 +32,7 @@ function renewalOptions(request: ModelRequest): LanguageModelV3CallOptions {
 }
 
 /** Sends the provider's request for no output, once. */
-export async function renew(request: ModelRequest, { via }: Route, signal: AbortSignal): Promise<Renewed> {
+export async function renew(request: ModelRequest, { via }: ModelRoute, signal: AbortSignal): Promise<Renewed> {
   const { model } = request;
   const { client, connection } = await clientFor(model, via);
   // Node 20 collects an AbortSignal.timeout that only AbortSignal.any holds, and it then never fires.

@@ -5,7 +5,7 @@ import { connect } from "./apis.js";
 import type { Limits } from "./limits.js";
 import type { LanguageModel } from "./sdk.js";
 /** A model as it can be called: through a connection of Proem's, or as the caller's own object. */
-export interface Route {
+export interface ModelRoute {
   via: Connection | LanguageModel;
   limits: Limits;
 }
@@ -22,7 +22,7 @@ const patient = {
 /** The client for a route. `onBody` gets each body that a connection of Proem's sends. */
 export async function clientFor(
   model: ModelSettings,
-  via: Route["via"],
+  via: ModelRoute["via"],
   onBody?: (body: string) => void,
 ): Promise<{ client: Awaited<ReturnType<typeof connect>>; connection?: Connection }> {
   if ("doStream" in via) return { client: via as LanguageModelV3 };

@@ -10,16 +10,16 @@ import type { Usage } from "../wire/wire.js";
 import { toModelError } from "./errors.js";
 import { Watchdog } from "./limits.js";
 import { callOptions, type ModelRequest } from "./request.js";
-import type { Route } from "./route.js";
+import type { ModelRoute } from "./route.js";
 import { clientFor } from "./route.js";
-import type { ModelEvent, StreamedReply } from "./stream.js";
+import type { CollectedReply, ModelEvent } from "./stream.js";
 import { collect } from "./stream.js";
 
 const MAX_RETRIES = 4;
 /** A provider that asks for a longer wait is treated as unavailable. */
 const MAX_WAIT_MS = 120_000;
 
-export interface ModelReply extends Pick<StreamedReply, "content" | "ended"> {
+export interface ModelReply extends Pick<CollectedReply, "content" | "ended"> {
   record: RequestRecord;
   notices: Notice[];
 }
@@ -45,7 +45,7 @@ async function cutNotices({ prompt }: LanguageModelV3CallOptions, { input }: Usa
 /** Streams one reply. After a temporary error it sends the same bytes again. */
 export async function send(
   request: ModelRequest,
-  { via, limits }: Route,
+  { via, limits }: ModelRoute,
   emit: (event: ModelEvent) => void,
   signal?: AbortSignal,
 ): Promise<ModelReply> {
@@ -70,9 +70,9 @@ export async function send(
   const options = callOptions(request);
   if (!connection) body = JSON.stringify(options);
 
-  async function attempt(): Promise<StreamedReply> {
+  async function attempt(): Promise<CollectedReply> {
     const watchdog = new Watchdog(limits, ref, (reason) => own.abort(reason));
-    const streamed = async (): Promise<StreamedReply> => {
+    const streamed = async (): Promise<CollectedReply> => {
       const { stream } = await client.doStream({ ...options, abortSignal });
       return collect(stream, tell, (chars) => {
         watchdog.saw(chars);

@@ -11,7 +11,7 @@ export type ModelEvent =
   /** The request is being sent again, so any text that streamed from it is void. */
   | { type: "retry"; reason: string; waitMs: number };
 
-export interface StreamedReply {
+export interface CollectedReply {
   content: AssistantContent;
   /** Set where the limit on its length, or the provider's content filter, stopped it. */
   ended?: "length" | "filter";
@@ -23,7 +23,7 @@ type Streamed = { type: "text" | "reasoning"; text: string; providerOptions?: Sh
 function finished(
   parts: AssistantContent,
   part: Extract<LanguageModelV3StreamPart, { type: "finish" }>,
-): StreamedReply {
+): CollectedReply {
   const { unified, raw } = part.finishReason;
   // A reply that was stopped for what it says must not act. Claude also goes on refusing while it is in the history.
   if (raw === "refusal" || (unified === "content-filter" && parts.some(({ type }) => type === "tool-call"))) {
@@ -61,7 +61,7 @@ export async function collect(
   stream: ReadableStream<LanguageModelV3StreamPart>,
   emit: (event: ModelEvent) => void,
   saw: (chars: number) => void,
-): Promise<StreamedReply> {
+): Promise<CollectedReply> {
   const content: AssistantContent = [];
   const open = new Map<string, Streamed>();
   let streamsInput = false;

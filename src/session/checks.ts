@@ -45,7 +45,7 @@ export const record =
 export type Texts = Record<string, string | null | undefined>;
 
 const MAX_TEXTS = 1000;
-export const MAX_TEXT_CHARS = 1_000_000;
+const MAX_TEXT_CHARS = 1_000_000;
 
 export const texts =
   (names: RegExp, expected: string): Check =>

@@ -25,10 +25,14 @@ export class Heads {
     this.#store = store;
   }
 
-  async save(head: Head, ownTools = false): Promise<StoredHead> {
+  async save(head: Head, personalTools = false): Promise<StoredHead> {
     const text = JSON.stringify({
       v: FORMAT,
-      head: { ...head, tools: ownTools ? [] : head.tools, blocks: head.blocks.filter(({ personal }) => !personal) },
+      head: {
+        ...head,
+        tools: personalTools ? [] : head.tools,
+        blocks: head.blocks.filter(({ personal }) => !personal),
+      },
     });
     const blob = sha256(text);
     const key = `blob:${blob}`;
@@ -37,7 +41,7 @@ export class Heads {
     return {
       blob,
       personal: [...head.blocks.entries()].filter(([, { personal }]) => personal),
-      tools: ownTools ? head.tools : undefined,
+      tools: personalTools ? head.tools : undefined,
     };
   }
 

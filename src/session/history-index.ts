@@ -19,7 +19,7 @@ interface Holder {
   trace: string;
 }
 
-interface Listing {
+interface HolderList {
   v: number;
   /** The latest first. */
   holders: Holder[];
@@ -54,7 +54,7 @@ export class HistoryIndex {
     return this.#prefix + sha256(this.#scope + hash);
   }
 
-  async #read(key: string): Promise<Listing> {
+  async #read(key: string): Promise<HolderList> {
     const text = await this.#store.get(key);
     return text === undefined
       ? { v: FORMAT, holders: [] }

@@ -170,10 +170,10 @@ export class Sessions {
       const commit = async ({ rebase, ...step }: Step): Promise<void> => {
         if (step.set?.party?.reader === "user") await claim(step.set.party.id ?? "");
         // A caller may build its tools for each user, as with a list of their addresses.
-        const ownTools =
+        const personalTools =
           (step.set?.party ?? session.state.party)?.reader === "user" &&
           (step.set?.kind ?? session.state.kind).type === "external";
-        const stored = rebase && { ...rebase, head: await this.#heads.save(rebase.head, ownTools) };
+        const stored = rebase && { ...rebase, head: await this.#heads.save(rebase.head, personalTools) };
         const record = JSON.stringify({ ...stamped(step), rebase: stored });
         await lease.append(record);
         // Going through the stored form makes this process send what a restarted one would.
@@ -202,7 +202,7 @@ export class Sessions {
     });
   }
 
-  /** The same for work that no turn should wait long for. `wanted` aborts soon after this process asks for the session. */
+  /** `open` for work that no turn should wait long for. `wanted` aborts soon after this process asks for the session. */
   openForUpkeep<T>(
     key: string,
     work: (session: OpenSession, wanted: AbortSignal) => Promise<T>,

@@ -41,7 +41,7 @@ function fileName(key: string): string {
 const textIn = (path: string): string | undefined => statOf(path) && readFileSync(path, "utf8");
 
 /** A document expires by its date, and the file system may have another clock than this process. */
-const stamp = (path: string): void => utimesSync(path, new Date(), new Date());
+const touch = (path: string): void => utimesSync(path, new Date(), new Date());
 
 const sizeOf = (path: string): number => statOf(path)?.size ?? 0;
 
@@ -114,7 +114,7 @@ export function fileStore(folder: string): Store {
       return await work({
         delete: () => write(log, "", remove),
         append: (record) => write(log, record, appendRecord),
-        put: (document) => write(`${path}.json`, document, writeAtomically).then(() => stamp(`${path}.json`)),
+        put: (document) => write(`${path}.json`, document, writeAtomically).then(() => touch(`${path}.json`)),
       });
     } finally {
       lock.release();
@@ -172,7 +172,7 @@ export function quickFileStore(folder: string): DocumentStore {
     } finally {
       closeSync(file);
     }
-    stamp(path);
+    touch(path);
   }
   return { get, expire, lock: (key, work) => inTurn(key, () => work({ put: (document) => put(key, document) })) };
 }

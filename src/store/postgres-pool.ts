@@ -1,6 +1,6 @@
 import type { ClientBase, Pool, PoolClient } from "pg";
 import { codeOf, messageOf, ProemError } from "../text/notice.js";
-import { hasSchema, migrate, SQL, type Statement } from "./postgres-schema.js";
+import { hasSchema, migrate, type QueryName, SQL } from "./postgres-schema.js";
 
 /** A lock holds no connection, so this bounds only how many statements run at once. */
 const CONNECTIONS = 8;
@@ -68,7 +68,7 @@ export class PostgresPool {
   }
 
   /** Only a lock creates the tables, so that a report changes nothing. Until then, every statement gives no rows. */
-  query<Row>(name: Statement, values: unknown[]): Promise<Row[]> {
+  query<Row>(name: QueryName, values: unknown[]): Promise<Row[]> {
     return this.withClient(async (client) => {
       if (!this.#migrated && name !== "lock" && !(await hasSchema(client))) return [];
       this.#migrated ??= migrate(client, this.name).catch((error) => {

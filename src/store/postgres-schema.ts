@@ -63,7 +63,7 @@ export const SQL = {
          FROM proem_logs WHERE starts_with(key, $1) ORDER BY updated_at DESC`,
 };
 
-export type Statement = keyof typeof SQL;
+export type QueryName = keyof typeof SQL;
 
 export async function hasSchema(client: ClientBase): Promise<boolean> {
   // A query of the catalogue sees what another process has just created, which a cached name look-up may not.

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { keyedQueue } from "../disk/queue.js";
 import { ProemError } from "../text/notice.js";
 import { PostgresPool } from "./postgres-pool.js";
-import { LEASE_MS, SQL, type Statement } from "./postgres-schema.js";
+import { LEASE_MS, type QueryName, SQL } from "./postgres-schema.js";
 import type { Lease, Store } from "./store.js";
 
 const MAX_POLL_MS = 100;
@@ -63,7 +63,7 @@ export function postgresStore(url: string): Store {
     }
     held.set(key, holder);
     keepLocks();
-    async function change(name: Statement, ...values: string[]): Promise<void> {
+    async function change(name: QueryName, ...values: string[]): Promise<void> {
       if (!(await pool.query(name, [key, holder, ...values])).length)
         throw new ProemError("lock-lost", `The lock on ${key} lapsed while this process was using it. Try again.`);
     }
@@ -81,7 +81,7 @@ export function postgresStore(url: string): Store {
     }
   }
 
-  const select = async <Row>(name: Statement, key: string, ...values: unknown[]): Promise<Row[]> =>
+  const select = async <Row>(name: QueryName, key: string, ...values: unknown[]): Promise<Row[]> =>
     pool.query<Row>(name, [storedKey(key), ...values]);
 
   return {

@@ -1,6 +1,6 @@
 import { dollars, figure } from "./figures.js";
 
-/** The words that the terminal and the map share. */
+/** What a piece of advice saves, in the words that the terminal and the context map share. */
 export function savingText({
   tokensPerDay,
   dollarsPerDay,

@@ -3,7 +3,7 @@ import type { Layout } from "../ledger/layout.js";
 import { connectionFor } from "../models/connection.js";
 import type { ModelRequest } from "../models/request.js";
 import type { Model } from "../models/resolve.js";
-import type { Route } from "../models/route.js";
+import type { ModelRoute } from "../models/route.js";
 import type { ThinkingLevel } from "../prompt/facts.js";
 import { ProemError } from "../text/notice.js";
 import type { ModelSettings } from "../wire/model.js";
@@ -28,7 +28,7 @@ export function settingsOf(assembly: Assembly, { long }: Pick<Layout, "long">): 
 export function routeOf(
   { runtime, session, sources }: Pick<Turn, "runtime" | "sources"> & { session: { key: string } },
   assembly: Assembly,
-): Route {
+): ModelRoute {
   const { ref, settings, limits } = requireModel(assembly);
   const via = settings.sdk ? runtime.clients.get(session.key, ref) : connectionFor(sources.setup, settings);
   if (via) return { via, limits };

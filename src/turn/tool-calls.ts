@@ -62,7 +62,11 @@ export async function runToolCall(
   const folders = new Set(known);
   const context: CallContext = {
     ...assembly.access,
-    ...{ setup, signal, notice, approve, background },
+    setup,
+    signal,
+    notice,
+    approve,
+    background,
     model: assembly.model?.settings,
     limit: Math.min(resultLimit(assembly), maxChars),
     deliver: sources.options.deliver,

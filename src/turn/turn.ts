@@ -25,7 +25,7 @@ export interface Runtime {
   approve?: Approver;
   clients: Clients;
   pauses: Pauses;
-  /** Prunes in the background, if that is due. */
+  /** Prunes stored sessions in the background, if that is due. `hasLeftovers` marks a turn with no session key. */
   tidy(hasLeftovers?: boolean): void;
 }
 

@@ -19,7 +19,7 @@ export interface StreamedReply {
 }
 
 /** Takes one event, or a whole reply that was not streamed. */
-type Reader = (reply: StreamedReply, event: Json) => void;
+type EventReader = (reply: StreamedReply, event: Json) => void;
 
 /** A server numbers the parts, and a wild number must not make a huge list. */
 const MAX_PARTS = 1000;
@@ -32,7 +32,7 @@ function append({ parts }: StreamedReply, index: unknown, pieces: Json): void {
     if (typeof piece === "string") part[key] = `${part[key] ?? ""}${piece}`;
 }
 
-const readAnthropic: Reader = (reply, { type, index, content, content_block: block, delta, message, usage }) => {
+const readAnthropic: EventReader = (reply, { type, index, content, content_block: block, delta, message, usage }) => {
   const counts = Object.entries((usage ?? valueAt(message, ["usage"]) ?? {}) as Json).filter(
     ([, count]) => count !== null,
   );
@@ -44,7 +44,7 @@ const readAnthropic: Reader = (reply, { type, index, content, content_block: blo
   reply.done ||= Boolean(content) || type === "message_stop";
 };
 
-const readChat: Reader = (reply, { choices, usage }) => {
+const readChat: EventReader = (reply, { choices, usage }) => {
   if (usage) reply.totals = { usage };
   const { delta, message = delta, finish_reason: end } = listOf(choices).find(({ index }) => !index) ?? {};
   const { content, tool_calls: calls } = (message ?? {}) as Json;
@@ -54,7 +54,7 @@ const readChat: Reader = (reply, { choices, usage }) => {
   reply.done ||= Boolean(end);
 };
 
-const readResponses: Reader = (reply, event) => {
+const readResponses: EventReader = (reply, event) => {
   const ends = event.type === "response.completed" || event.type === "response.incomplete";
   const whole = (ends ? event.response : event.output && event) as Json | undefined;
   const items = event.type === "response.output_item.done" ? [event.item] : reply.parts.length ? [] : whole?.output;
@@ -65,17 +65,17 @@ const readResponses: Reader = (reply, event) => {
   if (whole) Object.assign(reply, { totals: { usage: whole.usage }, done: true });
 };
 
-const readGemini: Reader = (reply, { candidates, usageMetadata }) => {
+const readGemini: EventReader = (reply, { candidates, usageMetadata }) => {
   if (usageMetadata) reply.totals = { usageMetadata };
   const { content = {}, finishReason } = listOf(candidates)[0] ?? {};
   reply.parts.push(...geminiWire.partsOf(content as Json));
   reply.done ||= Boolean(finishReason);
 };
 
-const READERS = new Map<Wire, Reader>([
+const READERS = new Map<Wire, EventReader>([
   [anthropicWire, readAnthropic],
   [responsesWire, readResponses],
   [geminiWire, readGemini],
 ]);
 
-export const readerFor = (wire: Wire): Reader => READERS.get(wire) ?? readChat;
+export const readerFor = (wire: Wire): EventReader => READERS.get(wire) ?? readChat;

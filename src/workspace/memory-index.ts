@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { deserialize, serialize } from "node:v8";
+import { LRUCache } from "lru-cache";
 import { errorNotice } from "../disk/errors.js";
 import { sha256 } from "../disk/hash.js";
 import { assertMarkdownTarget, readText, spellingsIn } from "../disk/read.js";
@@ -132,23 +133,14 @@ class MemoryIndex {
   }
 }
 
-const MAX_INDEXES = 16;
-const indexes = new Map<string, MemoryIndex>();
-
-function memoryIndexFor(workspace: string): MemoryIndex {
-  const index = indexes.get(workspace) ?? new MemoryIndex(workspace);
-  indexes.delete(workspace);
-  indexes.set(workspace, index);
-  if (indexes.size > MAX_INDEXES) indexes.delete(indexes.keys().next().value ?? "");
-  return index;
-}
+const indexes = new LRUCache<string, MemoryIndex>({ max: 16, memoMethod: (workspace) => new MemoryIndex(workspace) });
 
 /** Searches a workspace's memory. The index is kept in the state folder, so that a one-shot run need not build it. */
 export async function searchMemory(
   { workspace, stateDir }: { workspace: string; stateDir: string },
   ...search: Parameters<MemoryIndex["search"]>
 ): Promise<ReturnType<MemoryIndex["search"]>> {
-  const index = memoryIndexFor(workspace);
+  const index = indexes.memo(workspace);
   const cacheFile = join(stateDir, "memory-index", `${sha256(workspace).slice(0, 16)}.bin`);
   index.restore(cacheFile);
   const found = index.search(...search);

@@ -1,7 +1,8 @@
 import { basename, join } from "node:path";
 import type { AgentSettings } from "../config/schema/index.js";
 import { errorNotice } from "../disk/errors.js";
-import { assertMarkdownTarget, namesIn, readText, spellingsIn } from "../disk/read.js";
+import { isInside } from "../disk/paths.js";
+import { assertMarkdownTarget, namesIn, readText, realPathOf, spellingsIn } from "../disk/read.js";
 import { identityOf, type Stamp, stamp, statOf } from "../disk/stamps.js";
 import { fileContent, formatFile } from "../prompt/sections/files.js";
 import { cutMarkdown } from "../text/cut.js";
@@ -10,6 +11,12 @@ import { passagesOf } from "../text/passages.js";
 import { escapeReservedTags } from "../text/quote.js";
 
 export const memoryFolders = (workspace: string): string[] => spellingsIn(workspace, "memory");
+
+/** Whether a path lies under `memory/`, as it is written or once links are followed. */
+export function isInMemoryFolder(workspace: string, path: string): boolean {
+  const real = realPathOf(path);
+  return memoryFolders(workspace).some((notes) => isInside(path, notes) || isInside(real, realPathOf(notes)));
+}
 
 /** Every Markdown file under `memory/`, in order. Each folder that was walked adds its stamp to `stamps`. */
 export function listNotes(workspace: string, stamps: Stamp[] = []): string[] {

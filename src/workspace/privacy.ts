@@ -4,7 +4,7 @@ import { realPathOf } from "../disk/read.js";
 import { identityOf, statOf } from "../disk/stamps.js";
 import { excerptFinder } from "./excerpts.js";
 import { isPrivateName, loadWorkspaceFile, PRIVATE_NAMES } from "./file.js";
-import { listNotes, memoryFolders } from "./notes.js";
+import { isInMemoryFolder, listNotes, memoryFolders } from "./notes.js";
 import type { WorkspaceScan } from "./scan.js";
 
 /** What an audience must not get, judged by the real file and its content, never by the name that it goes under. */
@@ -67,7 +67,7 @@ export function isPrivatePath({ folder, files }: WorkspaceScan, path: string): b
   return (
     isPrivateName(path) ||
     files.some(({ name, path: own }) => PRIVATE_NAMES.has(name) && realPathOf(own) === real) ||
-    memoryFolders(folder).some((notes) => isInside(path, notes) || isInside(real, realPathOf(notes)))
+    isInMemoryFolder(folder, path)
   );
 }
 

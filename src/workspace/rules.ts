@@ -5,7 +5,7 @@ import { identityOf, type Stamp, stampNow, statOf } from "../disk/stamps.js";
 import { importsIn } from "../text/imports.js";
 import { word } from "../text/quote.js";
 import { isPrivateName, loadWorkspaceFile, PRIVATE_NAMES, type WorkspaceFile } from "./file.js";
-import { listNotes, memoryFolders } from "./notes.js";
+import { isInMemoryFolder, listNotes } from "./notes.js";
 
 const MAX_DEPTH = 5;
 const MAX_FILES = 100;
@@ -46,7 +46,7 @@ export class RuleFiles {
     const isSame = (other: string): boolean => statOf(other)?.ino === stats?.ino;
     return (
       [path, real].some((one) => hasPrivateName(one) || PERSONAL.test(one)) ||
-      memoryFolders(folder).some((notes) => isInside(path, notes) || isInside(real, realPathOf(notes))) ||
+      isInMemoryFolder(folder, path) ||
       ((stats?.nlink ?? 0) > 1 && listNotes(folder).some(isSame))
     );
   }

@@ -1,10 +1,10 @@
 import type { Section } from "../section.js";
 import * as channel from "./channel.js";
 import * as conduct from "./conduct.js";
+import * as environment from "./environment.js";
 import * as files from "./files.js";
 import * as host from "./host.js";
 import { skills } from "./skills.js";
-import * as surroundings from "./surroundings.js";
 import * as tools from "./tooling.js";
 
 /** Every section, in the prompt's order. */
@@ -22,11 +22,11 @@ export const SECTIONS: readonly Section[] = [
   host.control,
   host.selfUpdate,
   host.modelAliases,
-  surroundings.workspace,
+  environment.workspace,
   host.documentation,
-  surroundings.sandbox,
-  surroundings.userIdentity,
-  surroundings.dateTime,
+  environment.sandbox,
+  environment.userIdentity,
+  environment.dateTime,
   channel.outputDirectives,
   files.workspaceFiles,
   files.projectContext,
