@@ -33,17 +33,21 @@ export async function forget(runtime: Runtime, given: string | number): Promise<
   const files = Object.keys(await users.read(id).catch(() => ({})));
   for (let done = false; !done; ) {
     const claimed = await users.claimed(id);
+    // This includes what an earlier call deleted.
+    const gone: string[] = [];
     for (const key of new Set(claimed)) {
       await sessions.whenFree(key);
       if (await deleteSession(runtime, key, () => sessions.isUsers(key, id))) deleted.push(key);
+      if (!(await sessions.read(key)).turns) gone.push(key);
     }
     if ((await readAgenda(store, setup.agentId)).jobs.some(isTheirs))
       await updateAgenda(store, setup.agentId, (agenda) => {
         agenda.jobs = agenda.jobs.filter((job) => !isTheirs(job));
       });
-    const isForThem = ({ about }: Post): boolean => deleted.includes(about.session);
-    if ((await readPosts(store, setup.agentId)).some(isForThem))
-      await updatePosts(store, setup.agentId, (posts) => posts.filter((post) => !isForThem(post)));
+    const isForThem = ({ about }: Post): boolean => gone.includes(about.session);
+    const owner = setup.agentId + users.suffix;
+    if ((await readPosts(store, owner)).some(isForThem))
+      await updatePosts(store, owner, (posts) => posts.filter((post) => !isForThem(post)));
     await store.expire?.(historyPrefix(users.hashOf(id)), { before: 0, maxBytes: 0 });
     await rm(scratchOfUser(setup, id), { recursive: true, force: true });
     done = await users.delete(id, claimed.length);

@@ -1,7 +1,6 @@
 import { SourceCache } from "../assemble/sources.js";
 import type { BackgroundWork } from "../background/work.js";
 import type { Setup } from "../config/setup.js";
-import { realPathOf } from "../disk/read.js";
 import { DRIVERS } from "../drivers/index.js";
 import { Clients, splitModel } from "../models/sdk.js";
 import { assertNoSpeaker } from "../session/facts.js";
@@ -53,7 +52,7 @@ export class AgentRuntime implements Runtime {
     this.#sessions ??= (async () => {
       const [setup, { Sessions }] = await Promise.all([this.load(), import("../session/sessions.js")]);
       const { store = await defaultStore(setup), userFiles } = this.#options;
-      const users = new Users(store, setup.agentId, realPathOf(setup.workspace), userFiles);
+      const users = new Users(store, setup.agentId, setup.workspace, userFiles);
       return new Sessions(store, setup.agentId, users);
     })().catch((error) => {
       this.#sessions = undefined;

@@ -1,6 +1,6 @@
 import { expandPath, isInside } from "../disk/paths.js";
 import { readText, realPathOf } from "../disk/read.js";
-import { isCurrent, type Stamp, stampNow } from "../disk/stamps.js";
+import { isCurrent, isGone, type Stamp, stampNow } from "../disk/stamps.js";
 import type { Block } from "../ledger/blocks.js";
 import type { Origin, Origins } from "../ledger/deletion.js";
 import { fileContent } from "../prompt/sections/files.js";
@@ -26,7 +26,7 @@ function currentText(path: string): string | undefined {
   if (known && isCurrent(known.stamp)) return known.text;
   const stamp = stampNow(path);
   try {
-    const text = stamp.ino < 0 ? "" : escapeReservedTags(readText(path, MAX_BYTES, "edges").text);
+    const text = isGone(path) ? "" : escapeReservedTags(readText(path, MAX_BYTES, "edges").text);
     if (cachedChars > MAX_CACHED_CHARS) cache.clear();
     cachedChars = (cache.size ? cachedChars : 0) + text.length;
     cache.set(path, { stamp, text });

@@ -1,9 +1,10 @@
 import { heartbeatEveryMs } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
 import { realPathOf } from "../disk/read.js";
+import { isGone } from "../disk/stamps.js";
 import { wallClock } from "../session/calendar.js";
 import type { TurnFacts } from "../session/facts.js";
-import { factsIn } from "../session/facts.js";
+import { factsIn, zoneOf } from "../session/facts.js";
 import { type Agenda, type Job, type JobRun, nextRun, updateAgenda } from "../session/jobs.js";
 import { isMainSession } from "../session/keys.js";
 import type { SessionState } from "../session/state.js";
@@ -37,9 +38,11 @@ export async function correctedTime({ schedule, nextAt, retries }: Job, zone?: s
   return second && nextAt > second ? first : undefined;
 }
 
-/** A job waits for a scheduler in the workspace where it was made. */
-export const isFor = ({ workspace, configuredWorkspace = workspace }: Setup, { origin }: Job): boolean =>
-  realPathOf(origin.workspace ?? configuredWorkspace) === realPathOf(workspace);
+/** A job waits for a scheduler in the workspace where it was made. If the config's has moved, its jobs follow it. */
+export function isFor({ workspace, configuredWorkspace = workspace }: Setup, { origin }: Job): boolean {
+  const unmoved = origin.configured && !isGone(origin.configured) ? origin.configured : undefined;
+  return realPathOf(origin.workspace ?? unmoved ?? configuredWorkspace) === realPathOf(workspace);
+}
 
 /** Whether a session has gained rights since it made a job, which the job's text must not get. */
 function hasGrown({ facts: now = {} }: SessionState, then: TurnFacts): boolean {
@@ -73,7 +76,7 @@ async function settle(
   if (job.requestedAt === fired.requestedAt) job.requestedAt = undefined;
   // The run itself may have set a new time.
   if (!run.scheduled || job.nextAt !== fired.nextAt) return;
-  const next = await nextRun(job.schedule, Date.now(), setup.settings.userTimezone, job.nextAt);
+  const next = await nextRun(job.schedule, Date.now(), zoneOf(job.origin.facts, setup.settings), job.nextAt);
   const wait = run.untouched && next === undefined && RETRY_AFTER_MS[job.retries ?? 0];
   job.nextAt = wait ? Date.now() + wait : next;
   job.retries = wait ? (job.retries ?? 0) + 1 : undefined;

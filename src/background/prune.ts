@@ -82,8 +82,8 @@ export async function prune(runtime: Runtime, options: PruneOptions = {}, signal
 
 /** Prunes, unless some process has done so within a day. */
 export async function pruneDaily(runtime: Runtime, signal: AbortSignal): Promise<void> {
-  const [{ store }, { setup }] = await Promise.all([runtime.sessions(), runtime.sources.current()]);
-  const key = `pruned:${setup.agentId}`;
+  const [{ store, users }, { setup }] = await Promise.all([runtime.sessions(), runtime.sources.current()]);
+  const key = `pruned:${setup.agentId}${users.suffix}`;
   const isDue = async (): Promise<boolean> =>
     distanceFromNow((parseJson((await store.get(key)) ?? "") as { at?: number } | undefined)?.at ?? 0) >= DAY_MS;
   if (!(await isDue())) return;

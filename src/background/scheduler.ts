@@ -4,6 +4,7 @@ import { heartbeatEveryMs } from "../config/agents.js";
 import type { Setup } from "../config/setup.js";
 import { wallClock } from "../session/calendar.js";
 import type { TurnFacts } from "../session/facts.js";
+import { zoneOf } from "../session/facts.js";
 import {
   type Agenda,
   agendaKey,
@@ -53,8 +54,10 @@ async function fireHeartbeat(
   setup: Setup,
   defaults: TurnFacts,
 ): Promise<void> {
-  const { store } = await runtime.sessions();
-  await updateAgenda(store, setup.agentId, (agenda) => Object.assign(agenda, { lastHeartbeatAt: Date.now() }));
+  const { store, users } = await runtime.sessions();
+  await updateAgenda(store, setup.agentId + users.suffix, (agenda) =>
+    Object.assign(agenda, { lastHeartbeatAt: Date.now() }),
+  );
   const { isolatedSession, lightContext, model, target = "last", to } = setup.settings.heartbeat ?? {};
   const isolated = { session: `heartbeat:${Date.now()}`, light: lightContext, ...(model && { model }) };
   const session = await sessionKey(runtime, {});
@@ -75,7 +78,7 @@ function jobCorrector(): (agenda: Agenda, setup: Setup) => Promise<void> {
     last = { at: Date.now(), valid: new Set() };
     for (const job of jobs.filter((one) => isFor(setup, one))) {
       const key = `${job.id} ${job.nextAt}`;
-      const nextAt = known?.has(key) ? undefined : await correctedTime(job, setup.settings.userTimezone);
+      const nextAt = known?.has(key) ? undefined : await correctedTime(job, zoneOf(job.origin.facts, setup.settings));
       if (nextAt === undefined) last.valid.add(key);
       // Each correction is made once. A scheduler whose clock is still ahead would fire the job after every one.
       else if (nextAt !== corrections.get(job.id)) {
@@ -95,8 +98,9 @@ export async function startScheduler(
   background: BackgroundWork,
   defaults: Pick<TurnFacts, "model" | "harness"> = {},
 ): Promise<() => Promise<void>> {
-  const { store } = await runtime.sessions();
+  const { store, users } = await runtime.sessions();
   const { agentId } = (await runtime.sources.current()).setup;
+  const here = agentId + users.suffix;
   const claimed = new Set<string>();
   const correctJobs = jobCorrector();
   const stopping = new AbortController();
@@ -104,15 +108,15 @@ export async function startScheduler(
   let lastError = "";
   let lastWarmingError = "";
 
-  function claim(id: string, work: (agenda: Agenda) => Promise<void> | undefined): void {
+  function claim(owner: string, id: string, work: (agenda: Agenda) => Promise<void> | undefined): void {
     if (claimed.has(id)) return;
     claimed.add(id);
     const locked = store.lock(
-      `${agendaKey(agentId)}:${id}`,
+      `${agendaKey(owner)}:${id}`,
       async () => {
         // A job must stay due, and not use up its retries, while its run cannot be stored.
         await store.check?.();
-        await work(await readAgenda(store, agentId));
+        await work(await readAgenda(store, owner));
       },
       stopping.signal,
     );
@@ -146,26 +150,28 @@ export async function startScheduler(
     const sources = await runtime.sources.current();
     const { setup } = sources;
     const agenda = await readAgenda(store, agentId);
-    if (distanceFromNow(agenda.schedulerSeenAt ?? 0) >= SCHEDULER_REPORTS_EVERY_MS) {
-      await updateAgenda(store, agentId, async (stored) => {
+    const times = users.suffix ? await readAgenda(store, here) : agenda;
+    if (distanceFromNow(times.schedulerSeenAt ?? 0) >= SCHEDULER_REPORTS_EVERY_MS) {
+      if (agenda.jobs.length) await updateAgenda(store, agentId, (stored) => correctJobs(stored, setup));
+      await updateAgenda(store, here, (stored) => {
         stored.schedulerSeenAt = Date.now();
-        stored.lastHeartbeatAt ??= Date.now();
-        await correctJobs(stored, setup);
+        stored.lastHeartbeatAt ??= agenda.lastHeartbeatAt ?? Date.now();
       });
       lastError = "";
     }
     if (stopping.signal.aborted) return;
     for (const { id } of agenda.jobs.filter((job) => isDue(job) && isFor(setup, job))) {
-      claim(id, ({ jobs }) => {
+      claim(agentId, id, ({ jobs }) => {
         const job = jobs.find((one) => one.id === id && isDue(one));
         return job && fireJob(runtime, background, setup, job);
       });
     }
-    if (!heartbeatIsDue(setup, agenda.lastHeartbeatAt) || !heartbeatIsDue(setup, checkedAt)) return;
+    if (!heartbeatIsDue(setup, times.lastHeartbeatAt ?? agenda.lastHeartbeatAt) || !heartbeatIsDue(setup, checkedAt))
+      return;
     // A heartbeat with nothing to do takes no lock and writes nothing, so only this process knows of it.
     checkedAt = Date.now();
     if (!(await heartbeatHasWork(runtime, sources))) return;
-    claim("heartbeat", ({ lastHeartbeatAt }) =>
+    claim(here, "heartbeat", ({ lastHeartbeatAt }) =>
       heartbeatIsDue(setup, lastHeartbeatAt) ? fireHeartbeat(runtime, background, setup, defaults) : undefined,
     );
   }
@@ -180,7 +186,7 @@ export async function startScheduler(
     stopping.abort();
     await ticking;
     // Any other scheduler sets this again at its next tick.
-    await updateAgenda(store, agentId, (agenda) => delete agenda.schedulerSeenAt).catch(() => undefined);
+    await updateAgenda(store, here, (agenda) => delete agenda.schedulerSeenAt).catch(() => undefined);
   };
   background.signal.addEventListener("abort", () => background.track(stop()), { once: true });
   await firstTick;

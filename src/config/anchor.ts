@@ -11,6 +11,7 @@ const PATH_KEYS = [
   "skills.load.bundledDir",
   "plugins.load.paths.*",
   "hooks.internal.load.extraDirs.*",
+  "mcp.servers.*.cwd",
   "secrets.providers.*.path",
   "host.docsPath",
   "host.sourcePath",

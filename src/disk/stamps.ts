@@ -1,4 +1,5 @@
 import { type Stats, statSync } from "node:fs";
+import { codeOf } from "../text/notice.js";
 
 const LENIENT = { throwIfNoEntry: false } as const;
 
@@ -8,6 +9,15 @@ export function statOf(path: string): Stats | undefined {
     return statSync(path, LENIENT);
   } catch {
     return undefined;
+  }
+}
+
+/** Whether a path is known not to exist, as against being out of reach for now. */
+export function isGone(path: string): boolean {
+  try {
+    return !statSync(path, LENIENT);
+  } catch (error) {
+    return codeOf(error) === "ENOTDIR";
   }
 }
 

@@ -36,7 +36,10 @@ export async function writeAtomically(
   let file: FileHandle | undefined;
   try {
     await mkdir(dirname(target), { recursive: true, mode: 0o700 });
-    file = await open(draft, "w", statOf(target)?.mode ?? mode);
+    const kept = statOf(target)?.mode;
+    file = await open(draft, "w", kept ?? mode);
+    // `open` takes the umask off the mode.
+    if (kept !== undefined) await file.chmod(kept);
     await file.writeFile(content);
     await file.datasync();
     await file.close();

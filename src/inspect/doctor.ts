@@ -52,7 +52,7 @@ async function sandboxFindings({ settings, env }: Setup): Promise<Notice[]> {
 async function jobFindings(runtime: Runtime, { agentId }: Setup): Promise<Notice[]> {
   const agenda = await readAgenda((await runtime.sessions()).store, agentId);
   const waiting = pendingJobs(agenda).length;
-  if (!waiting || schedulerIsRunning(agenda)) return [];
+  if (!waiting || (await schedulerIsRunning(await runtime.sessions(), agentId))) return [];
   const message = `${plural(waiting, "job")} will not fire. ${NO_SCHEDULER}`;
   return [{ level: "warning", code: "no-scheduler", message, fix: "Start one of them." }];
 }

@@ -74,7 +74,7 @@ export async function statusReport(runtime: Runtime, facts: ReportFacts): Promis
     jobs: pendingJobs(agenda)
       .filter(({ origin }) => audience === "owner" || origin.session === session)
       .map(({ id, name, nextAt }) => ({ id, name, nextAt: new Date(nextAt).toISOString() })),
-    schedulerRunning: schedulerIsRunning(agenda),
+    schedulerRunning: await schedulerIsRunning(await runtime.sessions(), agent),
     pendingEvents: inbox.events?.length ?? 0,
     notices,
   };

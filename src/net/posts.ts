@@ -15,18 +15,19 @@ interface PostStore {
   lock(key: string, work: (lease: { put(text: string): Promise<void> }) => Promise<void>): Promise<void>;
 }
 
-export const outboxKey = (agentId: string): string => `outbox:${agentId}`;
+/** `owner` is an agent's id with its workspace's suffix, so that no project sends another's posts. */
+export const outboxKey = (owner: string): string => `outbox:${owner}`;
 
 /** An agent's webhook posts that wait for another try. */
-export async function readPosts(store: PostStore, agentId: string): Promise<Post[]> {
-  const key = outboxKey(agentId);
+export async function readPosts(store: PostStore, owner: string): Promise<Post[]> {
+  const key = outboxKey(owner);
   const text = await store.get(key);
   return text === undefined
     ? []
     : parseRecord<{ posts: Post[] }>(text, `The outbox in ${store.describe(key)}`, FORMAT).posts;
 }
 
-export const updatePosts = (store: PostStore, agentId: string, change: (posts: Post[]) => Post[]): Promise<void> =>
-  store.lock(outboxKey(agentId), async (lease) =>
-    lease.put(JSON.stringify({ v: FORMAT, posts: change(await readPosts(store, agentId)) })),
+export const updatePosts = (store: PostStore, owner: string, change: (posts: Post[]) => Post[]): Promise<void> =>
+  store.lock(outboxKey(owner), async (lease) =>
+    lease.put(JSON.stringify({ v: FORMAT, posts: change(await readPosts(store, owner)) })),
   );

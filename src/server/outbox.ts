@@ -17,23 +17,23 @@ export interface PostFailure {
 /** One agent's webhook posts that wait for another try. They are in the store, so any replica can send them. */
 export class Outbox {
   readonly #store: Store;
-  readonly #agentId: string;
+  readonly #owner: string;
   readonly #send: (post: Post) => Promise<PostFailure | undefined>;
   readonly #closing = new AbortController();
   #timer: NodeJS.Timeout | undefined;
   #rounds = Promise.resolve();
   #waitMs = 0;
 
-  constructor(store: Store, agentId: string, send: (post: Post) => Promise<PostFailure | undefined>) {
+  constructor(store: Store, owner: string, send: (post: Post) => Promise<PostFailure | undefined>) {
     this.#store = store;
-    this.#agentId = agentId;
+    this.#owner = owner;
     this.#send = send;
     this.#tryIn(0);
   }
 
   async add(post: Post): Promise<void> {
     let dropped: Post[] = [];
-    await updatePosts(this.#store, this.#agentId, (posts) => {
+    await updatePosts(this.#store, this.#owner, (posts) => {
       dropped = [...posts, post].slice(0, -MAX_POSTS);
       return [...posts, post].slice(-MAX_POSTS);
     });
@@ -43,11 +43,11 @@ export class Outbox {
 
   /** Tries each post once, the oldest first. */
   async #sendAll(): Promise<void> {
-    for (const post of await readPosts(this.#store, this.#agentId)) {
+    for (const post of await readPosts(this.#store, this.#owner)) {
       if (this.#closing.signal.aborted) return;
       const failure = await this.#send(post);
       if (failure?.temporary && Math.abs(Date.now() - post.madeAt) < MAX_AGE_MS) continue;
-      await updatePosts(this.#store, this.#agentId, (posts) => posts.filter(({ about }) => about.id !== post.about.id));
+      await updatePosts(this.#store, this.#owner, (posts) => posts.filter(({ about }) => about.id !== post.about.id));
       if (failure) log("error", "webhook-failed", { ...post.about, cause: failure.cause });
       else log("info", "webhook", { ...post.about, queued: true });
     }
@@ -57,8 +57,8 @@ export class Outbox {
     const { signal } = this.#closing;
     try {
       // Sending has a lock of its own, so that a slow receiver never holds up `add`.
-      if (!signal.aborted && (await readPosts(this.#store, this.#agentId)).length)
-        await this.#store.lock(`${outboxKey(this.#agentId)}:sending`, () => this.#sendAll(), signal);
+      if (!signal.aborted && (await readPosts(this.#store, this.#owner)).length)
+        await this.#store.lock(`${outboxKey(this.#owner)}:sending`, () => this.#sendAll(), signal);
     } catch (error) {
       if (!signal.aborted) log("error", "outbox-failed", { error: loggable(messageOf(error)) });
     }

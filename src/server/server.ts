@@ -101,7 +101,7 @@ export async function startServer(options: ServeOptions): Promise<Running> {
 
   const listener = await listen(handle, host ?? settings.host ?? "127.0.0.1", port ?? settings.port ?? 8787);
   if (!given) onToken(token);
-  webhook?.openOutboxes(agents.keys());
+  webhook?.openOutboxes(agents);
   const { model, harness } = defaults;
   const schedulers = Promise.all([...agents.values()].map((agent) => agent.startScheduler({ model, harness })));
   log("info", "listening", { url: listener.url, agents: [...agents.keys()] });

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { workspaceSuffix } from "../disk/scope.js";
 import type { Settings, Store } from "../index.js";
 import { checkToken } from "../net/http.js";
 import type { Post } from "../net/posts.js";
@@ -23,7 +24,7 @@ export type Webhook = (event: WebhookEvent) => Promise<void>;
 export interface WebhookSender {
   send: Webhook;
   /** Starts to queue these agents' posts, and to send those that an earlier run left. */
-  openOutboxes(agentIds: Iterable<string>): void;
+  openOutboxes(agents: Map<string, { workspace: string }>): void;
   closeOutboxes(): Promise<unknown>;
 }
 
@@ -94,8 +95,9 @@ export function webhookOf(setup: Settings, store: Store, hurry: AbortSignal): We
 
   return {
     send,
-    openOutboxes(agentIds) {
-      for (const agentId of agentIds) outboxes.set(agentId, new Outbox(store, agentId, attempt));
+    openOutboxes(agents) {
+      for (const [id, { workspace }] of agents)
+        outboxes.set(id, new Outbox(store, id + workspaceSuffix(store, workspace), attempt));
     },
     closeOutboxes: () => Promise.all([...outboxes.values()].map((outbox) => outbox.close())),
   };

@@ -2,6 +2,7 @@ import { sha256 } from "../disk/hash.js";
 import { align } from "../ledger/align.js";
 import { isNothing } from "../ledger/redact.js";
 import { countMessages } from "../ledger/state.js";
+import { escapeReservedTags } from "../text/quote.js";
 import type { CheckedPart, Content } from "./attachments.js";
 import { filesIn } from "./attachments.js";
 import type { Entry, SessionItem, Step } from "./format.js";
@@ -89,7 +90,7 @@ export function importedItems(before: readonly SessionItem[], messages: readonly
     else runs.push([message]);
   }
   const items = runs.map((run) =>
-    run[0]?.role === "user" ? userItem(joined(run)) : assistantItem(String(joined(run))),
+    run[0]?.role === "user" ? userItem(joined(run)) : assistantItem(escapeReservedTags(String(joined(run)))),
   );
   return [...closingItems(before), ...items];
 }

@@ -144,6 +144,10 @@ const pick = (facts: object, test: (fact: (typeof FACTS)["chat"]) => unknown): T
   return stated(Object.fromEntries(chosen.map(([name]) => [name, Reflect.get(facts, name)])));
 };
 
+/** Checked facts, without those that are null or undefined. */
+export const presentFacts = (facts: TurnFacts): TurnFacts =>
+  Object.fromEntries(Object.entries(facts).filter(([, value]) => value != null));
+
 /** The facts among a call's options. */
 export const factsIn = (request: object): TurnFacts => pick(request, () => true);
 

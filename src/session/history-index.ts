@@ -45,7 +45,7 @@ export class HistoryIndex {
     const whose = { owner: person, guest: [channel, person], user: [], group: [channel, group?.id ?? [group, person]] };
     this.#store = store;
     this.#prefix = historyPrefix(user && users.hashOf(user.id));
-    this.#scope = JSON.stringify([agentId, reader, whose[reader]]);
+    this.#scope = JSON.stringify([agentId + users.suffix, reader, whose[reader]]);
     this.#told = sha256(JSON.stringify([instructions, extraContext, ...(context ? [context] : [])]));
     this.#identified = (reader === "group" ? group?.id : (user ?? account ?? senderId)) !== undefined;
   }

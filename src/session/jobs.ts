@@ -38,6 +38,8 @@ export interface Job {
     facts: TurnFacts;
     /** Set where that is not the config's. */
     workspace?: string;
+    /** Set where that is the config's, but other projects' configs share the store. */
+    configured?: string;
   };
   /** Absent once it will never run again. */
   nextAt?: number;
@@ -49,7 +51,7 @@ export interface Job {
   runs: JobRun[];
 }
 
-/** One agent's schedule, stored as a single document. */
+/** One agent's schedule. In a shared store, each workspace's times are in a document of their own, with no jobs. */
 export interface Agenda {
   v: number;
   jobs: Job[];
@@ -66,8 +68,13 @@ export const NO_SCHEDULER =
 /** How far a time is from now, either way. One that a wrong clock put far ahead must not pass for recent. */
 export const distanceFromNow = (at: number): number => Math.abs(Date.now() - at);
 
-export const schedulerIsRunning = ({ schedulerSeenAt = 0 }: Agenda): boolean =>
-  distanceFromNow(schedulerSeenAt) < 2 * SCHEDULER_REPORTS_EVERY_MS;
+export async function schedulerIsRunning(
+  { store, users }: { store: Store; users: { suffix: string } },
+  agentId: string,
+): Promise<boolean> {
+  const { schedulerSeenAt = 0 } = await readAgenda(store, agentId + users.suffix);
+  return distanceFromNow(schedulerSeenAt) < 2 * SCHEDULER_REPORTS_EVERY_MS;
+}
 
 export const agendaKey = (agentId: string): string => `agenda:${agentId}`;
 

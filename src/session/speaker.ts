@@ -4,7 +4,7 @@ import { stated } from "../text/values.js";
 import { type Reader, readerOf } from "../workspace/audiences.js";
 import { badFacts } from "./checks.js";
 import type { TurnFacts } from "./facts.js";
-import { checkFacts } from "./facts.js";
+import { checkFacts, presentFacts } from "./facts.js";
 import type { Party } from "./format.js";
 import type { SessionState } from "./state.js";
 import { checkUserId } from "./user.js";
@@ -106,7 +106,7 @@ export function resolveSpeaker(
   { party, facts: last }: Partial<SessionState> = {},
 ): TurnFacts {
   checkFacts(given);
-  let facts = stated(given);
+  let facts = presentFacts(given);
   for (const key of ["senderId", "account"] as const) if (key in facts) facts[key] = String(facts[key]);
   if (facts.group?.id !== undefined) facts.group = { ...facts.group, id: String(facts.group.id) };
 

@@ -1,5 +1,6 @@
 import { sha256 } from "../disk/hash.js";
 import { parseRecord } from "../disk/record.js";
+import { workspaceSuffix } from "../disk/scope.js";
 import { deleteHeld, type Store } from "../store/store.js";
 import { presentIn, type Texts } from "./checks.js";
 import { FORMAT } from "./format.js";
@@ -22,7 +23,7 @@ export class Users {
   readonly #files: UserFiles;
 
   constructor(store: Store, agentId: string, workspace: string, files?: UserFiles) {
-    this.suffix = store.shared ? `@${sha256(workspace).slice(0, 8)}` : "";
+    this.suffix = workspaceSuffix(store, workspace);
     this.#store = store;
     this.#agentId = agentId;
     this.#files = files ?? this.#inStore();

@@ -29,7 +29,7 @@ export interface Store {
   list(prefix: string): Promise<{ key: string; updatedAt: number }[]>;
   /** Deletes the documents under `prefix` that were written before a time, and then the oldest until the rest fit. */
   expire?(prefix: string, limits: Expiry): Promise<void>;
-  /** Set where unrelated projects use it, as they do the state folder. Each workspace then has its own users. */
+  /** Set where unrelated projects use it, as they do the state folder. Each workspace then has its own users, posts and scheduler. */
   shared?: boolean;
   /** Where a key is kept, for error messages. */
   describe(key: string): string;

@@ -78,6 +78,12 @@ function payloadFrom(
   };
 }
 
+function originOf({ session: { key: session, facts }, setup, sessions }: CallContext): Job["origin"] {
+  const { workspace, configuredWorkspace } = setup;
+  if (workspace !== configuredWorkspace) return { session, facts, workspace };
+  return { session, facts, configured: sessions.store.shared ? workspace : undefined };
+}
+
 async function jobFrom(input: JobInput, before: Job | undefined, context: CallContext): Promise<Job> {
   const { session, setup, reader } = context;
   const schedule = input.schedule || !before ? scheduleFrom(input.schedule) : before.schedule;
@@ -107,14 +113,7 @@ async function jobFrom(input: JobInput, before: Job | undefined, context: CallCo
       input.deleteAfterRun ??
       (before?.schedule.kind === schedule.kind ? before.deleteAfterRun : schedule.kind === "at"),
     // New text runs with the rights of whoever wrote it.
-    origin:
-      input.payload?.text || !before
-        ? {
-            session: session.key,
-            facts: session.facts,
-            workspace: setup.workspace === setup.configuredWorkspace ? undefined : setup.workspace,
-          }
-        : before.origin,
+    origin: input.payload?.text || !before ? originOf(context) : before.origin,
     nextAt,
     requestedAt: before?.requestedAt,
     runs: before?.runs ?? [],
@@ -142,7 +141,7 @@ export async function runCronAction(input: CronInput, context: CallContext): Pro
     return "The event is queued for this session.";
   }
 
-  const time = (at: number): string => wallClock(at, setup.settings.userTimezone);
+  const time = (at: number): string => wallClock(at, zoneOf(session.facts, setup.settings));
   const summary = (job: Job): string =>
     `${job.id} ${literal(job.name)}: ${job.enabled && job.nextAt ? `next at ${time(job.nextAt)}` : "not scheduled"}`;
   const visible = ({ jobs }: Agenda): Job[] =>
@@ -152,14 +151,13 @@ export async function runCronAction(input: CronInput, context: CallContext): Pro
     if (job) return job;
     throw new Error(`Give the jobId of a job. ${visible(agenda).map(summary).join("; ") || "There are none."}`);
   };
-  const warning = (agenda: Agenda): string | false => !schedulerIsRunning(agenda) && `${NO_SCHEDULER} Tell the user.`;
+  const warning = !(await schedulerIsRunning(sessions, setup.agentId)) && `${NO_SCHEDULER} Tell the user.`;
 
   if (action === "status" || action === "list" || action === "get" || action === "runs") {
     const agenda = await readAgenda(sessions.store, setup.agentId);
     if (action === "status")
-      return lines(`${plural(visible(agenda).length, "job")}.`, warning(agenda) || "The scheduler is running.");
-    if (action === "list")
-      return lines(visible(agenda).map(summary).join("\n") || "There are no jobs.", warning(agenda));
+      return lines(`${plural(visible(agenda).length, "job")}.`, warning || "The scheduler is running.");
+    if (action === "list") return lines(visible(agenda).map(summary).join("\n") || "There are no jobs.", warning);
     const { origin: _, requestedAt: __, runs, ...job } = chosen(agenda);
     if (action === "get") return JSON.stringify({ ...job, nextAt: job.nextAt && time(job.nextAt) });
     return (
@@ -181,9 +179,9 @@ export async function runCronAction(input: CronInput, context: CallContext): Pro
     const job =
       action === "run" && before ? { ...before, requestedAt: Date.now() } : await jobFrom(changes, before, context);
     agenda.jobs = [...others, job];
-    if (warning(agenda) && (job.enabled || job.requestedAt)) {
+    if (warning && (job.enabled || job.requestedAt)) {
       context.notice({ level: "warning", code: "no-scheduler", message: NO_SCHEDULER, fix: "Start one of them." });
     }
-    return lines(action === "run" ? `${job.id} is queued to run now.` : summary(job), warning(agenda));
+    return lines(action === "run" ? `${job.id} is queued to run now.` : summary(job), warning);
   });
 }

@@ -1,5 +1,4 @@
 import { heartbeatEveryMs } from "../config/agents.js";
-import type { Agenda } from "../session/jobs.js";
 import { nextRun, readAgenda, schedulerIsRunning } from "../session/jobs.js";
 import { isMainSession } from "../session/keys.js";
 import { hasHeartbeatWork } from "./heartbeats.js";
@@ -11,9 +10,9 @@ export async function nextTurnWithin(
   { sources, session, facts }: TurnInput,
 ): Promise<number | undefined> {
   const { config, agentId, settings } = sources.setup;
-  const agenda = async (): Promise<Agenda> => readAgenda((await runtime.sessions()).store, agentId);
   if (facts.trigger === "cron") {
-    const job = (await agenda()).jobs.find(({ id }) => session.key.startsWith(`cron:${id}:`));
+    const { jobs } = await readAgenda((await runtime.sessions()).store, agentId);
+    const job = jobs.find(({ id }) => session.key.startsWith(`cron:${id}:`));
     const next = job && (await nextRun(job.schedule, Date.now(), settings.userTimezone, job.nextAt));
     if (next) return next - Date.now();
   }
@@ -23,5 +22,5 @@ export async function nextTurnWithin(
   if (!every || !getsHeartbeats || !hasHeartbeatWork(sources)) return undefined;
   // The usual interval says nothing, but one that the config sets does, once the session is more than a single run.
   if (facts.trigger === "heartbeat" || (settings.heartbeat?.every && session.state.turns)) return every;
-  return schedulerIsRunning(await agenda()) ? every : undefined;
+  return (await schedulerIsRunning(await runtime.sessions(), agentId)) ? every : undefined;
 }

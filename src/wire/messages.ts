@@ -22,7 +22,9 @@ const isPlain = (value: unknown): value is Json =>
 function mapText<T>(value: T, change: (text: string) => string, freeForm = false): T {
   if (Array.isArray(value)) return value.map((item) => mapText(item, change, freeForm)) as T;
   if (isPlain(value)) {
-    const skips = (key: string): boolean => OPAQUE.test(key) && (!freeForm || /^(type|data)$/.test(key));
+    const isFile = (): boolean => Object.keys(value).some((key) => /^(media|mime)_?type$/i.test(key));
+    const skips = (key: string): boolean =>
+      freeForm ? (key === "type" && typeof value[key] === "string") || (key === "data" && isFile()) : OPAQUE.test(key);
     const changed = (key: string): unknown => mapText(value[key], change, freeForm || FREE_FORM.test(key));
     return Object.fromEntries(Object.keys(value).map((key) => [key, skips(key) ? value[key] : changed(key)])) as T;
   }

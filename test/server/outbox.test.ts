@@ -1,6 +1,7 @@
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterEach, expect, onTestFinished, test } from "vitest";
+import { workspaceSuffix } from "../../src/disk/scope.js";
 import { fileStore } from "../../src/index.js";
 import { folder } from "../support/files.js";
 import { MODELS, startModel } from "../support/model.js";
@@ -14,9 +15,10 @@ async function start() {
   const [model, hook, workspace] = [await startModel(), await startWebhook(), folder()];
   onTestFinished(() => model.close());
   const store = fileStore(join(process.env.HOME, ".proem/sessions"));
+  const key = `outbox:main${workspaceSuffix({ shared: true }, workspace)}`;
   const startServer = (settings = {}) =>
     serve(model.config(MODELS.anthropic, {}, { serve: { webhook: { url: hook.url }, ...settings } }), { workspace });
-  const waiting = async () => JSON.parse((await store.get("outbox:main")) ?? '{"posts":[]}').posts;
+  const waiting = async () => JSON.parse((await store.get(key)) ?? '{"posts":[]}').posts;
   function remind(server, answer = { text: "Tea time!" }) {
     model.script.push(...scheduleNow("systemEvent", "Tea"), { text: "I will." }, answer);
     return server.ask("Remind me");
@@ -24,7 +26,7 @@ async function start() {
   /** Leaves posts in the store, as an earlier server would have. */
   function leave(ids, madeAt = Date.now()) {
     const posts = ids.map((id) => ({ about: { id }, body: JSON.stringify({ id }), madeAt }));
-    return store.lock("outbox:main", (lease) => lease.put(JSON.stringify({ v: 1, posts })));
+    return store.lock(key, (lease) => lease.put(JSON.stringify({ v: 1, posts })));
   }
   return { model, hook, startServer, waiting, remind, leave };
 }

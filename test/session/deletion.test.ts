@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { FILES, numbered, setClock, startAgent } from "../support/agent.js";
@@ -229,7 +229,7 @@ test("prepare takes deleted text out of the system text and the caller's history
   t.write("USER.md", "");
   const step = await next(
     { role: "assistant", tool_calls: [{ id: "1" }] },
-    { role: "tool", content: '{"code":"4711-B"}' },
+    { role: "tool", content: '{"data":{"code":"4711-B"}}' },
   );
   expect(step.system + step.messages[1].content).not.toContain("4711-B");
   const later = await next({ role: "assistant", content: "Done." }, { role: "user", content: "Thanks." });
@@ -258,4 +258,15 @@ test("other superseded text is gone within a day, and a preview shows it while i
     ["keep", true, true],
     ["aged", false, false],
   ]);
+});
+
+test("a note that cannot be reached for now is not taken for deleted", async () => {
+  const t = await startAgent({ files: { "memory/a.md": "The van is at the garage until May." } });
+  t.model.script.push(call("read", { path: "memory/a.md" }));
+  await t.say("One.");
+  // A link to itself fails as a disk's error does, with neither ENOENT nor ENOTDIR.
+  rmSync(join(t.workspace, "memory/a.md"));
+  symlinkSync("a.md", join(t.workspace, "memory/a.md"));
+  expect((await t.say("Two.")).ledger.kind).toBe("keep");
+  expect(t.last().raw).toContain("garage until May");
 });
