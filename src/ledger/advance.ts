@@ -128,7 +128,7 @@ function forcedRebase(
 }
 
 const isFollowed = ({ told }: Ledger, { id, block }: Change, follows: Followed = "all"): boolean =>
-  follows === "all" || (follows === "additions" && !supersedes(told.get(id), block));
+  follows === "all" || (follows === "additions" && block?.kind !== "skill" && !supersedes(told.get(id), block));
 
 const charsIn = (parts: readonly { text: string }[]): number => parts.reduce((sum, { text }) => sum + text.length, 0);
 

@@ -144,7 +144,7 @@ export const makerOf = (id: string): string | undefined => familyOf(id)?.maker;
 function followedBy(name: string): ModelFacts {
   const [, billions, millions] = /(?<![a-z\d.])(?:(\d+(?:\.\d+)?)b|(\d{3})m)(?![a-z\d])/i.exec(name) ?? [];
   const size = millions ? Number(millions) / 1000 : Number(billions);
-  return size < 1 ? { follows: "none" } : size < 3 ? { follows: "additions" } : {};
+  return size < 1 ? { follows: "none" } : size < 4 ? { follows: "additions" } : {};
 }
 
 function search({ provider, id, api }: ModelId): ModelFacts & { listed: boolean } {

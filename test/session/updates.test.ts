@@ -146,15 +146,20 @@ test("a removed skill is not to be used, and a renamed folder of skills costs on
 });
 
 test.each([
-  ["smollm2-360m-instruct", ["rebase", "rebase"]],
-  ["qwen3:1.7b", ["append", "rebase"]],
-  ["qwen3-30b-a3b", ["append", "append"]],
+  ["smollm2-360m-instruct", ["rebase", "rebase", "rebase"]],
+  ["qwen3:1.7b", ["append", "rebase", "rebase"]],
+  ["smollm3-3b", ["append", "rebase", "rebase"]],
+  ["qwen3-30b-a3b", ["append", "append", "append"]],
 ])("%s gets as a note only what a model of its size follows", async (id, expected) => {
   const t = await startAgent({ ref: `local/${id}`, files: { "AGENTS.md": "Open at six.\n" } });
   await t.say("Hello.");
   const kinds = [];
-  for (const text of ["Open at six.\nShut at five.\n", "Open at seven.\nShut at five.\n"]) {
-    t.write("AGENTS.md", text);
+  for (const [name, text] of [
+    ["AGENTS.md", "Open at six.\nShut at five.\n"],
+    ["AGENTS.md", "Open at seven.\nShut at five.\n"],
+    ["skills/glaze/SKILL.md", skillFile("glaze", "Glazes buns.")],
+  ]) {
+    t.write(name, text);
     kinds.push((await t.say("Hello.")).ledger.kind);
   }
   expect(kinds).toEqual(expected);

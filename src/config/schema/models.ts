@@ -19,7 +19,7 @@ const model = z.object({
   cacheMinTokens: key(positive, "The shortest prefix that it caches, in tokens."),
   followsNotes: key(
     z.enum(["all", "additions", "none"]),
-    "The changes that it gets as a note. Any other sends the prompt anew.",
+    "The changes that it gets as a note. Any other sends the prompt anew. A new skill does not count among the additions.",
   ),
   efforts: key(
     z.array(z.enum(["minimal", "low", "medium", "high", "xhigh", "max"])),
