@@ -1,4 +1,4 @@
-import { wallClock } from "./calendar.js";
+import { isTimeZone } from "./calendar.js";
 import { type Check, must, record, type Texts, texts } from "./checks.js";
 
 /** A person with private files of their own, who is not the owner. */
@@ -29,16 +29,10 @@ export const checkUserFiles: Check = texts(
   "USER.md, MEMORY.md or memory/NAME.md",
 );
 
-function isTimeZone(zone: unknown): boolean {
-  try {
-    return zone === null || (typeof zone === "string" && Boolean(wallClock(0, zone)));
-  } catch {
-    return false;
-  }
-}
+const isZone = (zone: unknown): boolean => zone === null || (typeof zone === "string" && isTimeZone(zone));
 
 export const checkUser: Check = (value, name) => {
-  const timezone = must(isTimeZone, 'an IANA time zone, such as "Europe/Berlin"');
+  const timezone = must(isZone, 'an IANA time zone, such as "Europe/Berlin"');
   record({ id: checkUserId, files: checkUserFiles, timezone })(value, name);
   checkUserId((value as User).id, `${name}.id`);
 };

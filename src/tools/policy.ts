@@ -46,6 +46,7 @@ export function matchesTool(patterns: readonly string[], name: string): boolean 
   const lower = name.toLowerCase();
   return patterns.some((given) => {
     const pattern = given.trim().toLowerCase();
+    if (pattern === "*") return true;
     if (pattern.startsWith("group:") && pattern !== lower)
       return matchesTool(GROUPS[pattern.slice("group:".length)] ?? [], name);
     if (!pattern.includes("*")) return pattern === lower || ALIASES[pattern] === lower;
