@@ -10,6 +10,7 @@ import { bundleCommand, shared } from "./build/command.mjs";
 import { plainConfigDeclaration } from "./build/config-type.mjs";
 import { prune, reachedDeclarations } from "./build/declarations.mjs";
 import { licenceNotices } from "./build/licences.mjs";
+import { oneChunk } from "./build/one-chunk.mjs";
 import { bundledFolders, bundleImports, checkPackages } from "./build/packages.mjs";
 import { englishOnly } from "./build/patches.mjs";
 import { packVocabulary } from "./build/vocabulary.mjs";
@@ -34,7 +35,7 @@ const [library, neutral, launcher, command] = await Promise.all([
     outdir: "dist",
     format: "esm",
     splitting: true,
-    plugins: [englishOnly],
+    plugins: [englishOnly, oneChunk],
     // Bundled packages require only Node's own modules. This needs no `import.meta`, which a CommonJS bundle lacks.
     banner: { js: "const require = process.getBuiltinModule;" },
   }),

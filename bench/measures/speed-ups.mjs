@@ -1,5 +1,5 @@
 // Each hand-made speed-up, with and without. One that no longer pays is to be deleted.
-import { cpSync } from "node:fs";
+import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { bundleCommand } from "../../scripts/build/command.mjs";
 import { englishOnly, ownHeaders } from "../../scripts/build/patches.mjs";
@@ -29,6 +29,7 @@ const replaced = (file, contents) => ({
 async function commandWith(plugins) {
   const root = folder();
   for (const name of ["package.json", "dist/cli.js", "dist/o200k.cjs"]) cpSync(join(ROOT, name), join(root, name));
+  symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"));
   put(join(root, "dist/command.cjs"), (await bundleCommand(plugins)).contents);
   return join(root, "dist/cli.js");
 }

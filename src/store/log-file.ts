@@ -1,8 +1,10 @@
 import { appendFileSync, closeSync, fdatasync, fstatSync, ftruncateSync, openSync, readSync } from "node:fs";
-import { promisify } from "node:util";
 import { sha256 } from "../disk/hash.js";
 import { statOf } from "../disk/stamps.js";
 import { parseJson } from "../text/json.js";
+
+// Importing node:util as a module would load all that it otherwise loads on demand.
+const { promisify } = process.getBuiltinModule("node:util");
 
 const NEWLINE = 10;
 /** A cursor is an offset times this, plus a check of the bytes before that offset. */
