@@ -7,14 +7,15 @@ const SESSIONS = 200;
 const LONG_SESSION = 1000;
 
 /** The time from sending a turn to the model getting its request. */
-async function turn(name, { url }, model, user) {
+async function turn(name, { url }, model, session) {
   const start = performance.now();
   const response = await fetch(`${url}/v1/chat/completions`, {
     method: "POST",
-    headers: { authorization: `Bearer ${TOKEN}`, "content-type": "application/json" },
+    headers: { authorization: `Bearer ${TOKEN}`, "content-type": "application/json", "x-proem-session": session },
     body: JSON.stringify({
       model: name === "proem" ? "main" : name,
-      user,
+      // OpenClaw keeps a session for each `user`.
+      user: name === "proem" ? undefined : session,
       messages: [{ role: "user", content: "What comes next?" }],
     }),
   });

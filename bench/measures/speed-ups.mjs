@@ -1,7 +1,9 @@
 // Each hand-made speed-up, with and without. One that no longer pays is to be deleted.
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { bundleCommand } from "../../scripts/build/command.mjs";
+import { build } from "esbuild";
+import { bundleCommand, shared } from "../../scripts/build/command.mjs";
+import { oneChunk } from "../../scripts/build/one-chunk.mjs";
 import { englishOnly, ownHeaders } from "../../scripts/build/patches.mjs";
 import { startSubject } from "../subjects.mjs";
 import {
@@ -32,6 +34,15 @@ async function commandWith(plugins) {
   symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"));
   put(join(root, "dist/command.cjs"), (await bundleCommand(plugins)).contents);
   return join(root, "dist/cli.js");
+}
+
+/** Times the import of a copy of the library that was bundled with these plugins. */
+async function importWith(plugins) {
+  const outdir = folder({ "package.json": { type: "module" } });
+  const banner = { js: "const require = process.getBuiltinModule;" };
+  const entryPoints = [join(ROOT, "src/index.ts")];
+  await build({ ...shared, entryPoints, outdir, banner, plugins, format: "esm", splitting: true, write: true });
+  return printed(timing("", `await import(${JSON.stringify(join(outdir, "index.js"))})`));
 }
 
 /** What a fresh process prints, as a number. */
@@ -78,6 +89,7 @@ export async function speedUps() {
       toRequest(await commandWith([englishOnly, replaced("quick-fetch", "export const quickFetch = undefined")])),
     ],
     "zod in English only: to the request, ms": [toRequest(BIN), toRequest(await commandWith(ownHeaders))],
+    "The library's core in one file: import, ms": [await importWith([oneChunk]), await importWith([])],
     "A packed vocabulary: the first count of tokens, ms": [
       printed(timing('const { countTokens } = await import("proem")', 'await countTokens("Hello")')),
       printed(timing("", '(await import("gpt-tokenizer/encoding/o200k_base")).countTokens("Hello")')),
