@@ -38,8 +38,8 @@ export async function writeAtomically(
     await mkdir(dirname(target), { recursive: true, mode: 0o700 });
     const kept = statOf(target)?.mode;
     file = await open(draft, "w", kept ?? mode);
-    // `open` takes the umask off the mode.
-    if (kept !== undefined) await file.chmod(kept);
+    // `open` takes the umask off the mode. Some file systems have one mode for all, and refuse `chmod`.
+    if (kept !== undefined && kept !== (await file.stat()).mode) await file.chmod(kept);
     await file.writeFile(content);
     await file.datasync();
     await file.close();
