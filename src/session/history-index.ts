@@ -17,6 +17,8 @@ interface Holder {
   /** The hash of the system messages and extra context on that turn. */
   told: string;
   trace: string;
+  /** Its workspace's suffix. Release 0.1.0 stored none. */
+  workspace?: string;
 }
 
 interface HolderList {
@@ -33,6 +35,7 @@ export class HistoryIndex {
   readonly #prefix: string;
   readonly #scope: string;
   readonly #told: string;
+  readonly #workspace: string;
 
   /** Whether an id says whose the conversation is. */
   readonly #identified: boolean;
@@ -44,8 +47,9 @@ export class HistoryIndex {
     // The owner is one person on every channel, and a group has one history whoever speaks.
     const whose = { owner: person, guest: [channel, person], user: [], group: [channel, group?.id ?? [group, person]] };
     this.#store = store;
+    this.#workspace = users.suffix;
     this.#prefix = historyPrefix(user && users.hashOf(user.id));
-    this.#scope = JSON.stringify([agentId + users.suffix, reader, whose[reader]]);
+    this.#scope = JSON.stringify([agentId, reader, whose[reader]]);
     this.#told = sha256(JSON.stringify([instructions, extraContext, ...(context ? [context] : [])]));
     this.#identified = (reader === "group" ? group?.id : (user ?? account ?? senderId)) !== undefined;
   }
@@ -66,7 +70,8 @@ export class HistoryIndex {
    * or tool results. Where nothing tells which of those is meant, none of them is given.
    */
   async holders(hash: string): Promise<string[]> {
-    const { holders, crowded } = await this.#read(this.#keyOf(hash));
+    const { holders: all, crowded } = await this.#read(this.#keyOf(hash));
+    const holders = all.filter(({ workspace }) => !workspace || workspace === this.#workspace);
     const toldAlike = holders.filter((holder) => holder.told === this.#told);
     // With no id, anyone can send this history, so it must not lead to system messages other than their own.
     const likely = toldAlike.length || !this.#identified ? toldAlike : holders;
@@ -79,7 +84,7 @@ export class HistoryIndex {
     const key = this.#keyOf(hash);
     return this.#store.lock(key, async (lease) => {
       const listing = await this.#read(key);
-      listing.holders.unshift({ session, told: this.#told, trace });
+      listing.holders.unshift({ session, told: this.#told, trace, workspace: this.#workspace || undefined });
       const [dropped] = listing.holders.splice(MAX_HOLDERS);
       if (dropped && !listing.holders.some((holder) => holder.trace === dropped.trace)) listing.crowded = true;
       await lease.put(JSON.stringify({ ...listing, v: FORMAT }));

@@ -46,3 +46,12 @@ test("one project's scheduler is not taken for another's", async () => {
   const reports = await Promise.all([bakery.status(), other.status()]);
   expect(reports.map(({ schedulerRunning }) => schedulerRunning)).toEqual([false, true]);
 });
+
+test("a history with no name goes on only in the project where it began", async () => {
+  const { open, bakery } = await start();
+  const messages = [{ role: "user", content: "Hello." }];
+  const { content, session } = await bakery.converse({ messages });
+  messages.push({ role: "assistant", content }, { role: "user", content: "And then?" });
+  expect((await (await open()).converse({ messages })).session).not.toBe(session);
+  expect((await bakery.converse({ messages })).session).toBe(session);
+});
