@@ -6,14 +6,16 @@ const shared = { setupFiles: ["test/support/isolate.ts"], testTimeout: 60_000 };
 /** These start processes, wait on timers or play long simulations. Like the quick ones, they need only Node. */
 const slow = [
   "test/guides.test.ts",
-  "test/cost/{policy,warming}.test.ts",
-  "test/harness/threads.test.ts",
-  "test/inspect/log.test.ts",
-  "test/models/{limits,routes}.test.ts",
-  "test/proxy/passing.test.ts",
+  "test/{cost,harness,upgrade}/*.test.ts",
+  "test/chat/piped.test.ts",
+  "test/config/code-cache.test.ts",
+  "test/inspect/{agreement,log}.test.ts",
+  "test/models/{catalogue,faults,limits,routes}.test.ts",
+  "test/package/bundle.test.ts",
+  "test/proxy/{passing,privacy}.test.ts",
   "test/server/{histories,outbox,process}.test.ts",
-  "test/tools/{clock,exec,subagents}.test.ts",
-  "test/upgrade/*.test.ts",
+  "test/session/{full-disk,random-days,run-command}.test.ts",
+  "test/tools/{clock,collisions,exec,mcp,schedule,subagents}.test.ts",
 ];
 
 export default defineConfig({
