@@ -101,6 +101,14 @@ declare module "openclaw/plugin-sdk/plugin-entry" {
   export function definePluginEntry(entry: { id: string; register(api: Api): void }): unknown;
 }`;
 
+const TYPED_TOOL = `
+import { openAgent } from "proem";
+import { z } from "zod";
+await openAgent({
+  // @ts-expect-error A number has no trim.
+  tools: [{ name: "weigh", parameters: z.object({ sacks: z.number() }), run: ({ sacks }) => sacks.trim() }],
+});`;
+
 describe("against the packed package, tsc --strict accepts", () => {
   let project: string;
   beforeAll(async () => {
@@ -115,6 +123,7 @@ describe("against the packed package, tsc --strict accepts", () => {
   const programs = readdirSync("examples").flatMap((name) => (name.endsWith(".mjs") ? `examples/${name}` : []));
   test.each([
     ...["js", "ts"].flatMap((language) => examples(language).map(([title, code]) => [title, language, code])),
+    ["a tool whose arguments have their schema's types", "ts", TYPED_TOOL],
     ...programs.map((path) => [path, "mjs", textOf(path)]),
   ])("%s (%s)", (_, extension, code) => {
     const file = put(join(project, `example.${extension}`), code);

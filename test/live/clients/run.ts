@@ -15,8 +15,6 @@ const agent = await openAgent({
       parameters: { type: "object", properties: { sacks: { type: "number" } } },
       run: async ({ sacks }, { session, user }) => `${sacks * 20} for ${user?.id ?? session.key}`,
     },
-    // @ts-expect-error: the type of the arguments comes from the schema
-    { name: "weigh", parameters: z.object({ sacks: z.number() }), run: ({ sacks }) => sacks.trim() },
   ],
 });
 const events: TurnEvent[] = [];
