@@ -100,6 +100,7 @@ export async function startScheduler(
 ): Promise<() => Promise<void>> {
   const { store, users } = await runtime.sessions();
   const { agentId } = (await runtime.sources.current()).setup;
+  // Jobs are stored by agent, but the times of heartbeats and of this scheduler belong to one workspace.
   const here = agentId + users.suffix;
   const claimed = new Set<string>();
   const correctJobs = jobCorrector();

@@ -38,7 +38,7 @@ export interface Job {
     facts: TurnFacts;
     /** Set where that is not the config's. */
     workspace?: string;
-    /** Set where that is the config's, but other projects' configs share the store. */
+    /** The config's workspace when the job was made. It is set only in a store that other projects share. */
     configured?: string;
   };
   /** Absent once it will never run again. */

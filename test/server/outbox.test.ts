@@ -16,8 +16,10 @@ async function start() {
   onTestFinished(() => model.close());
   const store = fileStore(join(process.env.HOME, ".proem/sessions"));
   const key = `outbox:main${workspaceSuffix({ shared: true }, workspace)}`;
-  const startServer = (settings = {}) =>
-    serve(model.config(MODELS.anthropic, {}, { serve: { webhook: { url: hook.url }, ...settings } }), { workspace });
+  const startServer = (settings = {}, project = workspace) =>
+    serve(model.config(MODELS.anthropic, {}, { serve: { webhook: { url: hook.url }, ...settings } }), {
+      workspace: project,
+    });
   const waiting = async () => JSON.parse((await store.get(key)) ?? '{"posts":[]}').posts;
   function remind(server, answer = { text: "Tea time!" }) {
     model.script.push(...scheduleNow("systemEvent", "Tea"), { text: "I will." }, answer);
@@ -113,4 +115,20 @@ test("a message call that fails is not queued", async () => {
   model.script.push({ call: { name: "message", input: { action: "send", message: "Hello" } } });
   await server.ask("Tell them");
   expect([model.requests[1].raw, await waiting()]).toEqual([expect.stringContaining("not delivered"), []]);
+});
+
+test("another project's server leaves a waiting post alone", async () => {
+  const { hook, startServer, waiting, remind } = await start();
+  hook.statuses = DOWN();
+  const own = await startServer();
+  await remind(own);
+  await until(() => own.logs("webhook-queued").length);
+  await own.stop("SIGKILL");
+  hook.statuses = [];
+  const other = await startServer({}, folder());
+  await remind(other, { text: "Coffee time!" });
+  await until(() => other.logs("webhook").length);
+  await other.stop();
+  expect([other.logs("webhook").length, hook.posts.at(-1).text]).toEqual([1, "Coffee time!"]);
+  expect(await waiting()).toHaveLength(1);
 });
